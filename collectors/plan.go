@@ -1,0 +1,126 @@
+package collectors
+
+import (
+	"log/slog"
+	"regexp"
+	"time"
+
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/message"
+)
+
+// Family is the name of a family of events.
+type Family string
+
+// Unassigned holds the letters of a watched store that no family claims.
+const Unassigned Family = "unassigned"
+
+// SourceName is a key of the configuration's `sources`.
+type SourceName string
+
+// SignalName is a key of a family's `signals`.
+type SignalName string
+
+// Plan is all that one source is to watch, for every family that uses it.
+type Plan struct {
+	Source       SourceName
+	PollInterval time.Duration
+	Timeout      time.Duration // the deadline of one Collect
+	Streams      []StreamWatch
+	DLQs         []DLQWatch
+	Queries      []Query
+	Limits       limits.Limits
+	// Unassigned is whether this process reports the letters that no family claims.
+	Unassigned bool
+	Log        *slog.Logger
+}
+
+// Target names the topics, JetStream stream or table of an entry.
+type Target struct {
+	Store   string         // empty when Pattern is set
+	Pattern *regexp.Regexp // Kafka only
+	Subject string         // JetStream only; empty means all
+	Alias   string         // the entry's `name`
+}
+
+// Covers reports whether the entry watches a store.
+func (t Target) Covers(store string) bool {
+	if t.Pattern != nil {
+		return t.Pattern.MatchString(store)
+	}
+	return t.Store == store
+}
+
+// Label is the name under which a store that the entry covers is reported.
+func (t Target) Label(store string) string {
+	if t.Alias != "" {
+		return t.Alias
+	}
+	return store
+}
+
+// StreamWatch is one entry of a family's `streams`.
+type StreamWatch struct {
+	Target
+	Family    Family
+	Retry     bool          // a retry topic: it has lag, and its traffic is not counted
+	Delay     time.Duration // how long a message is meant to wait here, which is not lag
+	Consumers []ConsumerWatch
+	// Exclude reports the consumers to leave out when none is listed. It may be nil.
+	Exclude  *regexp.Regexp
+	Envelope *message.Envelope // nil when the family has none: then no traffic is read
+	Signals  []Match           // the family's `events` signals
+}
+
+// ConsumerWatch is a consumer that the configuration lists, and that must therefore exist.
+type ConsumerWatch struct {
+	Name     string
+	Versions []message.Version // empty accepts all
+}
+
+// DLQWatch is one entry of a family's `dlqs`. A letter belongs to every entry that claims it.
+type DLQWatch struct {
+	Target
+	Family       Family
+	Match        message.Field // claims the letters in which it finds a value; empty claims all
+	ResolvedBy   string
+	IgnoreBefore time.Time
+	Envelope     message.Envelope // the entry's, merged over the family's
+	Failure      message.Failure
+	Signals      []Match // the family's `dead_letters` signals
+	Advisory     bool    // JetStream only: the stream holds advisories about the real letters
+	Table        Table   // PostgreSQL only
+	// Elsewhere marks a family that another process runs. Its letters are neither unassigned nor reported.
+	Elsewhere bool
+}
+
+// SQL is an expression or a query from the configuration.
+type SQL string
+
+// Table says how to read a table. An empty expression takes its value from the format.
+type Table struct {
+	Format           string // empty for the default table
+	Where            SQL
+	Pending          SQL
+	ID               SQL
+	FailedAt         SQL
+	Payload          SQL
+	Reason           SQL
+	RetryCount       SQL
+	RetryAfter       SQL
+	MaxRetries       *int
+	PageAfterRetries int
+}
+
+// Match is a signal that counts the messages in which a field finds a value.
+type Match struct {
+	Signal SignalName
+	Field  message.Field
+}
+
+// Query is a signal that a source answers with one number.
+type Query struct {
+	Family Family
+	Signal SignalName
+	Text   string // SQL or PromQL
+}

@@ -1,0 +1,54 @@
+package collectors
+
+import "strings"
+
+// Problem is something wrong with one resource, for as long as it holds.
+type Problem struct {
+	Family   Family
+	Resource Resource
+	Kind     ProblemKind
+	// Detail says what was found and what to do. It is logged and shown, so it holds no payload,
+	// business key or secret.
+	Detail string
+}
+
+// ProblemKind is the `problem` label.
+type ProblemKind string
+
+// The problems that all sources share. A source may declare more, which do not blind.
+const (
+	Missing       ProblemKind = "missing"
+	Unreadable    ProblemKind = "unreadable"
+	Uncommitted   ProblemKind = "uncommitted"
+	AheadOfStream ProblemKind = "ahead_of_stream"
+	Approximate   ProblemKind = "approximate"
+	OverLimit     ProblemKind = "over_limit"
+)
+
+// Blinds reports whether the problem leaves a part of its family unread.
+func (k ProblemKind) Blinds() bool {
+	return k == Missing || k == Unreadable || k == OverLimit
+}
+
+// Resource is the `resource` label.
+type Resource string
+
+// DLQResource names a DLQ by its label.
+func DLQResource(name string) Resource { return Resource("dlq/" + name) }
+
+// StreamResource names a stream by its label. A problem of a stream is one of all its consumers.
+func StreamResource(name string) Resource { return Resource("stream/" + name) }
+
+// ConsumerResource names a consumer of a stream.
+func ConsumerResource(stream, name string) Resource {
+	return Resource("consumer/" + stream + "/" + name)
+}
+
+// SignalResource names a signal.
+func SignalResource(name SignalName) Resource { return Resource("signal/" + name) }
+
+// Name is the resource without its kind.
+func (r Resource) Name() string {
+	_, name, _ := strings.Cut(string(r), "/")
+	return name
+}

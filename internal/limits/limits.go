@@ -1,0 +1,62 @@
+// Package limits names every budget and cap, with its default.
+package limits
+
+// Limits is the configuration's top-level `limits`. Every value is positive.
+type Limits struct {
+	// PendingLetters is how many letters of one store are remembered one by one.
+	// Past it, depth comes from the store's own counts and is approximate.
+	PendingLetters int `yaml:"pending_letters"`
+	// DeadLetterIDs is how many ids of past letters one DLQ remembers, to recognise a failed replay.
+	DeadLetterIDs int `yaml:"dead_letter_ids"`
+	// PageLetters is how many of the newest letters a page lists.
+	PageLetters int `yaml:"page_letters"`
+
+	// LabelBytes is the length that a label taken from a message is cut to.
+	LabelBytes int `yaml:"label_bytes"`
+	// LabelValues is how many values such a label may have in one DLQ or stream. The rest become "other".
+	LabelValues int `yaml:"label_values"`
+	// PayloadBytes is how much of a payload is searched for json: fields.
+	PayloadBytes int `yaml:"payload_bytes"`
+
+	// Streams is how many streams and DLQs the patterns of one source may match.
+	Streams int `yaml:"streams"`
+	// Consumers is how many pairs of consumer and stream one source may report.
+	Consumers int `yaml:"consumers"`
+
+	// TrafficBytesPerSecond is one source's budget for reading live traffic. Past it, reading skips ahead.
+	TrafficBytesPerSecond int `yaml:"traffic_bytes_per_second"`
+	// BacklogMessages is how many unconsumed messages of one stream are remembered by type and producer.
+	BacklogMessages int `yaml:"backlog_messages"`
+	// DuplicateIDs is how many recent ids, and as many operations, one family remembers of a stream.
+	DuplicateIDs int `yaml:"duplicate_ids"`
+	// SequenceKeys is how many business keys one family follows the order of on a stream.
+	SequenceKeys int `yaml:"sequence_keys"`
+	// SchemaCache is how many answers of a schema registry are kept.
+	SchemaCache int `yaml:"schema_cache"`
+
+	// ReplayTrail is how many replays are kept for each family.
+	ReplayTrail int `yaml:"replay_trail"`
+	// EventsPerMinute is the most that is sent to one PagerDuty routing key.
+	EventsPerMinute int `yaml:"events_per_minute"`
+}
+
+// Default returns the limits that hold where the configuration names none.
+func Default() Limits {
+	return Limits{
+		PendingLetters:        2_000_000,
+		DeadLetterIDs:         100_000,
+		PageLetters:           20,
+		LabelBytes:            128,
+		LabelValues:           50,
+		PayloadBytes:          1 << 20,
+		Streams:               20_000,
+		Consumers:             100_000,
+		TrafficBytesPerSecond: 32 << 20,
+		BacklogMessages:       200_000,
+		DuplicateIDs:          500_000,
+		SequenceKeys:          200_000,
+		SchemaCache:           10_000,
+		ReplayTrail:           100,
+		EventsPerMinute:       100,
+	}
+}

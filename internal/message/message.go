@@ -1,0 +1,81 @@
+// Package message finds named fields in a Kafka record, a NATS message or a table row.
+package message
+
+import (
+	"regexp"
+	"time"
+)
+
+// Message is one record, message or row. Its slices belong to the reader that filled it in:
+// whoever keeps a part of it past the call copies that part.
+type Message struct {
+	Key     []byte  // Kafka only
+	Subject string  // NATS only
+	Headers []Named // in wire order; a name may repeat
+	Columns []Named // PostgreSQL only, as text; a NULL is left out
+	Value   []byte
+	Time    time.Time // the store's own stamp; zero when it has none
+}
+
+// Named is a header or a column.
+type Named struct {
+	Name  string
+	Value []byte
+}
+
+// Place is the part of a message that a selector looks in.
+type Place string
+
+// The places that a configuration can name.
+const (
+	InHeader  Place = "header"
+	InJSON    Place = "json"
+	InKey     Place = "key"
+	InSubject Place = "subject"
+	InColumn  Place = "column"
+)
+
+// Selector finds one value in a message.
+type Selector struct {
+	Place   Place
+	Name    string         // the header, JSON path or column
+	Pattern *regexp.Regexp // nil takes the whole value
+}
+
+// Field is a list of selectors, of which the first that finds a value wins. An empty one finds nothing.
+type Field []Selector
+
+// Envelope says where a family's messages keep their fields. All are optional.
+type Envelope struct {
+	ID        Field
+	Type      Field
+	Producer  Field
+	Version   Field
+	Key       Field
+	Operation Field
+	Sequence  Field
+	Time      Field
+	Replay    ReplayFields
+}
+
+// ReplayFields says how a replayed message is marked.
+type ReplayFields struct {
+	Marker Field
+	Actor  Field
+	Reason Field
+}
+
+// Version is a schema version in its compared form: lower case, without space or a leading v.
+type Version string
+
+// UnknownVersion is the version of a message that has none. It is never a mismatch.
+const UnknownVersion Version = "unknown"
+
+// Failure says where a dead letter records what went wrong. A format is a named Failure.
+type Failure struct {
+	Class  Field // the exception class, or what the user's pattern captures
+	Text   Field // free error text: for `inspect` only, apart from an identifier that starts it
+	Origin Field // the topic or queue that the message failed on
+	// KeepsOriginalTime is set where a letter's stamp is the event's and not the failure's.
+	KeepsOriginalTime bool
+}
