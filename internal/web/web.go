@@ -1,0 +1,100 @@
+// Package web serves every HTTP route: the metrics, the probes, the status page and its JSON.
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"dlqwatch/internal/metrics"
+	"dlqwatch/internal/snapshot"
+)
+
+// Options is what the routes are made from.
+type Options struct {
+	// Current returns the latest snapshot, or nil before the first. It must not block.
+	Current func() *snapshot.Snapshot
+	// Reload loads the configuration again. It is nil unless the lifecycle routes are enabled.
+	// Its error is shown to the caller.
+	Reload func(context.Context) error
+	// ExternalURL is where users reach the routes. It may be nil.
+	ExternalURL *url.URL
+}
+
+// Handler serves every route both at the root and under the path of the external URL,
+// so a proxy may strip that path or pass it on.
+func Handler(o Options) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics.Handler(o.Current))
+	mux.HandleFunc("GET /api/v1/status", o.serveStatus)
+	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { say(w, "dlqwatch is healthy.") })
+	mux.HandleFunc("GET /-/ready", o.serveReady)
+	mux.Handle("POST /-/reload", http.NewCrossOriginProtection().Handler(http.HandlerFunc(o.serveReload)))
+	return alsoUnder(o.prefix(), mux)
+}
+
+// prefix is the path of the external URL, with no slash at its end.
+func (o Options) prefix() string {
+	if o.ExternalURL == nil {
+		return ""
+	}
+	return strings.TrimRight(o.ExternalURL.Path, "/")
+}
+
+func alsoUnder(prefix string, mux *http.ServeMux) http.Handler {
+	stripped := http.StripPrefix(prefix, mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, atRoot := mux.Handler(r)
+		switch {
+		case atRoot == "" && r.URL.Path == prefix:
+			http.Redirect(w, r, (&url.URL{Path: prefix + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
+		case atRoot == "" && strings.HasPrefix(r.URL.Path, prefix+"/"):
+			stripped.ServeHTTP(w, r)
+		default:
+			mux.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (o Options) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	snap := o.Current()
+	if snap == nil {
+		http.Error(w, "dlqwatch is starting. Try again in a moment.", http.StatusServiceUnavailable)
+		return
+	}
+	body, err := json.Marshal(snap)
+	if err != nil {
+		http.Error(w, "The status cannot be encoded: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	_, _ = w.Write(body) // fails only when the client has gone
+}
+
+func (o Options) serveReady(w http.ResponseWriter, _ *http.Request) {
+	if snap := o.Current(); snap == nil || !snap.Ready {
+		http.Error(w, "dlqwatch has not tried every source yet.", http.StatusServiceUnavailable)
+		return
+	}
+	say(w, "dlqwatch is ready.")
+}
+
+func (o Options) serveReload(w http.ResponseWriter, r *http.Request) {
+	if o.Reload == nil {
+		http.Error(w, "Reloading over HTTP is off. Start with --web.enable-lifecycle, or send SIGHUP.", http.StatusForbidden)
+		return
+	}
+	if err := o.Reload(r.Context()); err != nil {
+		http.Error(w, "The old configuration keeps running:\n"+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	say(w, "The configuration was reloaded.")
+}
+
+func say(w http.ResponseWriter, line string) {
+	_, _ = fmt.Fprintln(w, line) // fails only when the client has gone
+}
