@@ -15,6 +15,13 @@ type Message struct {
 	Columns []Named // PostgreSQL only, as text; a NULL is left out
 	Value   []byte
 	Time    time.Time // the store's own stamp; zero when it has none
+	Schemas Schemas   // Kafka only; nil without a schema registry
+}
+
+// Schemas knows the version of the schema that a record's value was written with.
+type Schemas interface {
+	// Version reports false when the record names no schema or the registry cannot say.
+	Version(m *Message) ([]byte, bool)
 }
 
 // Named is a header or a column.
@@ -28,11 +35,12 @@ type Place string
 
 // The places that a configuration can name.
 const (
-	InHeader  Place = "header"
-	InJSON    Place = "json"
-	InKey     Place = "key"
-	InSubject Place = "subject"
-	InColumn  Place = "column"
+	InHeader   Place = "header"
+	InJSON     Place = "json"
+	InKey      Place = "key"
+	InSubject  Place = "subject"
+	InColumn   Place = "column"
+	InRegistry Place = "schema_registry"
 )
 
 // Selector finds one value in a message.
@@ -40,6 +48,15 @@ type Selector struct {
 	Place   Place
 	Name    string         // the header, JSON path or column
 	Pattern *regexp.Regexp // nil takes the whole value
+
+	// First takes the first of a repeated header. Otherwise the last wins, as in Kafka's own clients.
+	First bool
+	// Escaped marks a header that may be quoted and percent-encoded, as CloudEvents are on NATS.
+	Escaped bool
+	// Structured looks only in a payload that is a whole CloudEvent.
+	Structured bool
+	// MaxBytes is how much of a payload is searched. Zero searches all of it.
+	MaxBytes int
 }
 
 // Field is a list of selectors, of which the first that finds a value wins. An empty one finds nothing.

@@ -1,0 +1,48 @@
+package message
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// maxReasonBytes bounds the work on a huge error text. A label is cut much shorter.
+const maxReasonBytes = 1024
+
+// identifier matches a class name of Java, .NET, Python, Ruby or PHP, or a code such as `schema-invalid`,
+// that stands alone on its line or before a colon. With a hyphen it has no digit: `bk-1041` is a business key.
+var identifier = regexp.MustCompile(`^([A-Za-z_](?:[\w.$+\\]|::\w)*|[A-Za-z][A-Za-z_.-]*)(?:$|[\r\n]|:$|:[^/:])`)
+
+// Reason is the exception class or what the user's pattern captures, else the identifier that
+// starts the error text, else Other. It is not yet fit for a label: see Labels.
+func (f *Failure) Reason(m *Message) string {
+	for i := range f.Class {
+		value := f.Class[i].read(m)
+		if f.Class[i].Pattern == nil {
+			value = leadingIdentifier(value)
+		}
+		if len(value) > 0 {
+			return string(value[:min(len(value), maxReasonBytes)])
+		}
+	}
+	return ReasonOf(f.Text.value(m))
+}
+
+// ReasonOf is the identifier that starts an error text, or Other.
+func ReasonOf(text []byte) string {
+	if name := leadingIdentifier(text); name != nil {
+		return string(name)
+	}
+	return Other
+}
+
+func leadingIdentifier(text []byte) []byte {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 {
+		return nil
+	}
+	match := identifier.FindSubmatchIndex(text[:min(len(text), maxReasonBytes)])
+	if match == nil || match[3] == maxReasonBytes {
+		return nil
+	}
+	return text[:match[3]]
+}
