@@ -1,0 +1,140 @@
+// Package rules holds the delivery policy as data, and decides whether a rule is true.
+// It does no I/O, and time is an argument.
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
+
+// Name is a key of a family's `rules`.
+type Name string
+
+// Blind is the rule that says that a part of a family cannot be read.
+const Blind Name = "blind"
+
+const (
+	defaultKeepFiringFor = time.Minute
+	defaultRepeatAfter   = 15 * time.Minute
+	defaultReopenAfter   = time.Hour
+)
+
+// Rule is one test of one signal, and how it pages. A nil part is not set, so that a null can remove it.
+type Rule struct {
+	Signal        Signal          `yaml:"signal"`
+	Above         *Threshold      `yaml:"above"`
+	Below         *Threshold      `yaml:"below"`
+	RisesBy       *Threshold      `yaml:"rises_by"`
+	Within        *model.Duration `yaml:"within"`
+	TimesBaseline *float64        `yaml:"times_baseline"`
+	UntilZero     *Signal         `yaml:"until_zero"`
+
+	For           *model.Duration `yaml:"for"`
+	KeepFiringFor *model.Duration `yaml:"keep_firing_for"`
+	RepeatAfter   *model.Duration `yaml:"repeat_after"`
+	ReopenAfter   *model.Duration `yaml:"reopen_after"`
+	InhibitedBy   []Name          `yaml:"inhibited_by"`
+	Severity      Severity        `yaml:"severity"`
+	Receiver      *string         `yaml:"receiver"`
+	Enabled       *bool           `yaml:"enabled"`
+}
+
+// IsEnabled reports whether the rule is to be evaluated.
+func (r Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
+
+// SeverityOrDefault is the rule's severity, which is error unless it says otherwise.
+func (r Rule) SeverityOrDefault() Severity { return cmp.Or(r.Severity, Error) }
+
+// ReceiverOr is the rule's own receiver, or else the family's.
+func (r Rule) ReceiverOr(family string) string {
+	if r.Receiver != nil {
+		return *r.Receiver
+	}
+	return family
+}
+
+// RepeatInterval is the least time between two triggers of one incident.
+func (r Rule) RepeatInterval() time.Duration { return durationOr(r.RepeatAfter, defaultRepeatAfter) }
+
+// ReopenInterval is the quiet after which new events open a further incident.
+func (r Rule) ReopenInterval() time.Duration { return durationOr(r.ReopenAfter, defaultReopenAfter) }
+
+func (r Rule) window() time.Duration  { return durationOr(r.Within, 0) }
+func (r Rule) pendFor() time.Duration { return durationOr(r.For, 0) }
+func (r Rule) keepFor() time.Duration { return durationOr(r.KeepFiringFor, defaultKeepFiringFor) }
+
+func durationOr(d *model.Duration, fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return time.Duration(*d)
+}
+
+// CountsEvents reports whether a valid rule tests a count and not a level.
+func (r Rule) CountsEvents() bool { return r.Above != nil && r.Within != nil }
+
+// InSeconds reports whether the value that the rule compares is a length of time.
+func (r Rule) InSeconds() bool {
+	limit := cmp.Or(r.Above, r.Below, r.RisesBy)
+	return builtIn[r.Signal].seconds || (limit != nil && limit.IsDuration)
+}
+
+// Test is the rule in words: "dlq_arrivals above 0 within 15m, until dlq_messages is 0".
+func (r Rule) Test() string {
+	var b strings.Builder
+	b.WriteString(string(r.Signal))
+	switch {
+	case r.Above != nil:
+		fmt.Fprintf(&b, " above %s", r.Above)
+	case r.Below != nil:
+		fmt.Fprintf(&b, " below %s", r.Below)
+	case r.RisesBy != nil:
+		fmt.Fprintf(&b, " rises by %s", r.RisesBy)
+	}
+	if r.Within != nil {
+		fmt.Fprintf(&b, " within %s", r.Within)
+	}
+	if r.TimesBaseline != nil {
+		fmt.Fprintf(&b, " and over %g times its baseline", *r.TimesBaseline)
+	}
+	if r.pendFor() > 0 {
+		fmt.Fprintf(&b, ", for %s", r.For)
+	}
+	if r.UntilZero != nil {
+		fmt.Fprintf(&b, ", until %s is 0", *r.UntilZero)
+	}
+	return b.String()
+}
+
+// Threshold is a number, or a duration, which stands for its seconds.
+type Threshold struct {
+	Value      float64
+	IsDuration bool
+}
+
+// UnmarshalText reads "500", "0.8" or "5m".
+func (t *Threshold) UnmarshalText(text []byte) error {
+	if n, err := strconv.ParseFloat(string(text), 64); err == nil && !math.IsNaN(n) && !math.IsInf(n, 0) {
+		*t = Threshold{Value: n}
+		return nil
+	}
+	d, err := model.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a threshold: write a number such as 500 or 0.8, or a duration such as 5m", text)
+	}
+	*t = Threshold{Value: time.Duration(d).Seconds(), IsDuration: true}
+	return nil
+}
+
+func (t Threshold) String() string {
+	if t.IsDuration {
+		return model.Duration(math.Round(t.Value * float64(time.Second))).String()
+	}
+	return strconv.FormatFloat(t.Value, 'f', -1, 64)
+}
