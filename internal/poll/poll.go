@@ -1,0 +1,149 @@
+// Package poll runs a source's collectors, each on its own clock.
+// Timing, deadlines, retries and health are here, so that no collector has them.
+package poll
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"dlqwatch/collectors"
+)
+
+const (
+	firstRetry   = 250 * time.Millisecond
+	longestRetry = 10 * time.Second
+	// overdue is how long past its deadline a collector may take to say why it failed.
+	overdue = time.Second
+	// A flood of changes is read in batches, at most once in wakeGap, after the first few at once.
+	wakeGap   = 50 * time.Millisecond
+	wakeBurst = 5
+)
+
+// Result is the outcome of one call to a collector.
+type Result struct {
+	From       *Runner
+	Lane       collectors.Lane
+	Reading    collectors.Reading
+	Checkpoint collectors.Checkpoint
+	Err        error
+	Took       time.Duration
+}
+
+// Runner polls one source until it is stopped.
+type Runner struct {
+	Plan    collectors.Plan
+	Lanes   []collectors.Lane
+	results chan<- Result
+	cancel  context.CancelFunc
+	done    chan struct{}
+}
+
+// Start polls each lane from its stored checkpoint, and sends every outcome to results.
+// The runner owns the source from here on.
+func Start(plan collectors.Plan, source collectors.Source, stored func(collectors.Lane) collectors.Checkpoint, results chan<- Result) *Runner {
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &Runner{Plan: plan, results: results, cancel: cancel, done: make(chan struct{})}
+	var lanes sync.WaitGroup
+	for lane, collector := range source.Collectors() {
+		r.Lanes = append(r.Lanes, lane)
+		from := stored(lane)
+		lanes.Go(func() { r.run(ctx, lane, collector, from) })
+	}
+	go func() {
+		defer close(r.done)
+		<-ctx.Done()
+		lanes.Wait()
+		source.Close()
+	}()
+	return r
+}
+
+// Stop returns at once, with a channel that closes when the source has been closed. A read that is
+// under way is dropped with its checkpoint, so a successor reads the same again. One more result of
+// this runner may still arrive, and is to be ignored.
+func (r *Runner) Stop() <-chan struct{} {
+	r.cancel()
+	return r.done
+}
+
+func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collectors.Collector, from collectors.Checkpoint) {
+	wakes := rate.NewLimiter(rate.Every(wakeGap), wakeBurst)
+	retry := firstRetry
+	for ctx.Err() == nil {
+		started := time.Now()
+		result := r.collect(ctx, lane, collector, from)
+		r.send(ctx, result)
+		from = result.Checkpoint
+
+		if result.Err != nil {
+			sleep(ctx, min(retry, r.Plan.PollInterval))
+			retry = min(2*retry, longestRetry)
+			continue
+		}
+		retry = firstRetry
+		if result.Reading.CatchingUp {
+			continue
+		}
+		pause, cancel := context.WithDeadline(ctx, started.Add(r.Plan.PollInterval))
+		if watcher, ok := collector.(collectors.Watcher); ok {
+			watcher.Wait(pause)
+			sleep(pause, wakes.Reserve().Delay())
+		} else {
+			<-pause.Done()
+		}
+		cancel()
+	}
+}
+
+// collect reports a collector that ignores its deadline as failed, and goes on waiting for it.
+func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector collectors.Collector, from collectors.Checkpoint) Result {
+	started := time.Now()
+	attempt, cancel := context.WithTimeout(ctx, r.Plan.Timeout)
+	defer cancel()
+	result := Result{From: r, Lane: lane, Checkpoint: from}
+	late := result
+	finished := make(chan Result, 1)
+	go func() {
+		// One message that a collector cannot cope with must not end the paging for all others.
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.Plan.Log.Error("A collector failed; please report this", "lane", lane, "stack", string(debug.Stack()))
+				result.Err = fmt.Errorf("internal error: %v", cause)
+			}
+			result.Took = time.Since(started)
+			finished <- result
+		}()
+		result.Reading, result.Checkpoint, result.Err = collector.Collect(attempt, from)
+	}()
+
+	select {
+	case result := <-finished:
+		return result
+	case <-time.After(r.Plan.Timeout + overdue):
+		late.Err, late.Took = fmt.Errorf("no answer within the timeout of %v", r.Plan.Timeout), time.Since(started)
+		r.send(ctx, late)
+		return <-finished
+	}
+}
+
+func (r *Runner) send(ctx context.Context, result Result) {
+	if ctx.Err() != nil {
+		return
+	}
+	select {
+	case r.results <- result:
+	case <-ctx.Done():
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,158 @@
+package poll_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/poll"
+)
+
+type collectFunc func(context.Context) (collectors.Reading, error)
+
+// Collect adds a byte to its checkpoint on each success.
+func (f collectFunc) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	reading, err := f(ctx)
+	if err != nil {
+		return reading, from, err
+	}
+	return reading, collectors.Checkpoint{"reads": append(slices.Clone(from["reads"]), 0)}, nil
+}
+
+func fine(context.Context) (collectors.Reading, error) { return collectors.Reading{}, nil }
+
+type watcher struct {
+	collectFunc
+	changes chan struct{}
+}
+
+func (w watcher) Wait(ctx context.Context) {
+	select {
+	case <-w.changes:
+	case <-ctx.Done():
+	}
+}
+
+type source map[collectors.Lane]collectors.Collector
+
+func (s source) Collectors() map[collectors.Lane]collectors.Collector { return s }
+func (source) Close()                                                 {}
+
+type timed struct {
+	at time.Duration
+	poll.Result
+}
+
+// observe runs a source for a span of fake time, at a poll interval of 10 s and a timeout of 5 s.
+func observe(s source, span time.Duration) ([]timed, *poll.Health) {
+	plan := collectors.Plan{PollInterval: 10 * time.Second, Timeout: 5 * time.Second, Log: slog.New(slog.DiscardHandler)}
+	results := make(chan poll.Result)
+	stored := func(collectors.Lane) collectors.Checkpoint { return collectors.Checkpoint{"reads": {0}} }
+	runner := poll.Start(plan, s, stored, results)
+	var health poll.Health
+	health.Follow(runner, "fake")
+	var seen []timed
+	for start, end := time.Now(), time.After(span); ; {
+		select {
+		case result := <-results:
+			seen = append(seen, timed{time.Since(start), result})
+			health.Record(result, time.Now())
+		case <-end:
+			<-runner.Stop()
+			return seen, &health
+		}
+	}
+}
+
+func wantTimes(t *testing.T, seen []timed, lane collectors.Lane, seconds ...float64) {
+	t.Helper()
+	var got []float64
+	for _, s := range seen {
+		if s.Lane == lane {
+			got = append(got, s.at.Seconds())
+		}
+	}
+	if !slices.Equal(got, seconds) {
+		t.Errorf("%s reported at %v s, want %v", lane, got, seconds)
+	}
+}
+
+func TestAWatcherWakesBetweenPollsWhileAnotherLaneHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		changes := make(chan struct{}, 1)
+		time.AfterFunc(3*time.Second, func() { changes <- struct{}{} })
+		frozen := collectFunc(func(ctx context.Context) (collectors.Reading, error) {
+			<-ctx.Done()
+			return collectors.Reading{}, ctx.Err()
+		})
+		seen, health := observe(source{collectors.LetterLane: watcher{fine, changes}, collectors.LagLane: frozen}, 14*time.Second)
+		wantTimes(t, seen, collectors.LetterLane, 0, 3, 13)
+		wantTimes(t, seen, collectors.LagLane, 5, 10.25)
+		if reads := len(seen[len(seen)-1].Checkpoint["reads"]); reads != 4 {
+			t.Errorf("the checkpoint counts %d reads, want the stored one and 3", reads)
+		}
+		if status := health.Status(); status.Up || status.Polls != 2 || status.Failures != 2 || !status.LastSuccess.IsZero() {
+			t.Errorf("status %+v", status)
+		}
+	})
+}
+
+func TestAFailingSourceIsRetriedWithBackoffAndReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := time.Now().Add(20 * time.Second)
+		seen, health := observe(source{collectors.LagLane: collectFunc(func(context.Context) (collectors.Reading, error) {
+			if time.Now().Before(back) {
+				return collectors.Reading{}, errors.New("refused")
+			}
+			return collectors.Reading{}, nil
+		})}, 40*time.Second)
+		wantTimes(t, seen, collectors.LagLane, 0, 0.25, 0.75, 1.75, 3.75, 7.75, 15.75, 25.75, 35.75)
+		if status := health.Status(); !status.Up || status.Error != "" || status.Polls != 9 || status.Failures != 7 {
+			t.Errorf("status %+v", status)
+		}
+	})
+}
+
+func TestACollectorThatIsCatchingUpIsCalledAgainAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slicesLeft := 3
+		seen, health := observe(source{collectors.LetterLane: collectFunc(func(context.Context) (collectors.Reading, error) {
+			slicesLeft--
+			return collectors.Reading{CatchingUp: slicesLeft > 0}, nil
+		})}, time.Second)
+		wantTimes(t, seen, collectors.LetterLane, 0, 0, 0)
+		if !health.CaughtUp() {
+			t.Error("not caught up")
+		}
+	})
+}
+
+func TestACollectorThatIgnoresItsDeadlineIsReportedAsFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen, health := observe(source{collectors.LagLane: collectFunc(func(ctx context.Context) (collectors.Reading, error) {
+			time.Sleep(time.Hour)
+			return fine(ctx)
+		})}, time.Minute)
+		wantTimes(t, seen, collectors.LagLane, 6)
+		if status := health.Status(); status.Up || !strings.Contains(status.Error, "timeout of 5s") {
+			t.Errorf("status %+v", status)
+		}
+	})
+}
+
+func TestAPanicIsAFailedRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen, _ := observe(source{collectors.LagLane: collectFunc(func(context.Context) (collectors.Reading, error) {
+			panic("a fault")
+		})}, 100*time.Millisecond)
+		if len(seen) != 1 || seen[0].Err == nil || len(seen[0].Checkpoint["reads"]) != 1 {
+			t.Errorf("got %+v, want one failure with the stored checkpoint", seen)
+		}
+	})
+}
