@@ -38,6 +38,8 @@ type DLQ struct {
 	Keys      KeySet
 	Newest    []Letter // newest first; for pages only
 	Retries   *Retries // tables only
+	// Signals counts the pending letters that each `dead_letters` signal matches.
+	Signals map[SignalName]int64
 
 	Events DLQEvents
 	// Pageable is what rules see instead, where `page_after_retries` hides rows from them. Otherwise nil.

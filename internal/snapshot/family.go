@@ -154,7 +154,7 @@ type Replay struct {
 	Reason   string                `json:"reason,omitempty"`
 }
 
-// Signal is one of a family's own signals. Events is set for a match; otherwise it is a query.
+// Signal is one of a family's own signals. Events is set for a match on events; the others are levels.
 type Signal struct {
 	Name   collectors.SignalName `json:"name"`
 	Level  *float64              `json:"level,omitempty"`
