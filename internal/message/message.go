@@ -9,6 +9,7 @@ import (
 // Message is one record, message or row. Its slices belong to the reader that filled it in:
 // whoever keeps a part of it past the call copies that part.
 type Message struct {
+	Topic   string  // Kafka only
 	Key     []byte  // Kafka only
 	Subject string  // NATS only
 	Headers []Named // in wire order; a name may repeat
