@@ -1,0 +1,55 @@
+package natstest
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"dlqwatch/internal/testserver"
+)
+
+var program = testserver.Program{Name: "nats-server", Install: "apt-get install nats-server"}
+
+// A SystemServer is the system's nats-server binary: 2.9 on Debian 12, the
+// oldest that dlqwatch supports.
+type SystemServer struct {
+	*testserver.Daemon
+	Addr string // host:port
+	URL  string
+}
+
+// SharedSystem returns the system server that a package's tests share; see
+// [testserver.Share].
+var SharedSystem = testserver.Share(func() (*SystemServer, error) { return StartSystem("") })
+
+// NewSystem is [StartSystem] for the length of a test.
+func NewSystem(tb testing.TB, config string) *SystemServer {
+	tb.Helper()
+	return testserver.ForTest(tb, func() (*SystemServer, error) { return StartSystem(config) })
+}
+
+// StartSystem starts the system's binary with JetStream on. config is extra text
+// for its configuration file.
+func StartSystem(config string) (*SystemServer, error) {
+	path, err := program.Find()
+	if err != nil {
+		return nil, err
+	}
+	port, err := testserver.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	addr := testserver.Addr(port)
+	daemon, err := testserver.StartDaemon("nats", func(dir string) (testserver.Command, error) {
+		return testserver.Command{
+			Path:  path,
+			Args:  []string{"-c", "nats.conf", "-js", "-sd", dir, "-a", testserver.Loopback, "-p", strconv.Itoa(port)},
+			Ready: testserver.Listening(addr),
+		}, os.WriteFile(filepath.Join(dir, "nats.conf"), []byte("port: "+strconv.Itoa(port)+"\n"+config+"\n"), 0o600)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &SystemServer{Daemon: daemon, Addr: addr, URL: "nats://" + addr}, nil
+}
