@@ -1,0 +1,157 @@
+package rules
+
+import "time"
+
+// longestStep is the longest time between two evaluations that counts as watched. More means that the process was frozen.
+const longestStep = 5 * time.Minute
+
+// track follows one rule on one input. Its exported fields are stored.
+type track struct {
+	PendingSince time.Time `json:"pending_since,omitzero"`
+	FiringSince  time.Time `json:"firing_since,omitzero"`
+	Events       events    `json:"events,omitempty"`
+	Baseline     baseline  `json:"baseline,omitempty"`
+	Lows         *lows     `json:"lows,omitempty"`
+
+	changed   bool
+	evaluated time.Time
+	wasWhole  bool
+	was       truth
+	falseFor  time.Duration // time in which it was unknown does not count
+	value     float64
+}
+
+// result is what a rule's test found, before `until_zero`, `for` and `keep_firing_for`.
+type result struct {
+	truth    truth
+	hasValue bool
+	more     bool // new events came, or the level rose
+}
+
+func (t *track) firing() bool  { return !t.FiringSince.IsZero() }
+func (t *track) pending() bool { return !t.PendingSince.IsZero() }
+
+func (t *track) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdict {
+	if in.Quality == Inactive {
+		*t = track{changed: t.changed || t.firing() || t.pending() || len(t.Events) > 0 || t.Lows != nil}
+		return Verdict{Inactive: true}
+	}
+	step := now.Sub(t.evaluated)
+	if step < 0 || step > longestStep {
+		step = 0
+	}
+	found := t.test(now, step, rule, in)
+	holds := found.truth
+	if untilZero.Quality != Inactive {
+		holds = t.latch(rule, found, in, untilZero)
+	}
+	t.advance(now, step, rule, holds)
+	t.evaluated, t.wasWhole = now, in.whole()
+
+	verdict := Verdict{
+		Pending:   t.pending(),
+		Firing:    t.firing(),
+		Unknown:   holds == undecided || in.Quality == Unknown,
+		Since:     t.PendingSince,
+		NewEvents: t.firing() && found.more && holds == yes,
+		Settled:   holds == no && !t.firing() && t.falseFor >= max(rule.window(), rule.keepFor()),
+	}
+	if untilZero.Quality != Inactive && untilZero.above(0) != no {
+		verdict.Settled = false
+		if !t.firing() {
+			t.falseFor = min(t.falseFor, max(0, rule.window()-rule.keepFor()))
+		}
+	}
+	if t.firing() {
+		verdict.Since = t.FiringSince
+		verdict.Clearing = holds == no || t.falseFor > 0
+	}
+	if found.hasValue {
+		verdict.Value = new(t.value)
+	}
+	return verdict
+}
+
+func (t *track) test(now time.Time, step time.Duration, rule *Rule, in Input) result {
+	switch {
+	case rule.CountsEvents():
+		return t.testCount(now, step, rule, in)
+	case rule.RisesBy != nil:
+		return t.testRise(now, rule, in)
+	}
+	t.value = in.Value
+	if rule.Below != nil {
+		return result{truth: truthOf(in.Quality == Complete && in.Value < rule.Below.Value, in.whole()), hasValue: in.Quality == Complete}
+	}
+	return result{truth: in.above(rule.Above.Value), hasValue: in.measured()}
+}
+
+func (t *track) testCount(now time.Time, step time.Duration, rule *Rule, in Input) result {
+	if in.Value > 0 {
+		t.Events.add(now, in.Value, rule.window())
+		t.changed = true
+	}
+	t.value = t.Events.within(now, rule.window())
+	limit := rule.Above.Value
+	if rule.TimesBaseline != nil {
+		// What piled up during an outage arrives at its end, and says nothing of the usual rate.
+		if in.whole() && t.wasWhole && t.Baseline.add(now, step, in.Value) {
+			t.changed = true
+		}
+		limit = max(limit, *rule.TimesBaseline*t.Baseline.usual(now, rule.window(), t.value))
+	}
+	return result{truth: truthOf(t.value > limit, in.whole()), hasValue: in.Quality != Unknown || t.value > 0, more: in.Value > 0}
+}
+
+func (t *track) testRise(now time.Time, rule *Rule, in Input) result {
+	if in.Quality != Complete {
+		return result{truth: truthOf(false, in.whole())}
+	}
+	if t.Lows == nil {
+		t.Lows, t.changed = &lows{Level: in.Value}, true
+	}
+	before := t.Lows.Level
+	t.value = t.Lows.rise(now, in.Value, rule.window())
+	t.changed = t.changed || in.Value != before
+	return result{truth: truthOf(t.value >= rule.RisesBy.Value, true), hasValue: true, more: in.Value > before}
+}
+
+// latch applies `until_zero`: only something new opens the rule, and only the level at 0 closes it.
+func (t *track) latch(rule *Rule, found result, in, level Input) truth {
+	switch {
+	case found.truth == yes && (found.more || rule.Within == nil):
+		return yes
+	case !t.firing() && !t.pending():
+		return truthOf(false, in.whole())
+	case found.more && rule.CountsEvents():
+		return yes
+	default:
+		return truthOf(level.above(0) == yes, level.whole() && in.whole())
+	}
+}
+
+// advance applies `for` and `keep_firing_for`.
+func (t *track) advance(now time.Time, step time.Duration, rule *Rule, holds truth) {
+	pendingSince, firingSince := t.PendingSince, t.FiringSince
+	switch holds {
+	case yes:
+		t.falseFor = 0
+		if !t.firing() && !t.pending() {
+			t.PendingSince = now
+		}
+		if t.pending() && now.Sub(t.PendingSince) >= rule.pendFor() {
+			t.PendingSince, t.FiringSince = time.Time{}, now
+		}
+	case no:
+		if t.was == no {
+			t.falseFor += step
+		}
+		t.PendingSince = time.Time{}
+		if t.falseFor >= rule.keepFor() {
+			t.FiringSince = time.Time{}
+		}
+	case undecided:
+	}
+	t.was = holds
+	t.changed = t.changed || !pendingSince.Equal(t.PendingSince) || !firingSince.Equal(t.FiringSince)
+}
