@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"dlqwatch/collectors"
 	"dlqwatch/internal/snapshot"
 )
 
-func expose(snap *snapshot.Snapshot) []*dto.MetricFamily {
+func expose(snap *snapshot.Snapshot) scrape {
 	s, none := scrape{}, labels{}
 	s.addFlag(reloadSuccessful, none, snap.ReloadSuccessful)
 	s.addFlag(stateWritable, none, snap.StateWritable)
@@ -35,7 +33,7 @@ func expose(snap *snapshot.Snapshot) []*dto.MetricFamily {
 		s.addFamily(l, family)
 		s.addVerdicts(l, family)
 	}
-	return s.families()
+	return s
 }
 
 func (l labels) source(name collectors.SourceName) labels { return l.with("source", string(name)) }

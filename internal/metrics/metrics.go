@@ -2,23 +2,24 @@
 package metrics
 
 import (
+	"io"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"dlqwatch/internal/snapshot"
 )
 
 const namespace = "dlqwatch"
 
-// Handler serves the metrics of the current snapshot, the build and the process.
+// Handler serves the metrics of the current snapshot, the build and the process, in the text format.
 // While current returns nil, it serves only the last two.
+//
+// The snapshot's series bypass the registry and its encoder, which check and escape every label of every
+// series: on a large estate that costs more than the poll. So would compression, and there is none.
 func Handler(current func() *snapshot.Snapshot) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(
@@ -26,18 +27,22 @@ func Handler(current func() *snapshot.Snapshot) http.Handler {
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
-	// The snapshot bypasses the registry, which would sort, hash and check the labels of every series.
-	gather := func() ([]*dto.MetricFamily, error) {
-		families, err := process.Gather()
-		if snap := current(); snap != nil {
-			families = append(families, expose(snap)...)
-		}
-		slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
-		return families, err
-	}
-	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError,
-		// Compressing a large scrape costs more than making it.
-		DisableCompression: true,
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+		_ = write(w, process, current()) // fails only when the scraper has gone
 	})
+}
+
+func write(w io.Writer, process prometheus.Gatherer, snap *snapshot.Snapshot) error {
+	// What could be gathered comes beside any error, and no process metric is worth failing a scrape for.
+	families, _ := process.Gather()
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
+		}
+	}
+	if snap == nil {
+		return nil
+	}
+	return expose(snap).writeText(w)
 }

@@ -1,79 +1,47 @@
 package metrics
 
 import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-	dto "github.com/prometheus/client_model/go"
 )
 
 // metric is the definition of one metric.
-type metric struct {
-	name, help string
-	kind       dto.MetricType
-}
+type metric struct{ name, kind, help string }
 
-func gauge(name, help string) *metric {
-	return &metric{namespace + "_" + name, help, dto.MetricType_GAUGE}
-}
+func gauge(name, help string) *metric   { return &metric{namespace + "_" + name, "gauge", help} }
+func counter(name, help string) *metric { return &metric{namespace + "_" + name, "counter", help} }
 
-func counter(name, help string) *metric {
-	return &metric{namespace + "_" + name, help, dto.MetricType_COUNTER}
-}
-
-// labels is a label set, sorted by name. All the series of one resource share it.
+// labels is a label set, rendered once and shared by all the series of one resource.
 type labels struct {
-	pairs []*dto.LabelPair
+	pairs []string // name="value", sorted
 	hash  uint64
 }
 
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
 // with returns the set with one more label.
 func (l labels) with(name, value string) labels {
-	label := &struct {
-		pair        dto.LabelPair
-		name, value string
-	}{name: name, value: strings.ToValidUTF8(value, "\uFFFD")}
-	label.pair.Name, label.pair.Value = &label.name, &label.value
-
-	at, _ := slices.BinarySearchFunc(l.pairs, name, func(p *dto.LabelPair, name string) int {
-		return strings.Compare(p.GetName(), name)
-	})
-	var digest xxhash.Digest
-	digest.ResetWithSeed(l.hash)
-	_, _ = digest.WriteString(label.value) // it cannot fail
-	return labels{slices.Concat(l.pairs[:at], []*dto.LabelPair{&label.pair}, l.pairs[at:]), digest.Sum64()}
+	pair := name + `="` + labelEscaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
+	at, _ := slices.BinarySearch(l.pairs, pair)
+	return labels{slices.Concat(l.pairs[:at], []string{pair}, l.pairs[at:]), l.hash ^ xxhash.Sum64String(pair)}
 }
 
-// scrape gathers the series of one scrape.
-type scrape map[*metric]*series
-
-// series is all the series of one metric.
-type series struct {
-	list []*dto.Metric
-	seen map[uint64]struct{}
+type sample struct {
+	labels
+	value float64
 }
 
-// add records one series. Of two with the same labels, the first is kept.
-func (s scrape) add(m *metric, l labels, value float64) {
-	all := s[m]
-	if all == nil {
-		all = &series{seen: map[uint64]struct{}{}}
-		s[m] = all
-	}
-	if _, repeated := all.seen[l.hash]; repeated {
-		return
-	}
-	all.seen[l.hash] = struct{}{}
+// scrape holds the samples of one scrape.
+type scrape map[*metric][]sample
 
-	sample := &dto.Metric{Label: l.pairs}
-	if m.kind == dto.MetricType_COUNTER {
-		sample.Counter = &dto.Counter{Value: &value}
-	} else {
-		sample.Gauge = &dto.Gauge{Value: &value}
-	}
-	all.list = append(all.list, sample)
-}
+func (s scrape) add(m *metric, l labels, value float64) { s[m] = append(s[m], sample{l, value}) }
 
 func (s scrape) addFlag(m *metric, l labels, set bool) {
 	value := 0.0
@@ -90,10 +58,33 @@ func addKnown[N int | int64 | uint64 | ~float64](s scrape, m *metric, l labels, 
 	}
 }
 
-func (s scrape) families() []*dto.MetricFamily {
-	families := make([]*dto.MetricFamily, 0, len(s))
-	for m, all := range s {
-		families = append(families, &dto.MetricFamily{Name: &m.name, Help: &m.help, Type: &m.kind, Metric: all.list})
+// writeText writes the Prometheus text format. Of two samples with the same labels, it keeps the first.
+func (s scrape) writeText(w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for Flush
+	seen := map[uint64]bool{}
+	var line []byte
+	for _, m := range slices.SortedFunc(maps.Keys(s), func(a, b *metric) int { return strings.Compare(a.name, b.name) }) {
+		_, _ = fmt.Fprintf(out, "# HELP %[1]s %[2]s\n# TYPE %[1]s %[3]s\n", m.name, m.help, m.kind)
+		clear(seen)
+		for _, sample := range s[m] {
+			if !seen[sample.hash] {
+				seen[sample.hash] = true
+				line = sample.appendTo(append(line[:0], m.name...))
+				_, _ = out.Write(line)
+			}
+		}
 	}
-	return families
+	return out.Flush()
+}
+
+func (s sample) appendTo(line []byte) []byte {
+	separator := byte('{')
+	for _, pair := range s.pairs {
+		line = append(append(line, separator), pair...)
+		separator = ','
+	}
+	if len(s.pairs) > 0 {
+		line = append(line, '}')
+	}
+	return append(strconv.AppendFloat(append(line, ' '), s.value, 'g', -1, 64), '\n')
 }
