@@ -1,0 +1,258 @@
+package tally
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/message"
+)
+
+const (
+	// youngLetter is the age up to which a letter is an arrival although no position says so.
+	youngLetter = 15 * time.Minute
+	// keyBatch bounds the keys that wait to be merged into the set.
+	keyBatch = 1 << 16
+)
+
+// entry is the share of a store that one entry of the configuration claims.
+type entry struct {
+	watch      *collectors.DLQWatch
+	store      *Store
+	labelBytes int
+	key        string // of its checkpoint entry
+
+	since     time.Time // when it was first watched
+	known     bool      // it has been read whole, so letters before the stored position were counted
+	wasAbsent bool      // its store was missing, so whatever is found there is new
+	hadLetter bool
+
+	ledgers    map[int32]*ledger
+	held       int
+	overflowed bool
+	resolved   map[int32]uint64 // offsets below these are dealt with
+	absences   map[int32]*absence
+	kinds      kinds
+	newest     newest
+	sightings  sightings
+	pastIDs    pastIDs
+	events     collectors.DLQEvents
+
+	keys            collectors.KeySet
+	keysIn, keysOut []collectors.KeyHash
+}
+
+func newEntry(watch *collectors.DLQWatch, store *Store, caps limits.Limits, now time.Time) *entry {
+	return &entry{
+		watch:      watch,
+		store:      store,
+		labelBytes: caps.LabelBytes,
+		key:        checkpointKey(store, watch),
+		since:      now,
+		ledgers:    map[int32]*ledger{},
+		resolved:   map[int32]uint64{},
+		kinds:      newKinds(message.NewLabels(caps.LabelValues, caps.LabelBytes)),
+		newest:     newest{listed: caps.PageLetters},
+		sightings:  sightings{unordered: store.Unordered},
+		pastIDs:    pastIDs{limit: caps.DeadLetterIDs, known: map[uint64]struct{}{}},
+	}
+}
+
+// add takes a letter that the entry claims. Without room it is counted, but not remembered.
+func (e *entry) add(now time.Time, l *Letter, room bool) {
+	outside := e.watch.ResolvedBy != "" && l.Outside != nil && l.Outside(e.watch.ResolvedBy)
+	if r, held := e.ledgers[l.At.Partition].find(l.At.Offset, l.At.Offset); held {
+		e.describe(l, r, r.failed(), outside)
+		return
+	}
+	failed, bySight := e.failureTime(now, l)
+	dealtWith := l.DealtWith || (!outside && l.At.Offset < e.resolved[l.At.Partition])
+	pending := !dealtWith && !failed.Before(e.watch.IgnoreBefore)
+	arrived := l.Novelty == Fresh || e.arrivedUnseen(l, pending)
+	if arrived {
+		e.countArrival(l, dealtWith)
+	}
+	e.rememberID(l, arrived)
+	if !pending {
+		return
+	}
+	e.hadLetter = true
+	if bySight {
+		e.sightings.note(l.At, tickOf(now))
+	}
+	if l.Novelty != Fresh {
+		e.absences[l.At.Partition].find(l.At.Offset)
+	}
+	r := e.hold(l, failed, outside, room)
+	if arrived {
+		e.describe(l, r, tickOf(now), outside)
+	} else {
+		e.describe(l, r, r.failed(), outside)
+	}
+}
+
+func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }
+
+// failureTime is the letter's stamp where that can be believed, and otherwise when it was first seen.
+func (e *entry) failureTime(now time.Time, l *Letter) (failed time.Time, firstSight bool) {
+	stamp := l.Message.Time
+	possible := hasStamp(l.Message) && !stamp.After(now)
+	if possible && !e.watch.Failure.KeepsOriginalTime {
+		return stamp, false
+	}
+	if l.Novelty != Fresh {
+		if seen, known := e.sightings.seen(l.At); known {
+			return seen.time(), false
+		}
+		if possible {
+			return stamp, false
+		}
+	}
+	return now, true
+}
+
+// arrivedUnseen reports whether a letter that is not past a stored position is an arrival all the same.
+func (e *entry) arrivedUnseen(l *Letter, pending bool) bool {
+	if l.Novelty == Found && e.wasAbsent {
+		return true
+	}
+	young := l.Message.Time.After(e.since.Add(-youngLetter))
+	return pending && young && (l.Novelty == Found || !e.known)
+}
+
+func (e *entry) countArrival(l *Letter, dealtWith bool) {
+	e.hadLetter = true
+	e.events.Arrived++
+	if dealtWith {
+		e.events.DealtWith++
+	}
+	if e.watch.Envelope.Replay.Marks(l.Message) || (l.Novelty == Fresh && e.failedBefore(l.Message)) {
+		e.events.FailedReplays++
+	}
+}
+
+func (e *entry) failedBefore(m *message.Message) bool {
+	id, found := e.watch.Envelope.ID.Read(m)
+	return found && e.pastIDs.has(xxhash.Sum64(id))
+}
+
+// rememberID lets the backlog fill only spare room: reading it again must not push newer ids out.
+func (e *entry) rememberID(l *Letter, arrived bool) {
+	if !arrived && e.pastIDs.full() {
+		return
+	}
+	if id, found := e.watch.Envelope.ID.Read(l.Message); found {
+		e.pastIDs.add(xxhash.Sum64(id))
+	}
+}
+
+func (e *entry) hold(l *Letter, failed time.Time, outside, room bool) record {
+	stamp := failed
+	if hasStamp(l.Message) {
+		stamp = l.Message.Time
+	}
+	if !room {
+		e.overflowed = true
+		return newRecord(l.At.Offset, 0, tickOf(failed), tickOf(stamp), 0)
+	}
+	var key collectors.KeyHash
+	if value, found := e.watch.Envelope.Key.Read(l.Message); found {
+		key = collectors.KeyHash(max(1, xxhash.Sum64(value)))
+		e.queueKey(&e.keysIn, key)
+	}
+	id := e.kinds.add(kind{e.reason(l), matchSignals(e.watch.Signals, l.Message), outside})
+	r := newRecord(l.At.Offset, key, tickOf(failed), tickOf(stamp), id)
+	if e.ledgers[l.At.Partition] == nil {
+		e.ledgers[l.At.Partition] = &ledger{}
+	}
+	e.ledgers[l.At.Partition].insert(r)
+	e.held++
+	return r
+}
+
+func (e *entry) reason(l *Letter) string {
+	reason := e.watch.Failure.Reason(l.Message)
+	if reason == message.Other && l.Reason != "" {
+		return l.Reason
+	}
+	return reason
+}
+
+func (e *entry) describe(l *Letter, r record, arrived tick, outside bool) {
+	order := rank{arrived, r.failed(), l.At}
+	if !e.newest.wants(order) {
+		return
+	}
+	text := func(f message.Field) string {
+		value, _ := f.Read(l.Message)
+		return message.Clean(value, e.labelBytes)
+	}
+	where := l.Where
+	if where == "" && e.store.Word != nil {
+		where = e.store.Word(l.At)
+	}
+	e.newest.add(described{order, r.stamp(), outside, collectors.Letter{
+		Position: message.Clean(where, 2*e.labelBytes),
+		FailedAt: r.failed().time(),
+		Key:      text(e.watch.Envelope.Key),
+		Type:     text(e.watch.Envelope.Type),
+		Reason:   message.Clean(e.reason(l), e.labelBytes),
+		Origin:   text(e.watch.Failure.Origin),
+	}})
+}
+
+// remove judges the letters from a position up to an offset, both included.
+// A resolver passes over those that are outside its reach.
+func (e *entry) remove(from Position, to uint64, judge Judge, byResolver bool) {
+	e.newest.letters = slices.DeleteFunc(e.newest.letters, func(d described) bool {
+		within := d.at.Partition == from.Partition && from.Offset <= d.at.Offset && d.at.Offset <= to
+		return within && (!byResolver || !d.outside) && judge(d.at, d.stamp.time()) != Pending
+	})
+	l := e.ledgers[from.Partition]
+	if l == nil {
+		return
+	}
+	l.remove(from.Offset, to, func(r record) bool {
+		if byResolver && e.kinds.slots[r.kind()].outside {
+			return false
+		}
+		fate := judge(Position{from.Partition, r.offset}, r.stamp().time())
+		if fate != Pending {
+			e.release(r, fate)
+		}
+		return fate != Pending
+	})
+	if l.count == 0 {
+		delete(e.ledgers, from.Partition)
+	}
+}
+
+func (e *entry) removeBelow(below Position, judge Judge, byResolver bool) {
+	if below.Offset > 0 {
+		e.absences[below.Partition].cutBelow(below, judge)
+		e.remove(Position{Partition: below.Partition}, below.Offset-1, judge, byResolver)
+	}
+}
+
+func (e *entry) release(r record, fate Fate) {
+	fate.count(&e.events, 1)
+	e.held--
+	e.kinds.remove(r.kind())
+	if r.key != 0 {
+		e.queueKey(&e.keysOut, r.key)
+	}
+}
+
+func (e *entry) queueKey(queue *[]collectors.KeyHash, key collectors.KeyHash) {
+	if *queue = append(*queue, key); len(*queue) >= keyBatch {
+		e.mergeKeys()
+	}
+}
+
+func (e *entry) mergeKeys() {
+	e.keys = e.keys.With(e.keysIn, e.keysOut)
+	e.keysIn, e.keysOut = nil, nil
+}
