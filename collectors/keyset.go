@@ -1,6 +1,9 @@
 package collectors
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // KeyHash stands for a business key.
 type KeyHash uint64
@@ -74,20 +77,32 @@ func (s keyShard) with(in, out []KeyHash) keyShard {
 	return next
 }
 
+// Plus returns the keys of both sets.
+func (s KeySet) Plus(other KeySet) KeySet {
+	if s.shards == nil || other.shards == nil {
+		return cmp.Or(s, other)
+	}
+	shards := *s.shards
+	for i, more := range other.shards {
+		if len(more.sorted) > 0 {
+			shards[i] = shards[i].with(more.sorted, nil)
+		}
+	}
+	return KeySet{&shards}
+}
+
 // DistinctKeys counts the keys that are in any of the sets.
 func DistinctKeys(sets ...KeySet) int {
-	sets = slices.DeleteFunc(slices.Clone(sets), func(s KeySet) bool { return s.shards == nil })
+	var union KeySet
+	for _, set := range sets {
+		union = union.Plus(set)
+	}
+	if union.shards == nil {
+		return 0
+	}
 	total := 0
-	for i := range keyShards {
-		var union keyShard
-		for _, set := range sets {
-			if shard := set.shards[i]; union.distinct == 0 {
-				union = shard
-			} else if shard.distinct > 0 {
-				union = union.with(shard.sorted, nil)
-			}
-		}
-		total += union.distinct
+	for _, shard := range union.shards {
+		total += shard.distinct
 	}
 	return total
 }

@@ -1,0 +1,134 @@
+// Package family joins the readings of all sources into the picture of one family:
+// the inputs of its rules, its part of the snapshot and the facts of its pages.
+// It does no I/O apart from logging, and time is an argument.
+package family
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/rules"
+)
+
+// Family is not safe for concurrent use.
+type Family struct {
+	name    collectors.Family
+	log     *slog.Logger
+	limits  limits.Limits
+	sources []*source // by name
+	// signals holds the kind of each signal that has something to read.
+	signals rules.Kinds
+	// events holds what happened since the last call to Inputs.
+	events, warnOnlyEvents map[rules.Signal]float64
+
+	memory        memory
+	memoryChanged bool
+	trend         []snapshot.TrendPoint
+	mismatches    []recentMismatch
+	keyCount      keyCount
+	derived       *derived // nil after a change
+}
+
+// New returns a family that watches nothing yet. stored is what Changed last gave, or nil.
+func New(name collectors.Family, stored []byte, log *slog.Logger) *Family {
+	return &Family{
+		name:           name,
+		log:            log.With("family", name),
+		events:         map[rules.Signal]float64{},
+		warnOnlyEvents: map[rules.Signal]float64{},
+		memory:         recall(stored),
+	}
+}
+
+// Configure takes the family's share of the plans. Whatever is still watched keeps its counters.
+// A source that is polled anew counts as unread until its next reading.
+func (f *Family) Configure(plans []collectors.Plan, polledAnew func(collectors.SourceName) bool) {
+	before := f.sources
+	f.sources, f.signals, f.derived = nil, rules.Kinds{}, nil
+	for _, plan := range plans {
+		share := shareOfPlan(plan, f.name)
+		s := newSource(plan.Source)
+		if i := slices.IndexFunc(before, func(old *source) bool { return old.name == plan.Source }); i >= 0 {
+			s = before[i]
+		}
+		if s.configure(share, polledAnew(plan.Source)); len(s.lanes) > 0 {
+			f.sources = append(f.sources, s)
+			f.limits = plan.Limits
+			declareSignals(f.signals, share)
+		}
+	}
+	maps.DeleteFunc(f.memory.Blind, func(name collectors.SourceName, _ time.Time) bool { return f.source(name) == nil })
+	f.memoryChanged = true
+}
+
+func (f *Family) source(name collectors.SourceName) *source {
+	for _, s := range f.sources {
+		if s.name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// Sources lists the sources that the family uses.
+func (f *Family) Sources() []collectors.SourceName {
+	names := make([]collectors.SourceName, len(f.sources))
+	for i, s := range f.sources {
+		names[i] = s.name
+	}
+	return names
+}
+
+// Update is one lane's reading, cut down to one family.
+type Update struct {
+	Source collectors.SourceName
+	Lane   collectors.Lane
+	Share
+	// Failed means that the source could not be read. The counts of the reading still hold.
+	Failed bool
+	// Announcement is the silence under which a rewind is expected, if there is one.
+	Announcement *Announcement
+}
+
+// Announcement says who planned a rewind, and why.
+type Announcement struct{ By, Reason string }
+
+// Apply takes an update, and reports whether the family has a use for that lane.
+func (f *Family) Apply(u Update, now time.Time) bool {
+	s := f.source(u.Source)
+	if s == nil || s.lanes[u.Lane] == nil {
+		return false
+	}
+	f.derived = nil
+	l := s.lanes[u.Lane]
+	f.logNewProblems(s, l.problems, u.Problems)
+	s.noteOutcome(l, u, now)
+	switch u.Lane {
+	case collectors.LetterLane:
+		f.applyLetters(s, u, now)
+	case collectors.LagLane:
+		f.applyLag(s, u, now)
+	case collectors.TrafficLane:
+		f.applyTraffic(s, u, now)
+	case collectors.SignalLane:
+		s.levels.update(u.Levels, l, now)
+	}
+	f.noteBlindness(s, now)
+	return true
+}
+
+func (f *Family) logNewProblems(s *source, before map[problemID]string, now []collectors.Problem) {
+	const mostLines = 20
+	lines := 0
+	for _, p := range now {
+		if _, known := before[problemID{p.Resource, p.Kind}]; !known && lines < mostLines {
+			lines++
+			f.log.Warn("Problem found", "source", s.name, "resource", p.Resource, "problem", p.Kind, "detail", p.Detail)
+		}
+	}
+}

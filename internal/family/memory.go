@@ -1,0 +1,104 @@
+package family
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/rules"
+)
+
+const (
+	// recently is how long a version counts as active, a mismatch is quoted in pages, and a pause still belongs to one replay.
+	recently = 15 * time.Minute
+	// versionStep is the precision of a version's last sight, so that steady traffic is not stored at every reading.
+	versionStep = time.Minute
+)
+
+// memory is what a family stores. Without the first two, a restart would resolve their rules.
+type memory struct {
+	Blind    map[collectors.SourceName]time.Time `json:"blind_since,omitempty"`
+	Versions map[message.Version]time.Time       `json:"versions_seen,omitempty"`
+	Trail    []snapshot.Replay                   `json:"replay_trail,omitempty"` // newest first
+}
+
+func recall(stored []byte) memory {
+	m := memory{Blind: map[collectors.SourceName]time.Time{}, Versions: map[message.Version]time.Time{}}
+	_ = json.Unmarshal(stored, &m) // nil is a first start; the store has checked the rest
+	return m
+}
+
+// Changed returns what is to be stored, or nil when that is the same as at the last call.
+func (f *Family) Changed() []byte {
+	if !f.memoryChanged {
+		return nil
+	}
+	f.memoryChanged = false
+	stored, _ := json.Marshal(f.memory) // holds only text, integers and present-day times
+	return stored
+}
+
+func (f *Family) noteVersions(messages map[message.Version]uint64, now time.Time) {
+	for version, n := range messages {
+		if n > 0 && version != message.UnknownVersion && now.Sub(f.memory.Versions[version]) >= versionStep {
+			f.memory.Versions[version], f.memoryChanged = now, true
+		}
+	}
+}
+
+func (f *Family) activeVersions(now time.Time) int {
+	maps.DeleteFunc(f.memory.Versions, func(_ message.Version, seen time.Time) bool { return now.Sub(seen) >= recently })
+	return len(f.memory.Versions)
+}
+
+type recentMismatch struct {
+	collectors.Mismatch
+	last time.Time
+}
+
+func (f *Family) noteMismatch(m collectors.Mismatch, now time.Time) {
+	f.events[rules.VersionMismatch] += float64(m.Messages)
+	f.mismatches = slices.DeleteFunc(f.mismatches, func(r recentMismatch) bool { return now.Sub(r.last) >= recently })
+	i := slices.IndexFunc(f.mismatches, func(r recentMismatch) bool { return r.Consumer == m.Consumer && r.Version == m.Version })
+	if i < 0 {
+		add(&f.mismatches, recentMismatch{m, now})
+		return
+	}
+	f.mismatches[i].Messages += m.Messages
+	f.mismatches[i].last = now
+}
+
+func (f *Family) noteUntraced(s *source, stream string, n uint64) {
+	s.untraced[stream] += n
+	f.events[rules.ReplayUntraced] += float64(n)
+}
+
+// noteReplay counts replayed messages and adds them to the trail. A rewind enters it before anything is read again.
+func (f *Family) noteReplay(s *source, replay snapshot.Replay, now time.Time) {
+	if replay.Messages == 0 && replay.Via != snapshot.ViaRewind {
+		return
+	}
+	s.replayed[replay.Via] += replay.Messages
+	if replay.Via != snapshot.ViaDLQ {
+		f.events[rules.Replayed] += float64(replay.Messages)
+	}
+
+	f.memoryChanged = true
+	for i := range f.memory.Trail {
+		r := &f.memory.Trail[i]
+		if r.Via == replay.Via && r.Source == s.name && r.Resource == replay.Resource &&
+			r.Actor == replay.Actor && r.Reason == replay.Reason && now.Sub(r.Last) < recently {
+			r.Last = now
+			r.Messages += replay.Messages
+			return
+		}
+	}
+	replay.Source, replay.First, replay.Last = s.name, now, now
+	f.log.Info("Replay seen", "via", replay.Via, "source", s.name, "resource", replay.Resource,
+		"messages", replay.Messages, "actor", replay.Actor, "reason", replay.Reason)
+	f.memory.Trail = slices.Insert(f.memory.Trail[:min(len(f.memory.Trail), f.limits.ReplayTrail-1)], 0, replay)
+}

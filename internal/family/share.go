@@ -1,0 +1,117 @@
+package family
+
+import (
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+	"dlqwatch/rules"
+)
+
+// Share is the part of a reading that concerns one family.
+type Share struct {
+	collectors.Reading
+	// Doubtful means that a resource may be absent from the reading although it exists.
+	Doubtful bool
+}
+
+// Split sorts a reading by family.
+func Split(reading collectors.Reading) func(collectors.Family) Share {
+	parts := map[collectors.Family]*collectors.Reading{}
+	part := func(name collectors.Family) *collectors.Reading {
+		if parts[name] == nil {
+			parts[name] = &collectors.Reading{}
+		}
+		return parts[name]
+	}
+	for _, d := range reading.DLQs {
+		add(&part(d.Family).DLQs, d)
+	}
+	for _, c := range reading.Consumers {
+		add(&part(c.Family).Consumers, c)
+	}
+	for _, t := range reading.Traffic {
+		add(&part(t.Family).Traffic, t)
+	}
+	for _, b := range reading.Backlogs {
+		add(&part(b.Family).Backlogs, b)
+	}
+	for _, l := range reading.Levels {
+		add(&part(l.Family).Levels, l)
+	}
+	for _, p := range reading.Problems {
+		add(&part(p.Family).Problems, p)
+	}
+	anyBlind := slices.ContainsFunc(reading.Problems, func(p collectors.Problem) bool { return p.Kind.Blinds() })
+	return func(name collectors.Family) Share {
+		// Unclaimed letters may lie in any store that could not be read.
+		return Share{Reading: *part(name), Doubtful: reading.CatchingUp || (name == collectors.Unassigned && anyBlind)}
+	}
+}
+
+func add[T any](list *[]T, item T) { *list = append(*list, item) }
+
+func shareOfPlan(plan collectors.Plan, name collectors.Family) collectors.Plan {
+	plan.Unassigned = plan.Unassigned && name == collectors.Unassigned && len(plan.DLQs) > 0
+	plan.Streams = only(plan.Streams, func(w collectors.StreamWatch) bool { return w.Family == name })
+	plan.DLQs = only(plan.DLQs, func(w collectors.DLQWatch) bool { return w.Family == name })
+	plan.Queries = only(plan.Queries, func(q collectors.Query) bool { return q.Family == name })
+	return plan
+}
+
+func only[T any](list []T, wanted func(T) bool) []T {
+	var kept []T
+	for _, item := range list {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func readsTraffic(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry }
+
+// declareSignals adds the signals for which a family's share of a plan gives something to read.
+func declareSignals(kinds rules.Kinds, share collectors.Plan) {
+	declare := func(readable bool, kind rules.Kind, signals ...rules.Signal) {
+		if readable {
+			for _, signal := range signals {
+				kinds[signal] = kind
+			}
+		}
+	}
+	has := func(field message.Field) bool { return len(field) > 0 }
+
+	declare(true, rules.Level, rules.BlindSeconds)
+	letters := share.Unassigned || len(share.DLQs) > 0
+	declare(letters, rules.Count, rules.DLQArrivals, rules.DLQExpired)
+	declare(letters, rules.Level, rules.DLQMessages, rules.DLQOldestAge, rules.DLQExpiresIn, rules.DLQFillRatio, rules.QueueAge)
+	for _, w := range share.DLQs {
+		declare(has(w.Envelope.ID) || has(w.Envelope.Replay.Marker), rules.Count, rules.ReplayFailed)
+		declare(w.Table.MaxRetries != nil, rules.Level, rules.DLQRetryExhausted)
+		for _, match := range w.Signals {
+			declare(true, rules.Level, rules.Signal(match.Signal))
+		}
+	}
+	for _, w := range share.Streams {
+		declare(true, rules.Level, rules.LagMessages, rules.LagSeconds, rules.StalledSeconds, rules.QueueAge)
+		declare(true, rules.Count, rules.Replayed, rules.ReplayUntraced)
+		if !readsTraffic(w) {
+			continue
+		}
+		e := w.Envelope
+		declaresVersions := slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
+		declare(has(e.Version) && declaresVersions, rules.Count, rules.VersionMismatch)
+		declare(has(e.Version), rules.Level, rules.VersionsActive)
+		declare(has(e.ID), rules.Count, rules.DuplicateEvents)
+		declare(has(e.Operation), rules.Count, rules.DuplicateOperations)
+		declare(has(e.Sequence) || has(e.Time), rules.Count, rules.LateEvents)
+		declare(has(e.Sequence), rules.Level, rules.SequenceOpenGaps)
+		for _, match := range w.Signals {
+			declare(true, rules.Count, rules.Signal(match.Signal))
+		}
+	}
+	for _, q := range share.Queries {
+		declare(true, rules.Level, rules.Signal(q.Signal))
+	}
+}

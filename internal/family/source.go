@@ -1,0 +1,170 @@
+package family
+
+import (
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/snapshot"
+)
+
+// source is what one family knows through one source.
+type source struct {
+	name     collectors.SourceName
+	interval time.Duration
+	plan     collectors.Plan // the family's share
+	lanes    map[collectors.Lane]*lane
+
+	dlqs      table[collectors.DLQ, collectors.DLQEvents]
+	consumers table[collectors.Consumer, consumerCounts]
+	backlogs  table[collectors.Backlog, struct{}]
+	traffic   table[collectors.Traffic, snapshot.Traffic]
+	levels    table[collectors.Level, struct{}]
+	untraced  map[string]uint64 // by stream
+	replayed  map[snapshot.Via]uint64
+	signals   map[collectors.SignalName]uint64
+
+	downSince  time.Time
+	graceUntil time.Time
+}
+
+func newSource(name collectors.SourceName) *source {
+	s := &source{
+		name:     name,
+		untraced: map[string]uint64{},
+		replayed: map[snapshot.Via]uint64{},
+		signals:  map[collectors.SignalName]uint64{},
+	}
+	s.dlqs.kind, s.consumers.kind, s.backlogs.kind, s.traffic.kind, s.levels.kind = &dlqKind, &consumerKind, &backlogKind, &trafficKind, &levelKind
+	return s
+}
+
+func (s *source) configure(share collectors.Plan, polledAnew bool) {
+	s.plan, s.interval = share, share.PollInterval
+	before := s.lanes
+	s.lanes = map[collectors.Lane]*lane{}
+	for name, used := range map[collectors.Lane]bool{
+		collectors.LetterLane:  share.Unassigned || len(share.DLQs) > 0,
+		collectors.LagLane:     len(share.Streams) > 0,
+		collectors.TrafficLane: slices.ContainsFunc(share.Streams, readsTraffic),
+		collectors.SignalLane:  len(share.Queries) > 0,
+	} {
+		if !used {
+			continue
+		}
+		if s.lanes[name] = before[name]; s.lanes[name] == nil {
+			s.lanes[name] = &lane{}
+		} else if polledAnew {
+			s.lanes[name].state = untried
+		}
+	}
+
+	var dlqs, consumers, streams, levels []name
+	for _, w := range share.DLQs {
+		if label := w.Label(w.Store); label != "" {
+			add(&dlqs, name{main: label})
+		}
+	}
+	for _, w := range share.Streams {
+		label := w.Label(w.Store)
+		if label == "" {
+			continue
+		}
+		for _, c := range w.Consumers {
+			add(&consumers, name{label, c.Name})
+		}
+		if readsTraffic(w) {
+			add(&streams, name{main: label})
+		}
+	}
+	for _, q := range share.Queries {
+		add(&levels, name{main: string(q.Signal)})
+	}
+	s.dlqs.expect(dlqs, s.lanes[collectors.LetterLane])
+	s.consumers.expect(consumers, s.lanes[collectors.LagLane])
+	s.backlogs.expect(nil, s.lanes[collectors.TrafficLane])
+	s.traffic.expect(streams, s.lanes[collectors.TrafficLane])
+	s.levels.expect(levels, s.lanes[collectors.SignalLane])
+}
+
+type laneState uint8
+
+const (
+	untried laneState = iota
+	failed
+	read
+)
+
+type problemID struct {
+	resource collectors.Resource
+	kind     collectors.ProblemKind
+}
+
+// lane is how the last read of one lane went.
+type lane struct {
+	state    laneState
+	doubtful bool
+	problems map[problemID]string // with their details
+	blinded  map[collectors.Resource]bool
+}
+
+func (l *lane) hides(resources func(name) []collectors.Resource, n name) bool {
+	return len(l.blinded) > 0 && slices.ContainsFunc(resources(n), func(r collectors.Resource) bool { return l.blinded[r] })
+}
+
+// lacks reports whether the lane may have resources for which the table, with its rows, has no entry.
+func (l *lane) lacks(rows int) bool {
+	return l != nil && (l.state != read || len(l.blinded) > 0 || (l.doubtful && rows == 0))
+}
+
+const (
+	// lagGrace is the time that consumers get to catch up when their source returns.
+	lagGrace = 5 * time.Minute
+	// renewingOutage is the shortest outage that renews a running grace, so that a source
+	// that keeps failing briefly cannot hold the lag rules back for ever.
+	renewingOutage = 2 * time.Minute
+)
+
+func (s *source) noteOutcome(l *lane, u Update, now time.Time) {
+	*l = lane{state: read, doubtful: u.Doubtful, problems: map[problemID]string{}, blinded: map[collectors.Resource]bool{}}
+	if u.Failed {
+		l.state = failed
+	}
+	for _, p := range u.Problems {
+		l.problems[problemID{p.Resource, p.Kind}] = p.Detail
+		if p.Kind.Blinds() {
+			l.blinded[p.Resource] = true
+		}
+	}
+
+	switch {
+	case u.Lane != collectors.LagLane:
+	case u.Failed && s.downSince.IsZero():
+		s.downSince = now
+	case !u.Failed && !s.downSince.IsZero():
+		outage := now.Sub(s.downSince)
+		if outage >= renewingOutage || (outage >= keptPolls*s.interval && s.downSince.After(s.graceUntil)) {
+			s.graceUntil = now.Add(lagGrace)
+		}
+		s.downSince = time.Time{}
+	}
+}
+
+func (s *source) has(state laneState) bool {
+	for _, l := range s.lanes {
+		if l.state == state {
+			return true
+		}
+	}
+	return false
+}
+
+// blinded reports whether a resource is unreadable or missing on a lane that could be read.
+func (s *source) blinded() bool {
+	for _, l := range s.lanes {
+		if l.state == read && len(l.blinded) > 0 {
+			return true
+		}
+	}
+	return false
+}
