@@ -12,7 +12,7 @@ func RunbookURL(external *url.URL, rule string) string {
 		return ""
 	}
 	link := external.JoinPath("runbooks")
-	link.Fragment = rule
+	link.Fragment = runbookAnchor(rule)
 	return link.String()
 }
 

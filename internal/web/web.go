@@ -28,6 +28,9 @@ type Options struct {
 // so a proxy may strip that path or pass it on.
 func Handler(o Options) http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", o.serveStatusPage)
+	mux.HandleFunc("GET /runbooks", o.serveRunbooks)
+	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	mux.Handle("GET /metrics", metrics.Handler(o.Current))
 	mux.HandleFunc("GET /api/v1/status", o.serveStatus)
 	mux.HandleFunc("GET /-/healthy", func(w http.ResponseWriter, _ *http.Request) { say(w, "dlqwatch is healthy.") })

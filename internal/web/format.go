@@ -1,0 +1,95 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"dlqwatch/internal/snapshot"
+)
+
+const unknownHTML template.HTML = `<span class="unknown-value">unknown</span>`
+
+// asFloat reads any number, or pointer to one, that a template may pass. A nil pointer is NaN.
+func asFloat(value any) float64 {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	if !v.IsValid() {
+		return math.NaN()
+	}
+	return v.Convert(reflect.TypeFor[float64]()).Float()
+}
+
+// known formats a number, or says that it is unknown.
+func known(value any, format func(float64) string) template.HTML {
+	if v := asFloat(value); !math.IsNaN(v) {
+		return template.HTML(template.HTMLEscapeString(format(v)))
+	}
+	return unknownHTML
+}
+
+func number(value any) template.HTML   { return known(value, grouped) }
+func duration(value any) template.HTML { return known(value, span) }
+
+func percent(value any) template.HTML {
+	return known(value, func(ratio float64) string { return fmt.Sprintf("%.0f%%", ratio*100) })
+}
+
+func ruleValue(rule snapshot.Rule) template.HTML {
+	if rule.InSeconds {
+		return duration(rule.Value)
+	}
+	return number(rule.Value)
+}
+
+// grouped writes a number with commas between thousands, and a small fraction with three digits.
+func grouped(v float64) string {
+	if math.Abs(v) < 100 || math.IsInf(v, 0) {
+		return strconv.FormatFloat(v, 'g', 3, 64)
+	}
+	digits := strconv.FormatFloat(math.Abs(v), 'f', 0, 64)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	if v < 0 {
+		return "-" + digits
+	}
+	return digits
+}
+
+// span writes seconds in their two largest units.
+func span(seconds float64) string {
+	whole := int64(seconds)
+	switch {
+	case seconds > 0 && seconds < 1:
+		return fmt.Sprintf("%.0fms", math.Ceil(seconds*1000))
+	case whole < 60:
+		return fmt.Sprintf("%ds", whole)
+	case whole < 3600:
+		return strings.TrimSuffix(fmt.Sprintf("%dm %ds", whole/60, whole%60), " 0s")
+	case whole < 86400:
+		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", whole/3600, whole%3600/60), " 0m")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%dd %dh", whole/86400, whole%86400/3600), " 0h")
+}
+
+func ago(now, then time.Time) string {
+	if then.IsZero() {
+		return "never"
+	}
+	return span(max(0, now.Sub(then).Round(time.Second).Seconds())) + " ago"
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") + " UTC" }
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return grouped(float64(n)) + " " + many
+}
+
+func positive(n *int64) bool { return n != nil && *n > 0 }

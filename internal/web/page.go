@@ -1,0 +1,118 @@
+package web
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/common/version"
+
+	"dlqwatch/internal/snapshot"
+)
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed templates
+	templateFiles embed.FS
+)
+
+// templates are parsed on first use, so that a process whose page nobody opens does not pay for them.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
+		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryState": deliveryState,
+		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
+		"measures": measures, "reasons": reasons, "total": total, "positive": positive, "runbook": runbookAnchor,
+	}).ParseFS(templateFiles, "templates/*.html"))
+})
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'"
+
+// frame is what every page has around its content.
+type frame struct {
+	// Root starts every link, and ends in a slash. Without an external path it is relative, which suits any proxy.
+	Root    string
+	Title   string
+	Version string
+	// Live means that the page refreshes itself.
+	Live    bool
+	Name    string
+	Time    time.Time
+	Notices []notice
+}
+
+func (o Options) frame(title string) frame {
+	root := "./"
+	if prefix := o.prefix(); prefix != "" {
+		root = prefix + "/"
+	}
+	return frame{Root: root, Title: title, Version: version.Version}
+}
+
+// message is a page that has only something to say.
+type message struct {
+	frame
+	Text string
+}
+
+func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
+	page, snap := o.frame("Starting"), o.Current()
+	page.Live = true
+	if snap == nil {
+		render(w, http.StatusServiceUnavailable, "message", message{page, "dlqwatch has read nothing yet. This page will fill in by itself."})
+		return
+	}
+	page.Name, page.Time, page.Notices = snap.Name, snap.Time, notices(snap, time.Now())
+
+	query := r.URL.Query()
+	if !query.Has("family") {
+		render(w, http.StatusOK, "overview", newOverview(page, snap))
+		return
+	}
+	family := findFamily(snap, query.Get("family"))
+	if family == nil {
+		page.Title = "No such family"
+		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + query.Get("family") + ". It may have been renamed, or belong to another shard."})
+		return
+	}
+	render(w, http.StatusOK, "family", newFamilyView(page, family, filter{Text: query.Get("q"), All: query.Has("all")}))
+}
+
+func findFamily(snap *snapshot.Snapshot, name string) *snapshot.Family {
+	for _, family := range snap.Families {
+		if string(family.Name) == name {
+			return family
+		}
+	}
+	return nil
+}
+
+func (o Options) serveRunbooks(w http.ResponseWriter, _ *http.Request) {
+	body, err := runbooksHTML()
+	if err != nil {
+		http.Error(w, "The runbooks cannot be shown: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	render(w, http.StatusOK, "runbooks", struct {
+		frame
+		Body template.HTML
+	}{o.frame("Runbooks"), body})
+}
+
+// render sends the page whole or not at all: half a status page could pass for a healthy one.
+func render(w http.ResponseWriter, status int, name string, view any) {
+	var page bytes.Buffer
+	if err := templates().ExecuteTemplate(&page, name, view); err != nil {
+		http.Error(w, "The page cannot be shown: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = page.WriteTo(w) // fails only when the client has gone
+}

@@ -1,0 +1,28 @@
+package web
+
+import (
+	"html/template"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/parser"
+
+	"dlqwatch/docs"
+)
+
+const ownRulesAnchor = "your-own-rules"
+
+// runbookAnchor is the id of a rule's section. A rule that has none gets the general one.
+func runbookAnchor(rule string) string {
+	if strings.Contains(docs.Runbooks, "\n### "+rule+"\n") {
+		return strings.ToLower(rule)
+	}
+	return ownRulesAnchor
+}
+
+var runbooksHTML = sync.OnceValues(func() (template.HTML, error) {
+	var out strings.Builder
+	err := goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID())).Convert([]byte(docs.Runbooks), &out)
+	return template.HTML(out.String()), err
+})
