@@ -1,0 +1,172 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"dlqwatch/internal/message"
+)
+
+const (
+	partitionFetchBytes = 1 << 20
+	brokerFetchBytes    = 2 << 20
+)
+
+// span is a range of one partition that is being read. It is done when next reaches end, or err is set.
+type span struct {
+	partition
+	next, end int64
+	maxBytes  int32 // for one fetch; 0 is partitionFetchBytes
+	err       error
+}
+
+func (s *span) reading() *span { return s }
+
+func (s *span) done() bool { return s.next >= s.end || s.err != nil }
+
+type fetchable interface {
+	placed
+	reading() *span
+}
+
+// fetchLimits is what one request to one broker may cost.
+type fetchLimits struct {
+	bytes int32
+	hold  time.Duration // how long the broker may wait for a record
+}
+
+// fetch sends one request to each leader of some spans, at most one in each partition, and returns the bytes that came.
+// It hands each sound answer to take, in the calling goroutine, and sets the error of the other spans.
+// A span gets nothing when its first batch is over the limits, unless it is the broker's first with records.
+func fetch[Span fetchable](ctx context.Context, r *round, spans []Span, limits fetchLimits, take func(Span, *kmsg.FetchResponseTopicPartition)) int {
+	type outcome struct {
+		shares   []topicShare[Span]
+		response *kmsg.FetchResponse
+		err      error
+	}
+	leaders := byLeader(spans)
+	outcomes := make(chan outcome, len(leaders))
+	for broker, shares := range leaders {
+		request := fetchRequest(shares, limits)
+		go func() {
+			response, err := ask[*kmsg.FetchResponse](ctx, r, broker, request)
+			if err == nil {
+				err = kerr.ErrorForCode(response.ErrorCode)
+			}
+			outcomes <- outcome{shares, response, err}
+		}()
+	}
+	bytes := 0
+	for range leaders {
+		if o := <-outcomes; o.err != nil {
+			eachItem(o.shares, func(s Span) { s.reading().err = o.err })
+		} else {
+			bytes += distribute(o.response, o.shares, take)
+		}
+	}
+	return bytes
+}
+
+func distribute[Span fetchable](response *kmsg.FetchResponse, shares []topicShare[Span], take func(Span, *kmsg.FetchResponseTopicPartition)) (bytes int) {
+	type identity struct {
+		name string
+		id   [16]byte
+	}
+	// An answer has a topic's name or its id, depending on its version.
+	asked := make(map[identity]topicShare[Span], 2*len(shares))
+	for _, share := range shares {
+		asked[identity{name: share.topic.name}], asked[identity{id: share.topic.id}] = share, share
+	}
+	for _, t := range response.Topics {
+		share := asked[identity{t.Topic, t.TopicID}]
+		for i := range t.Partitions {
+			answer := &t.Partitions[i]
+			s, found := share.find(answer.Partition)
+			if !found {
+				continue
+			}
+			if s.reading().err = kerr.ErrorForCode(answer.ErrorCode); answer.ErrorCode == 0 {
+				bytes += len(answer.RecordBatches)
+				take(s, answer)
+			}
+		}
+	}
+	return bytes
+}
+
+// fetchRequest opens no fetch session, which would take a place in the broker's cache from a real consumer.
+func fetchRequest[Span fetchable](shares []topicShare[Span], limits fetchLimits) *kmsg.FetchRequest {
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = readCommitted
+	request.SessionEpoch = -1
+	request.MinBytes, request.MaxBytes = 1, limits.bytes
+	request.MaxWaitMillis = int32(limits.hold.Milliseconds())
+	request.Topics = make([]kmsg.FetchRequestTopic, len(shares))
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	for i, share := range shares {
+		partitions := make([]kmsg.FetchRequestTopicPartition, len(share.items))
+		for j, item := range share.items {
+			s := item.reading()
+			wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = s.id, s.next, s.maxBytes
+			if s.maxBytes == 0 {
+				wanted.PartitionMaxBytes = partitionFetchBytes
+			}
+			partitions[j] = wanted
+		}
+		request.Topics[i] = kmsg.FetchRequestTopic{Topic: share.topic.name, TopicID: share.topic.id, Partitions: partitions}
+	}
+	return request
+}
+
+// readSome moves some spans on by one fetch, gives visit each record in order, and returns the bytes that came.
+// The message is valid only during the call. Called again and again with the spans that are not done, it finishes them all.
+func readSome[Span fetchable](ctx context.Context, r *round, spans []Span, maxBytes int32, visit func(s Span, offset int64, m *message.Message)) int {
+	m := message.Message{Schemas: r.schemas}
+	moved := false
+	bytes := fetch(ctx, r, spans, fetchLimits{bytes: maxBytes, hold: lateRecordWait}, func(s Span, answer *kmsg.FetchResponseTopicPartition) {
+		before := s.reading().next
+		m.Topic = s.place().topic.name
+		for record := range r.records(s.reading(), answer) {
+			fill(&m, record)
+			visit(s, record.Offset, &m)
+		}
+		moved = moved || s.reading().next > before
+	})
+	if !moved {
+		giveUp(spans)
+	}
+	return bytes
+}
+
+// lateRecordWait is how long a broker may take to find records that are known to exist, as it does in tiered storage.
+const lateRecordWait = 500 * time.Millisecond
+
+// giveUp fails spans that a fetch did not move, unless another's error may have cut the answer short.
+func giveUp[Span fetchable](spans []Span) {
+	if slices.ContainsFunc(spans, func(s Span) bool { return s.reading().err != nil }) {
+		return
+	}
+	for _, s := range spans {
+		s.reading().err = errNoRecords
+	}
+}
+
+func unfinished[Span fetchable](spans []Span) []Span {
+	return slices.DeleteFunc(spans, func(s Span) bool { return s.reading().done() })
+}
+
+// overtaken reports whether retention removed a span's next record after the log was measured.
+func overtaken(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange) }
+
+// sortShortestFirst keeps a flood from crowding out a quiet partition: a broker fills its answer in the order of the request.
+func sortShortestFirst[Span fetchable](spans []Span) {
+	slices.SortStableFunc(spans, func(a, b Span) int {
+		return cmp.Compare(a.reading().end-a.reading().next, b.reading().end-b.reading().next)
+	})
+}

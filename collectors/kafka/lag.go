@@ -1,0 +1,254 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/progress"
+)
+
+// lagLane measures how far the groups are behind on the watched streams.
+type lagLane struct {
+	client *client
+	plan   collectors.Plan
+	atlas  *atlas
+	roster roster
+
+	layout  *topology // what streams and logs were built for
+	streams map[string]*lagStream
+	logs    []*lagLog
+}
+
+// lagStream is one watched topic.
+type lagStream struct {
+	topic   *topic
+	watches []*collectors.StreamWatch
+	logs    []lagLog
+	// batchBytes follows the size of the topic's larger batches.
+	batchBytes int
+	// notDue has, for each delay, the first offset in each partition that is still meant to wait.
+	notDue map[time.Duration][]int64
+}
+
+// subscription is one group on one topic.
+type subscription struct {
+	stream    *lagStream
+	group     *group
+	commits   commits
+	shareLags commits
+	watches   []*collectors.StreamWatch // those that report it
+}
+
+func newLagLane(c *client, plan collectors.Plan) *lagLane {
+	lane := &lagLane{client: c, plan: plan}
+	lane.atlas = newAtlas(streamTargets(plan.Streams), plan.Limits.Streams)
+	lane.roster = roster{configured: map[string]bool{}, unrelated: map[string]bystander{}}
+	for _, watch := range plan.Streams {
+		lane.roster.discovers = lane.roster.discovers || len(watch.Consumers) == 0
+		for _, consumer := range watch.Consumers {
+			lane.roster.configured[consumer.Name] = true
+		}
+	}
+	return lane
+}
+
+func streamTargets(watches []collectors.StreamWatch) []collectors.Target {
+	targets := make([]collectors.Target, len(watches))
+	for i := range watches {
+		targets[i] = watches[i].Target
+	}
+	return targets
+}
+
+// Collect implements collectors.Collector.
+func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	if l.roster.related == nil {
+		l.roster.related = groupsIn(from)
+	}
+	r := l.client.newRound()
+	for {
+		fresh, err := l.atlas.look(ctx, l.client)
+		if err != nil {
+			return collectors.Reading{}, from, err
+		}
+		l.arrange(l.atlas.current)
+		report := l.poll(ctx, r, from)
+		// A moved leader or a recreated topic must not pass for an outage or a rewind.
+		if report.surprising {
+			l.atlas.doubt()
+		}
+		if fresh || !report.surprising {
+			return report.reading, report.next, nil
+		}
+	}
+}
+
+// groupsIn returns the groups that a checkpoint has entries for.
+func groupsIn(stored collectors.Checkpoint) map[string]bool {
+	names := map[string]bool{}
+	prefix, _, _ := strings.Cut(progress.Key("", ""), "/")
+	for key := range stored {
+		if parts := strings.SplitN(key, "/", 3); len(parts) == 3 && parts[0] == prefix { // a topic's name has no slash
+			names[parts[2]] = true
+		}
+	}
+	return names
+}
+
+// arrange follows a change of topology, and keeps what is known of the topics that live on.
+func (l *lagLane) arrange(layout *topology) {
+	if layout == l.layout {
+		return
+	}
+	index := newWatchIndex(l.plan.Streams)
+	streams := make(map[string]*lagStream, len(layout.topics))
+	l.logs = nil
+	for _, t := range layout.topics {
+		s := l.streams[t.name]
+		if s == nil || !s.topic.growsInto(t) {
+			s = &lagStream{watches: index.covering(t.name)}
+			clear(l.roster.unrelated)
+		}
+		s.topic = t
+		s.logs = append(s.logs, make([]lagLog, len(t.leaders)-len(s.logs))...)
+		for i := range s.logs {
+			s.logs[i].partition, s.logs[i].stream = t.partition(i), s
+			l.logs = append(l.logs, &s.logs[i])
+		}
+		streams[t.name] = s
+	}
+	l.layout, l.streams = layout, streams
+}
+
+// poll reads commits before ends, so that a consumer that moves in between is never ahead or falsely caught up.
+func (l *lagLane) poll(ctx context.Context, r *round, from collectors.Checkpoint) *lagReport {
+	report := newLagReport(from, len(l.streams))
+	subscriptions := l.subscriptions(l.roster.call(ctx, r, l.layout.brokers), from)
+	if limit := l.plan.Limits.Consumers; len(subscriptions) > limit {
+		subscriptions = report.cut(subscriptions, limit)
+	}
+	report.now = time.Now()
+	measureEnds(ctx, r, l.logs)
+	behind, ahead := outliers(subscriptions)
+	measureStarts(ctx, r, behind)
+	measureHighs(ctx, r, ahead)
+	l.measureDelays(ctx, r, report.now)
+
+	for _, s := range subscriptions {
+		for i := range s.stream.logs {
+			if log := &s.stream.logs[i]; log.err == nil && s.group.err == nil && s.waitingFrom(log) < log.end {
+				log.want(s.waitingFrom(log))
+			}
+		}
+	}
+	findHeads(ctx, r, l.logs, report.now)
+
+	for _, s := range subscriptions {
+		report.addSubscription(s)
+	}
+	for _, t := range l.layout.topics {
+		report.addStream(l.streams[t.name], l.roster.unlisted)
+	}
+	report.addAbsent(l.plan, l.layout)
+	report.keepUnread(l.streams)
+	return report
+}
+
+// subscriptions pairs groups with the watched topics that they use. A group that could not be read
+// is paired with those that it was last seen on, or is listed for.
+func (l *lagLane) subscriptions(groups []*group, from collectors.Checkpoint) []subscription {
+	var all []subscription
+	for _, g := range groups {
+		before := len(all)
+		for _, s := range l.streamsOf(g, from) {
+			if watches := reporting(s.watches, g.name); len(watches) > 0 {
+				all = append(all, subscription{stream: s, group: g, commits: g.commits[s.topic.name], shareLags: g.shareLags[s.topic.name], watches: watches})
+			}
+		}
+		l.roster.note(g, len(all) > before)
+	}
+	return all
+}
+
+func (l *lagLane) streamsOf(g *group, from collectors.Checkpoint) (streams []*lagStream) {
+	if g.err != nil {
+		if !l.roster.related[g.name] && !l.roster.configured[g.name] {
+			return nil
+		}
+		for name, s := range l.streams {
+			if from[progress.Key(name, g.name)] != nil || slices.ContainsFunc(s.watches, func(w *collectors.StreamWatch) bool { return lists(w, g.name) }) {
+				streams = append(streams, s)
+			}
+		}
+		return streams
+	}
+	for name := range g.commits {
+		if s := l.streams[name]; s != nil {
+			streams = append(streams, s)
+		}
+	}
+	for name := range g.members {
+		if s := l.streams[name]; s != nil && g.commits[name] == nil {
+			streams = append(streams, s)
+		}
+	}
+	return streams
+}
+
+// outliers returns the logs in which some group stands before the end, and those in which one stands past it.
+func outliers(subscriptions []subscription) (behind, ahead []*lagLog) {
+	byStream := map[*lagStream][]commits{}
+	for _, s := range subscriptions {
+		byStream[s.stream] = append(byStream[s.stream], s.commits)
+	}
+	for stream, positions := range byStream {
+		for i := range stream.logs {
+			log := &stream.logs[i]
+			lowest, highest := log.end, log.end
+			for _, c := range positions {
+				lowest, highest = min(lowest, c.at(log.id)), max(highest, c.at(log.id))
+			}
+			if log.err == nil && lowest < log.end {
+				behind = append(behind, log)
+			}
+			if log.err == nil && highest > log.end {
+				ahead = append(ahead, log)
+			}
+		}
+	}
+	return behind, ahead
+}
+
+// measureDelays finds where the records of retry topics stop being due.
+func (l *lagLane) measureDelays(ctx context.Context, r *round, now time.Time) {
+	byDelay := map[time.Duration][]*lagLog{}
+	for _, s := range l.streams {
+		s.notDue = nil
+		for _, watch := range s.watches {
+			if watch.Delay == 0 || s.notDue[watch.Delay] != nil {
+				continue
+			}
+			if s.notDue == nil {
+				s.notDue = map[time.Duration][]int64{}
+			}
+			s.notDue[watch.Delay] = make([]int64, len(s.logs))
+			for i := range s.logs {
+				byDelay[watch.Delay] = append(byDelay[watch.Delay], &s.logs[i])
+			}
+		}
+	}
+	for delay, logs := range byDelay {
+		listOffsets(ctx, r, logs, firstSince(now.Add(-delay)), func(log *lagLog, a listed) {
+			if log.err == nil {
+				log.err = a.err
+			}
+			if a.offset < 0 {
+				a.offset = log.end
+			}
+			log.stream.notDue[delay][log.id] = a.offset
+		})
+	}
+}

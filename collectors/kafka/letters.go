@@ -1,0 +1,225 @@
+package kafka
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/tally"
+)
+
+// One Collect stops reading past either of these, so that new letters are looked for many times a second.
+const (
+	sliceLetters = 25_000
+	sliceBytes   = 32 << 20
+)
+
+// letterLane reads the DLQ topics. Each letter is read once; a bell says when there is more.
+type letterLane struct {
+	client *client
+	plan   collectors.Plan
+	atlas  *atlas
+	bell   *bell
+
+	stores map[string]*store
+	// surveyAt is when settings, rights and compaction are next looked at.
+	surveyAt time.Time
+}
+
+func newLetterLane(c *client, plan collectors.Plan, b *bell) *letterLane {
+	return &letterLane{client: c, plan: plan, atlas: newDLQAtlas(plan), bell: b, stores: map[string]*store{}}
+}
+
+func newDLQAtlas(plan collectors.Plan) *atlas {
+	var targets []collectors.Target
+	for i := range plan.DLQs {
+		if !plan.DLQs[i].Elsewhere || plan.Unassigned {
+			targets = append(targets, plan.DLQs[i].Target)
+		}
+	}
+	return newAtlas(targets, plan.Limits.Streams)
+}
+
+// Wait implements collectors.Watcher.
+func (l *letterLane) Wait(ctx context.Context) { l.bell.wait(ctx) }
+
+// Collect implements collectors.Collector.
+func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	if l.bell.silence() {
+		l.atlas.doubt()
+	}
+	if _, err := l.atlas.look(ctx, l.client); err != nil {
+		l.bell.expect(nil)
+		return collectors.Reading{}, from, err
+	}
+	layout, next := l.atlas.current, collectors.Checkpoint{}
+	maps.Copy(next, from)
+	present := l.arrange(layout, from, next)
+
+	r := l.client.newRound()
+	resolvers := l.measure(ctx, r, layout, present)
+	catchingUp := l.read(ctx, r, present)
+	l.survey(ctx, r, present)
+
+	reading := collectors.Reading{CatchingUp: catchingUp, Problems: l.patternProblems(layout)}
+	for _, t := range layout.topics {
+		s := l.stores[t.name]
+		dlqs, problems := s.report(ctx, r, resolvers)
+		reading.DLQs, reading.Problems = append(reading.DLQs, dlqs...), append(reading.Problems, problems...)
+		s.save(next)
+	}
+	if slices.ContainsFunc(logsOf(present), func(log *letterLog) bool { return log.err != nil }) {
+		l.atlas.doubt()
+	}
+	l.bell.expect(expectationOf(layout, present, resolvers))
+	return reading, next, nil
+}
+
+// arrange keeps one store for each topic of the layout, and returns those whose topic is described.
+func (l *letterLane) arrange(layout *topology, from, next collectors.Checkpoint) (present []*store) {
+	stores := make(map[string]*store, len(layout.topics))
+	for _, t := range layout.topics {
+		s := l.stores[t.name]
+		if s == nil {
+			s = openStore(l.plan, t.name, from, l.wasSought(t.name, from), time.Now())
+		}
+		s.follow(t)
+		if stores[t.name] = s; t.err == nil {
+			present = append(present, s)
+		}
+	}
+	for key := range from {
+		if name, isBookmark := strings.CutPrefix(key, bookmarkPrefix); isBookmark && stores[name] == nil && !layout.overLimit {
+			openStore(l.plan, name, from, false, time.Now()).tally.Discard(next)
+			delete(next, key)
+		}
+	}
+	maps.DeleteFunc(next, func(key string, _ []byte) bool { return strings.HasPrefix(key, patternPrefix) })
+	for _, target := range l.atlas.patterns {
+		next[patternPrefix+target.Pattern.String()] = []byte{1}
+	}
+	l.stores = stores
+	return present
+}
+
+// wasSought reports whether an earlier poll would have found the topic by a pattern, had it existed.
+func (l *letterLane) wasSought(name string, from collectors.Checkpoint) bool {
+	return slices.ContainsFunc(l.atlas.patterns, func(target collectors.Target) bool {
+		return from[patternPrefix+target.Pattern.String()] != nil && target.Covers(name)
+	})
+}
+
+func logsOf(stores []*store) (logs []*letterLog) {
+	for _, s := range stores {
+		logs = append(logs, s.logs...)
+	}
+	return logs
+}
+
+// measure reads the resolvers' commits and then the logs' extents, and applies both.
+func (l *letterLane) measure(ctx context.Context, r *round, layout *topology, stores []*store) map[string]*group {
+	names := map[string]bool{}
+	for _, s := range stores {
+		for name := range s.resolved {
+			names[name] = true
+		}
+	}
+	resolvers := r.readResolvers(ctx, layout.brokers, slices.Collect(maps.Keys(names)))
+	logs := logsOf(stores)
+	measureEnds(ctx, r, logs)
+	measureStarts(ctx, r, logs)
+	measureHighs(ctx, r, slices.DeleteFunc(slices.Clone(logs), func(log *letterLog) bool { return log.aheadResolver(resolvers) == nil }))
+	for _, log := range logs {
+		if log.err == nil {
+			log.update(resolvers)
+		}
+	}
+	return resolvers
+}
+
+func (r *round) readResolvers(ctx context.Context, brokers []int32, names []string) map[string]*group {
+	groups := r.locate(ctx, brokers, names)
+	r.fetchCommits(ctx, groups)
+	byName := make(map[string]*group, len(groups))
+	for _, g := range groups {
+		byName[g.name] = g
+	}
+	return byName
+}
+
+// aheadResolver returns one of the store's resolvers whose commit is past the log's end, if any is.
+func (l *letterLog) aheadResolver(resolvers map[string]*group) *group {
+	for name := range l.store.resolved {
+		if g := resolvers[name]; l.err == nil && g.commits[l.topic.name].at(l.id) > l.high {
+			return g
+		}
+	}
+	return nil
+}
+
+// letterSpan is one stretch that is being read.
+type letterSpan struct {
+	span
+	of      *letterLog
+	stretch stretch
+}
+
+// read works through a slice of what is unread, and reports whether more could be read at once.
+func (l *letterLane) read(ctx context.Context, r *round, stores []*store) (more bool) {
+	for _, s := range stores {
+		if s.tally.Overflowed() && s.pendingOffsets() < int64(l.plan.Limits.PendingLetters/2) {
+			s.forget()
+		}
+		s.askForNewest()
+	}
+	letters, bytes, stop := 0, 0, halfway(ctx)
+	for logs := logsOf(stores); ; {
+		spans := nextSpans(logs)
+		if len(spans) == 0 || letters >= sliceLetters || bytes >= sliceBytes || time.Now().After(stop) {
+			return len(spans) > 0
+		}
+		now := time.Now()
+		bytes += readSome(ctx, r, spans, brokerFetchBytes, func(s *letterSpan, offset int64, m *message.Message) {
+			letters++
+			s.of.store.tally.Add(now, tally.Letter{At: s.of.position(offset), Message: m, Novelty: s.stretch.novelty})
+		})
+		for _, s := range spans {
+			s.of.cursor.advance(s.stretch.from, s.next)
+			if isDenied(s.err) {
+				s.of.store.setDenied(true)
+			} else {
+				s.of.err = s.err
+			}
+		}
+	}
+}
+
+func nextSpans(logs []*letterLog) (spans []*letterSpan) {
+	for _, log := range logs {
+		if log.err != nil || log.store.denied {
+			continue
+		}
+		if s, found := log.cursor.pick(log.store.tally.Full()); found {
+			spans = append(spans, &letterSpan{span: span{partition: log.partition, next: s.from, end: s.to}, of: log, stretch: s})
+		}
+	}
+	sortShortestFirst(spans)
+	return spans
+}
+
+func (l *letterLane) patternProblems(layout *topology) (problems []collectors.Problem) {
+	for _, watch := range l.plan.DLQs {
+		if layout.overLimit && watch.Pattern != nil && !watch.Elsewhere {
+			problems = append(problems, dlqProblem(&watch, entryLabel(watch.Target), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
+		}
+	}
+	return problems
+}
+
+func dlqProblem(watch *collectors.DLQWatch, topicName string, kind collectors.ProblemKind, detail string) collectors.Problem {
+	return collectors.Problem{Family: watch.Family, Resource: collectors.DLQResource(watch.Label(topicName)), Kind: kind, Detail: detail}
+}

@@ -1,0 +1,200 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/tally"
+)
+
+// compactionCheckBytes is how much of each compacted partition is read again in one poll interval.
+const compactionCheckBytes = 256 << 10
+
+// topicSettings is what a topic's configuration lets it drop.
+type topicSettings struct {
+	known bool
+	// err is why the last request for them failed. Those known before still hold.
+	err       error
+	retention time.Duration // 0 is for ever
+	maxBytes  int64         // of each partition; 0 is no limit
+	compacted bool
+	// sized means that the bytes of every partition are known.
+	sized bool
+}
+
+// survey looks at what changes seldom and that no bell announces: once in a poll interval, and at a new topic.
+func (l *letterLane) survey(ctx context.Context, r *round, stores []*store) {
+	if now := time.Now(); now.Before(l.surveyAt) {
+		stores = slices.DeleteFunc(slices.Clone(stores), func(s *store) bool { return s.settings.known || s.settings.err != nil })
+	} else {
+		l.surveyAt = now.Add(l.plan.PollInterval * 9 / 10)
+	}
+	if len(stores) == 0 {
+		return
+	}
+	checkRights(ctx, r, stores)
+	readSettings(ctx, r, stores)
+	readSizes(ctx, r, stores)
+	checkCompaction(ctx, r, stores)
+}
+
+// checkRights tries to fetch at the end of each topic, so that a missing right shows before the first letter does.
+func checkRights(ctx context.Context, r *round, stores []*store) {
+	var probes []*letterSpan
+	for _, s := range stores {
+		if i := slices.IndexFunc(s.logs, func(log *letterLog) bool { return log.err == nil }); i >= 0 {
+			probes = append(probes, &letterSpan{span: span{partition: s.logs[i].partition, next: s.logs[i].end, maxBytes: 1}, of: s.logs[i]})
+		}
+	}
+	fetch(ctx, r, probes, fetchLimits{bytes: 1}, func(probe *letterSpan, _ *kmsg.FetchResponseTopicPartition) {
+		probe.of.store.setDenied(false)
+	})
+	for _, probe := range probes {
+		if isDenied(probe.err) {
+			probe.of.store.setDenied(true)
+		}
+	}
+}
+
+func (s *store) setDenied(denied bool) {
+	if denied && !s.denied {
+		s.forget()
+	}
+	s.denied = denied
+}
+
+func readSettings(ctx context.Context, r *round, stores []*store) {
+	names := make([]string, len(stores))
+	for i, s := range stores {
+		names[i] = s.topic.name
+	}
+	attempt, cancel := halfOf(ctx)
+	configs, err := r.admin.DescribeTopicConfigs(attempt, names...)
+	cancel()
+	if len(stores) > 1 && wraps[*kadm.AuthError](err) { // one denied topic fails the whole call
+		readSettings(ctx, r, stores[:len(stores)/2])
+		readSettings(ctx, r, stores[len(stores)/2:])
+		return
+	}
+	for _, s := range stores {
+		config, absent := configs.On(s.topic.name, nil)
+		switch {
+		case absent == nil && config.Err == nil:
+			s.settings = settingsOf(config.Configs)
+		case absent == nil:
+			s.settings.err = config.Err
+		case err != nil:
+			s.settings.err = r.explain(err)
+		default:
+			s.settings.err = errUnanswered
+		}
+	}
+}
+
+func settingsOf(configs []kadm.Config) topicSettings {
+	values := make(map[string]string, len(configs))
+	for _, c := range configs {
+		values[c.Key] = c.MaybeValue()
+	}
+	number := func(key string) int64 {
+		n, _ := strconv.ParseInt(values[key], 10, 64)
+		return max(0, n)
+	}
+	policy := values["cleanup.policy"]
+	settings := topicSettings{known: true, compacted: strings.Contains(policy, "compact")}
+	if !settings.compacted || strings.Contains(policy, "delete") {
+		settings.maxBytes = number("retention.bytes")
+		// People write the largest number that there is for "for ever".
+		if millis := number("retention.ms"); millis < (200 * 365 * 24 * time.Hour).Milliseconds() {
+			settings.retention = time.Duration(millis) * time.Millisecond
+		}
+	}
+	return settings
+}
+
+// pending reports whether the settings are unknown only because a request did not get through.
+func (t topicSettings) pending() bool {
+	return !t.known && (errors.Is(t.err, errTimeout) || errors.Is(t.err, io.EOF) || wraps[*net.OpError](t.err))
+}
+
+// readSizes asks the leaders how large the partitions with a size limit are. That takes Describe on the cluster.
+func readSizes(ctx context.Context, r *round, stores []*store) {
+	stores = slices.DeleteFunc(slices.Clone(stores), func(s *store) bool { return s.settings.maxBytes == 0 })
+	logs := logsOf(stores)
+	for _, log := range logs {
+		log.bytes = -1
+	}
+	eachBroker(byLeader(slices.DeleteFunc(logs, func(log *letterLog) bool { return log.err != nil })), func(broker int32, shares []topicShare[*letterLog]) {
+		var wanted kadm.TopicsSet
+		eachItem(shares, func(log *letterLog) { wanted.Add(log.topic.name, log.id) })
+		ctx, cancel := halfOf(ctx)
+		defer cancel()
+		dirs, _ := r.admin.DescribeBrokerLogDirs(ctx, broker, wanted)
+		eachItem(shares, func(log *letterLog) {
+			if found, described := dirs.LookupPartition(log.topic.name, log.id); described {
+				log.bytes = found.Size
+			}
+		})
+	})
+	for _, s := range stores {
+		s.settings.sized = !slices.ContainsFunc(s.logs, func(log *letterLog) bool { return log.bytes < 0 })
+	}
+}
+
+// compactionCheck reads a part of a log again, to see which of its letters are still there.
+type compactionCheck struct {
+	span
+	of        *letterLog
+	from      int64
+	survivors []uint64
+}
+
+// checkCompaction goes a step further round the pending letters of compacted topics. Kafka does not say when it has compacted.
+func checkCompaction(ctx context.Context, r *round, stores []*store) {
+	var checks []*compactionCheck
+	for _, log := range logsOf(stores) {
+		if !log.store.settings.compacted || log.store.denied || log.err != nil || len(log.cursor.unread) > 0 {
+			continue
+		}
+		from := log.floor()
+		if log.checkedTo < log.end {
+			from = max(from, log.checkedTo)
+		}
+		if from < log.end {
+			checks = append(checks, &compactionCheck{span: span{partition: log.partition, next: from, end: log.end, maxBytes: compactionCheckBytes}, of: log, from: from})
+		}
+	}
+	for waiting, stop := checks, halfway(ctx); len(waiting) > 0 && time.Now().Before(stop); {
+		readSome(ctx, r, waiting, brokerFetchBytes, func(c *compactionCheck, offset int64, _ *message.Message) {
+			c.survivors = append(c.survivors, c.of.position(offset).Offset)
+		})
+		waiting = slices.DeleteFunc(slices.Clone(waiting), func(c *compactionCheck) bool { return c.next > c.from || c.err != nil })
+	}
+	for _, c := range checks {
+		c.conclude()
+	}
+}
+
+func (c *compactionCheck) conclude() {
+	c.of.checkedTo = c.next
+	if int64(len(c.survivors)) == c.next-c.from {
+		return
+	}
+	from := c.of.position(c.from).Offset
+	c.of.store.tally.JudgeBelow(c.of.position(c.next), func(at tally.Position, _ time.Time) tally.Fate {
+		if _, survives := slices.BinarySearch(c.survivors, at.Offset); survives || at.Offset < from {
+			return tally.Pending
+		}
+		return tally.Vanished
+	})
+}
