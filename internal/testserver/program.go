@@ -93,6 +93,10 @@ func Check(tb testing.TB, err error) {
 	tb.Fatal(err)
 }
 
+// SystemCacheDir takes the place of root's [CacheDir] for a server that runs as
+// another user, who cannot enter root's home.
+const SystemCacheDir = "/var/cache/dlqwatch"
+
 // CacheDir returns a path in the folder, outside the repository, that keeps
 // downloaded servers and tools.
 func CacheDir(elem ...string) string {

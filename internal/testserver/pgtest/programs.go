@@ -41,8 +41,7 @@ func (v Version) binDir() (string, error) {
 	name := "postgresql-" + string(v)
 	cached := testserver.CacheDir(name, "bin")
 	if os.Geteuid() == 0 {
-		// The server will run as another user, who cannot enter root's home.
-		cached = filepath.Join("/var/cache/dlqwatch", name, "bin")
+		cached = filepath.Join(testserver.SystemCacheDir, name, "bin")
 	}
 	for _, dir := range []string{cached, filepath.Join("/usr/lib/postgresql", string(v), "bin")} {
 		if _, err := os.Stat(filepath.Join(dir, initdb.Name)); err == nil {
