@@ -1,0 +1,124 @@
+package traffic
+
+import (
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/message"
+)
+
+// counts is what the checks found in one kind of traffic.
+type counts struct {
+	duplicateEvents, duplicateOperations, late        uint64
+	uncheckedIDs, uncheckedOperations, uncheckedOrder uint64
+}
+
+// checks compares one family's messages on a stream with earlier ones.
+type checks struct {
+	byID, byOperation, byOrder bool
+
+	// The two turn together. Were an id forgotten before its operation, its repeat would pass for a new event.
+	ids, operations recent[struct{}]
+	window          window
+	order           order
+	skipped         time.Time
+	lastMessage     uint64 // so that a message that two entries of the family take is checked once
+}
+
+// window is when the two tables of a recent were started.
+type window struct{ young, old time.Time }
+
+func (w *window) turn(now time.Time) { w.old, w.young = w.young, now }
+
+func newChecks(envelope *message.Envelope, caps limits.Limits, now time.Time) checks {
+	return checks{
+		byID:        len(envelope.ID) > 0,
+		byOperation: len(envelope.Operation) > 0,
+		byOrder:     len(envelope.Key) > 0 && len(envelope.Sequence)+len(envelope.Time) > 0,
+		ids:         recent[struct{}]{limit: caps.DuplicateIDs},
+		operations:  recent[struct{}]{limit: caps.DuplicateIDs},
+		window:      window{now, now},
+		order:       newOrder(caps.SequenceKeys, now),
+	}
+}
+
+func hashOf(value []byte) uint64 { return max(1, xxhash.Sum64(value)) }
+
+// twin is a second hash of the same value, for keeping two things about it in one table.
+func twin(hash uint64) uint64 { return max(1, hash^0x9e3779b97f4a7c15) }
+
+func (c *checks) checkDuplicates(now time.Time, fields *message.Fields, into *counts) {
+	if c.ids.full() || c.operations.full() {
+		c.ids.turn()
+		c.operations.turn()
+		c.window.turn(now)
+	}
+	lacksID := c.byID && len(fields.ID) == 0
+	repeated := len(fields.ID) > 0 && repeats(&c.ids, fields.ID, fields.Replayed)
+	switch {
+	case lacksID:
+		into.uncheckedIDs++
+	case repeated:
+		into.duplicateEvents++
+	}
+	switch {
+	case !c.byOperation:
+	case lacksID || len(fields.Operation) == 0:
+		into.uncheckedOperations++
+	case repeats(&c.operations, fields.Operation, fields.Replayed) && !repeated:
+		into.duplicateOperations++
+	}
+}
+
+// repeats remembers replayed values apart, so that a live message only ever repeats a live one.
+func repeats(seen *recent[struct{}], value []byte, replayed bool) bool {
+	hash := hashOf(value)
+	if replayed {
+		_, known := seen.touch(twin(hash))
+		return known || seen.get(hash) != nil
+	}
+	_, known := seen.touch(hash)
+	return known
+}
+
+func (c *checks) skip(now time.Time) {
+	c.skipped = now
+	c.order.skip(now)
+}
+
+// windows is how far back each check has seen every message.
+func (c *checks) windows(now time.Time) map[collectors.Check]time.Duration {
+	windows := map[collectors.Check]time.Duration{}
+	set := func(check collectors.Check, on bool, w window) {
+		if on {
+			windows[check] = max(0, min(now.Sub(w.old), now.Sub(c.skipped)))
+		}
+	}
+	set(collectors.EventCheck, c.byID, c.window)
+	set(collectors.OperationCheck, c.byOperation, c.window)
+	set(collectors.OrderCheck, c.byOrder, c.order.window)
+	return windows
+}
+
+func (c *checks) report(found counts, messages map[message.Version]uint64) collectors.TrafficCounts {
+	unchecked := map[collectors.Check]uint64{}
+	if c.byID {
+		unchecked[collectors.EventCheck] = found.uncheckedIDs
+	}
+	if c.byOperation {
+		unchecked[collectors.OperationCheck] = found.uncheckedOperations
+	}
+	if c.byOrder {
+		unchecked[collectors.OrderCheck] = found.uncheckedOrder
+	}
+	return collectors.TrafficCounts{
+		Messages:            messages,
+		DuplicateEvents:     found.duplicateEvents,
+		DuplicateOperations: found.duplicateOperations,
+		Late:                found.late,
+		Unchecked:           unchecked,
+	}
+}

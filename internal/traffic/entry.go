@@ -1,0 +1,161 @@
+package traffic
+
+import (
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/subject"
+)
+
+// entry counts a stream for one entry of a family's `streams`.
+type entry struct {
+	watch *collectors.StreamWatch
+	name  string
+	// envelope leaves out the two fields that are dear to parse: a version is parsed once for each spelling,
+	// and a time, through timing, only where there is no sequence.
+	envelope, timing message.Envelope
+	keepsBacklog     bool
+
+	checks     *checks // shared by the family's entries
+	ownsChecks bool
+	kinds      kinds
+	memory     memory
+
+	live, replayed                 counts
+	liveVersions, replayedVersions map[message.Version]uint64
+	mismatches                     []collectors.Mismatch
+	replays                        replays
+	signals                        []uint64
+}
+
+func newEntry(watch *collectors.StreamWatch, stream string, caps limits.Limits) *entry {
+	e := &entry{
+		watch:            watch,
+		name:             watch.Label(stream),
+		envelope:         *watch.Envelope,
+		timing:           message.Envelope{Time: watch.Envelope.Time},
+		keepsBacklog:     len(watch.Envelope.Type)+len(watch.Envelope.Producer)+len(watch.Envelope.Version) > 0,
+		kinds:            newKinds(watch.Consumers, caps),
+		memory:           memory{limit: caps.BacklogMessages, partitions: map[int32]*partition{}},
+		liveVersions:     map[message.Version]uint64{},
+		replayedVersions: map[message.Version]uint64{},
+		replays:          replays{maxValues: caps.LabelValues, maxBytes: caps.LabelBytes, spellings: map[string]int{}},
+		signals:          make([]uint64, len(watch.Signals)),
+	}
+	e.envelope.Version, e.envelope.Time = nil, nil
+	return e
+}
+
+func (e *entry) takes(m *message.Message) bool { return subject.Matches(e.watch.Subject, m.Subject) }
+
+func (e *entry) kindOf(m *message.Message, fields *message.Fields, reach []byte) kindID {
+	version, _ := e.watch.Envelope.Version.Read(m)
+	return e.kinds.of(fields.Type, fields.Producer, version, reach)
+}
+
+func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }
+
+func (e *entry) remember(now time.Time, partition int32, offset uint64, m *message.Message, id kindID) {
+	stamp := now.Unix()
+	if hasStamp(m) {
+		stamp = min(stamp, m.Time.Unix())
+	}
+	e.memory.add(partition, remembered{offset, uint32(stamp), id})
+}
+
+// check compares a message with the family's earlier ones, and counts its signals and its replay.
+func (e *entry) check(now time.Time, partition int32, m *message.Message, fields *message.Fields) {
+	found := &e.live
+	if fields.Replayed {
+		found = &e.replayed
+		e.replays.count(fields.ReplayActor, fields.ReplayReason)
+	}
+	for i := range e.watch.Signals {
+		if e.watch.Signals[i].Field.Finds(m) {
+			e.signals[i]++
+		}
+	}
+	e.checks.checkDuplicates(now, fields, found)
+	if !e.checks.byOrder {
+		return
+	}
+	switch s, placed := e.stepOf(partition, m, fields); {
+	case !placed:
+		found.uncheckedOrder++
+	case e.checks.order.follow(now, s):
+		found.late++
+	}
+}
+
+func (e *entry) stepOf(partition int32, m *message.Message, fields *message.Fields) (step, bool) {
+	if len(fields.Key) == 0 {
+		return step{}, false
+	}
+	s := step{key: hashOf(fields.Key), counted: fields.HasSequence, replayed: fields.Replayed}
+	s.sequence, s.partition = fields.Sequence, uint16(partition)
+	if hasStamp(m) {
+		s.stamp = uint32(m.Time.UnixMilli())
+	}
+	if s.counted {
+		return s, true
+	}
+	at := e.timing.Read(m).Time
+	s.key, s.sequence = twin(s.key), at.UnixMicro()
+	return s, !at.IsZero()
+}
+
+// takeCounts turns the counts by kind into counts by version and mismatches.
+func (e *entry) takeCounts(filtersOf map[string][]int) {
+	for i := range e.kinds.all {
+		k := &e.kinds.all[i]
+		if k.live > 0 {
+			e.liveVersions[k.version] += k.live
+		}
+		if k.replayed > 0 {
+			e.replayedVersions[k.version] += k.replayed
+		}
+		for _, consumer := range e.watch.Consumers {
+			if k.live+k.replayed > 0 && k.unsupported(consumer.Versions) && k.reaches(filtersOf[consumer.Name]) {
+				e.countMismatch(collectors.Mismatch{Consumer: consumer.Name, Version: k.version, Messages: k.live + k.replayed})
+			}
+		}
+		k.live, k.replayed = 0, 0
+	}
+}
+
+func (e *entry) countMismatch(found collectors.Mismatch) {
+	i := slices.IndexFunc(e.mismatches, func(m collectors.Mismatch) bool {
+		return m.Consumer == found.Consumer && m.Version == found.Version
+	})
+	if i < 0 {
+		e.mismatches = append(e.mismatches, found)
+	} else {
+		e.mismatches[i].Messages += found.Messages
+	}
+}
+
+func (e *entry) report(now time.Time) collectors.Traffic {
+	traffic := collectors.Traffic{
+		Family:     e.watch.Family,
+		Stream:     e.name,
+		Live:       e.checks.report(e.live, e.liveVersions),
+		Replayed:   e.checks.report(e.replayed, e.replayedVersions),
+		Mismatches: e.mismatches,
+		Replays:    e.replays.take(),
+		Signals:    make(map[collectors.SignalName]uint64, len(e.signals)),
+		Windows:    e.checks.windows(now),
+	}
+	if e.ownsChecks {
+		traffic.OpenGaps = e.checks.order.openGaps(now)
+	}
+	for i, signal := range e.watch.Signals {
+		traffic.Signals[signal.Signal] = e.signals[i]
+	}
+	clear(e.signals)
+	e.live, e.replayed, e.mismatches = counts{}, counts{}, nil
+	e.liveVersions, e.replayedVersions = map[message.Version]uint64{}, map[message.Version]uint64{}
+	return traffic
+}

@@ -1,0 +1,160 @@
+package traffic
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// gapLife is how long a skipped sequence is waited for.
+	gapLife = time.Hour
+	// skipSettles is how long after a skip the partitions may still be read from different times.
+	skipSettles = time.Minute
+	// maxRunGaps is the most that one jump counts for, so that a sequence that was restarted high drowns nothing.
+	maxRunGaps    = 1000
+	maxRunsPerKey = 32
+	keysPerRun    = 4 // of the limit on keys, for each run of gaps that is remembered
+)
+
+// order follows the sequence, or else the time, of each business key.
+type order struct {
+	keys    recent[latest]
+	window  window
+	runs    map[uint64][]run // by key
+	runRoom int
+	skips   uint16
+	skipped time.Time
+}
+
+// latest is the message with a key's highest sequence. Its last three fields wrap around.
+type latest struct {
+	sequence  int64
+	stamp     uint32 // Unix milliseconds; 0 without one
+	skips     uint16 // order.skips when it was read
+	partition uint16
+}
+
+// run is consecutive sequences of one key that have not been seen.
+type run struct {
+	from, to int64 // both included
+	opened   time.Time
+	// They may be among skipped messages if the run is excused, or order.skips has moved on.
+	// They are then no gaps, and not late when they come.
+	skips   uint16
+	excused bool
+}
+
+func newOrder(keys int, now time.Time) order {
+	return order{
+		keys:    recent[latest]{limit: keys},
+		window:  window{now, now},
+		runs:    map[uint64][]run{},
+		runRoom: max(maxRunsPerKey, keys/keysPerRun),
+	}
+}
+
+// step is one message's place in the order of its key.
+type step struct {
+	key uint64
+	latest
+	counted  bool // sequence is a count and not a time, so that a jump leaves gaps
+	replayed bool
+}
+
+// follow reports whether a message is late.
+func (o *order) follow(now time.Time, s step) bool {
+	s.skips = o.skips
+	if s.replayed {
+		return o.followReplay(s)
+	}
+	if o.keys.full() {
+		o.keys.turn()
+		o.window.turn(now)
+	}
+	last, known := o.keys.touch(s.key)
+	if known && s.sequence < last.sequence {
+		return !o.fill(s.key, s.sequence) && !s.wasPublishedBefore(last)
+	}
+	if known && s.counted && s.sequence > last.sequence && s.sequence-1 != last.sequence {
+		excused := last.skips != o.skips || (last.partition != s.partition && now.Sub(o.skipped) < skipSettles)
+		o.open(s.key, run{last.sequence + 1, s.sequence - 1, now, o.skips, excused})
+	}
+	*last = s.latest
+	return false
+}
+
+// followReplay lets a replay close a gap or supply the next sequence. It starts no key and opens no gap:
+// the live messages that follow it would seem to have jumped.
+func (o *order) followReplay(s step) bool {
+	last := o.keys.get(s.key)
+	switch {
+	case last == nil:
+	case s.sequence < last.sequence:
+		return !o.fill(s.key, s.sequence)
+	case s.counted && s.sequence-1 == last.sequence:
+		last.sequence = s.sequence
+	}
+	return false
+}
+
+// wasPublishedBefore reports that only the reading of two partitions was out of order.
+func (s step) wasPublishedBefore(last *latest) bool {
+	return s.partition != last.partition && s.stamp != 0 && last.stamp != 0 && int32(s.stamp-last.stamp) <= 0
+}
+
+func (o *order) open(key uint64, r run) {
+	if o.runRoom > 0 && len(o.runs[key]) < maxRunsPerKey {
+		o.runs[key] = append(o.runs[key], r)
+		o.runRoom--
+	}
+}
+
+// fill takes a sequence out of its run, and reports whether it was in one.
+func (o *order) fill(key uint64, sequence int64) bool {
+	runs := o.runs[key]
+	i := slices.IndexFunc(runs, func(r run) bool { return r.from <= sequence && sequence <= r.to })
+	if i < 0 {
+		return false
+	}
+	r := runs[i]
+	o.keep(key, slices.Delete(runs, i, i+1))
+	if r.from < sequence {
+		o.open(key, run{r.from, sequence - 1, r.opened, r.skips, r.excused})
+	}
+	if sequence < r.to {
+		o.open(key, run{sequence + 1, r.to, r.opened, r.skips, r.excused})
+	}
+	return true
+}
+
+// keep replaces a key's runs with some of them.
+func (o *order) keep(key uint64, runs []run) {
+	o.runRoom += len(o.runs[key]) - len(runs)
+	if len(runs) == 0 {
+		delete(o.runs, key)
+	} else {
+		o.runs[key] = runs
+	}
+}
+
+func (o *order) skip(now time.Time) {
+	o.skips++
+	o.skipped = now
+}
+
+// openGaps counts the sequences that are still waited for, and gives up on the old ones.
+func (o *order) openGaps(now time.Time) int64 {
+	var gaps uint64
+	for key, runs := range o.runs {
+		kept := slices.DeleteFunc(runs, func(r run) bool { return now.Sub(r.opened) >= gapLife })
+		if len(kept) < len(runs) {
+			o.keep(key, kept)
+		}
+		for _, r := range kept {
+			if !r.excused && r.skips == o.skips {
+				gaps += min(uint64(r.to-r.from), maxRunGaps-1) + 1
+			}
+		}
+	}
+	return int64(gaps)
+}

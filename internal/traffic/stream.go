@@ -1,0 +1,144 @@
+// Package traffic counts the messages of one stream for all the families that share it: versions, replays,
+// duplicates, order, and what each consumer has yet to finish. Its memory is bounded and is not stored.
+// It does no I/O, takes the time as an argument, and is not safe for concurrent use.
+package traffic
+
+import (
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/limits"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/subject"
+)
+
+// Stream is one topic or JetStream stream.
+type Stream struct {
+	caps    limits.Limits
+	entries []*entry
+	now     time.Time // the latest that a call gave
+
+	next     map[int32]*uint64 // the first offset that has not been observed
+	observed uint64
+	skipped  uint64
+
+	consumers []Consumer
+	filters   []string         // that consumers use, sorted
+	filtersOf map[string][]int // by consumer, as places in filters
+	reach     []byte
+}
+
+// Reads reports whether an entry's messages are read at all.
+func Reads(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry }
+
+// New returns the counts of a stream, or nil when no entry of the plan reads it.
+func New(plan collectors.Plan, name string, now time.Time) *Stream {
+	s := &Stream{caps: plan.Limits, now: now, next: map[int32]*uint64{}, filtersOf: map[string][]int{}}
+	families := map[collectors.Family]*checks{}
+	for i := range plan.Streams {
+		watch := &plan.Streams[i]
+		if !Reads(*watch) || !watch.Covers(name) {
+			continue
+		}
+		e := newEntry(watch, name, plan.Limits)
+		if e.ownsChecks = families[watch.Family] == nil; e.ownsChecks {
+			families[watch.Family] = new(newChecks(watch.Envelope, plan.Limits, now))
+		}
+		e.checks = families[watch.Family]
+		s.entries = append(s.entries, e)
+	}
+	if len(s.entries) == 0 {
+		return nil
+	}
+	return s
+}
+
+// Observe counts a published message, and keeps no part of it. A partition's offsets ascend:
+// one that was passed already is the same message read again, and is ignored.
+func (s *Stream) Observe(now time.Time, partition int32, offset uint64, m *message.Message) {
+	next := s.next[partition]
+	if next == nil {
+		next = new(uint64)
+		s.next[partition] = next
+	}
+	if offset < *next {
+		return
+	}
+	*next, s.now = offset+1, now
+	s.observed++
+	reach := s.reachOf(m)
+	for _, e := range s.entries {
+		if !e.takes(m) {
+			continue
+		}
+		fields := e.envelope.Read(m)
+		id := e.kindOf(m, &fields, reach)
+		if fields.Replayed {
+			e.kinds.all[id].replayed++
+		} else {
+			e.kinds.all[id].live++
+		}
+		if e.keepsBacklog {
+			e.remember(now, partition, offset, m, id)
+		}
+		if e.checks.lastMessage != s.observed {
+			e.checks.lastMessage = s.observed
+			e.check(now, partition, m, &fields)
+		}
+	}
+}
+
+func (s *Stream) reachOf(m *message.Message) []byte {
+	s.reach = s.reach[:0]
+	for _, filter := range s.filters {
+		var takes byte
+		if subject.Matches(filter, m.Subject) {
+			takes = 1
+		}
+		s.reach = append(s.reach, takes)
+	}
+	return s.reach
+}
+
+// Skip says that messages were passed over or lost. It comes before the first message that follows them.
+func (s *Stream) Skip(now time.Time, messages uint64) {
+	if messages == 0 {
+		return
+	}
+	s.skipped += messages
+	for _, e := range s.entries {
+		if e.ownsChecks {
+			e.checks.skip(now)
+		}
+	}
+}
+
+// Reset forgets positions and earlier messages, for a stream that was recreated or truncated. Counts are kept.
+func (s *Stream) Reset() {
+	clear(s.next)
+	s.consumers = nil
+	for _, e := range s.entries {
+		*e.checks = newChecks(e.watch.Envelope, s.caps, s.now)
+		e.memory.clear()
+	}
+}
+
+// Report returns each entry's counts since the last report, and each watched consumer's backlog.
+func (s *Stream) Report(now time.Time) ([]collectors.Traffic, []collectors.Backlog) {
+	var all []collectors.Traffic
+	var backlogs []collectors.Backlog
+	for _, e := range s.entries {
+		e.takeCounts(s.filtersOf)
+		traffic := e.report(now)
+		traffic.Skipped = s.skipped
+		all = append(all, traffic)
+		if e.keepsBacklog {
+			backlogs = append(backlogs, s.backlogs(now, e)...)
+		}
+		if len(e.kinds.all) >= s.caps.LabelValues {
+			e.kinds.renumber(&e.memory)
+		}
+	}
+	s.skipped, s.now = 0, now
+	return all, backlogs
+}
