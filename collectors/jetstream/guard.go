@@ -1,0 +1,85 @@
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"dlqwatch/collectors"
+)
+
+// auditSubject is where the server publishes an event for each API request, a mere read included.
+const auditSubject = "$JS.EVENT.ADVISORY.API"
+
+// guard stops all lanes of a source whose requests could push messages out of a watched stream.
+// Once stopped it does not look again, since that is a request too.
+type guard struct {
+	watched map[string]bool
+	allowed bool
+
+	turn    chan struct{} // held during the first look
+	looked  atomic.Bool
+	audited atomic.Bool // some stream stores the audit events
+	stopped atomic.Pointer[sourceError]
+}
+
+func newGuard(plan collectors.Plan, allowed bool) *guard {
+	g := &guard{watched: map[string]bool{}, allowed: allowed, turn: make(chan struct{}, 1)}
+	for _, w := range plan.DLQs {
+		g.watched[w.Store] = true
+	}
+	for _, w := range plan.Streams {
+		g.watched[w.Store] = true
+	}
+	return g
+}
+
+func (g *guard) verdict() error {
+	if err := g.stopped.Load(); err != nil {
+		return err
+	}
+	return nil
+}
+
+// lookFirst spends one request on finding the stream that stores audit events, before any lane sends its many.
+// If the listing fails, notice still sees each watched stream as it is read.
+func (g *guard) lookFirst(ctx context.Context, s *session) error {
+	if g.looked.Load() {
+		return nil
+	}
+	select {
+	case g.turn <- struct{}{}:
+		defer func() { <-g.turn }()
+	case <-ctx.Done():
+		return errFrozen
+	}
+	if !g.looked.Load() {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		capturing, err := s.listStreams(ctx, auditSubject)
+		if failure, ok := errors.AsType[*sourceError](err); ok {
+			return failure
+		}
+		for _, found := range capturing.found {
+			g.notice(found)
+		}
+		g.looked.Store(true)
+	}
+	return g.verdict()
+}
+
+// notice is told of every stream that is read. It reports whether polling may go on.
+func (g *guard) notice(s *stream) bool {
+	if anyCovers(s.subjects, auditSubject) {
+		g.audited.Store(true)
+		if s.sizeLimited() && g.watched[s.name] && !g.allowed {
+			g.stopped.Store(&sourceError{fmt.Sprintf(
+				"polling has stopped: stream %s has a size limit and captures %s, so each request of dlqwatch could evict a letter. "+
+					"Narrow its subjects to $JS.EVENT.ADVISORY.CONSUMER.> and restart dlqwatch, or set allow_advisory_capture",
+				s.name, auditSubject)})
+		}
+	}
+	return g.stopped.Load() == nil
+}

@@ -1,0 +1,109 @@
+package jetstream
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/progress"
+)
+
+const consumerKeyPrefix = "consumer/"
+
+// consumerKey is a consumer's checkpoint entry. The name of a stream has no dot.
+func consumerKey(stream, consumer string) string { return consumerKeyPrefix + stream + "." + consumer }
+
+func streamOfKey(key string) string {
+	stream, _, _ := strings.Cut(strings.TrimPrefix(key, consumerKeyPrefix), ".")
+	return stream
+}
+
+// consumerMemory is what the last poll saw of a consumer. Its entry is these numbers
+// as unsigned varints, and then the entry of package progress.
+type consumerMemory struct {
+	known bool
+
+	life       uint64 // of the stream
+	deliveries uint64
+	position   uint64 // the last sequence delivered
+	floor      uint64
+	// settled is the position when nothing was last in flight. A frozen floor may trail far behind it.
+	settled uint64
+
+	progress []byte
+}
+
+func (m *consumerMemory) numbers() []*uint64 {
+	return []*uint64{&m.life, &m.deliveries, &m.position, &m.floor, &m.settled}
+}
+
+func recallConsumer(entry []byte, life uint64) consumerMemory {
+	var m consumerMemory
+	m.progress, m.known = takeNumbers(entry, m.numbers())
+	if !m.known || m.life != life {
+		return consumerMemory{life: life, progress: m.progress}
+	}
+	return m
+}
+
+// rewound reports whether the consumer was reset or recreated further back.
+func (m *consumerMemory) rewound(c *consumer) bool {
+	return c.delivered < m.position && c.deliveries != m.deliveries
+}
+
+// advance returns what the consumer's movement shows, and the entry to store.
+func (f *follower) advance(stored []byte, listed, waiting bool, now time.Time) (collectors.Progress, []byte) {
+	m := f.memory
+	deliveries := f.deliveries - m.deliveries
+	if m.rewound(f.consumer) || f.deliveries < m.deliveries {
+		m.settled, deliveries = 0, f.deliveries
+	}
+	// Without a delivery, a filtered consumer's sequence runs ahead over other subjects and falls back at a
+	// restart of the server, and a purge moves any consumer's. None of that is progress or a rewind.
+	if !m.known || f.deliveries != m.deliveries {
+		m.position = f.delivered
+	}
+	if f.inFlight == 0 {
+		m.settled = f.delivered
+	}
+	m.deliveries, m.floor = f.deliveries, f.floor
+
+	var moved collectors.Progress
+	moved, m.progress = progress.Advance(m.progress, progress.Observation{
+		Life:      m.life,
+		Active:    listed || f.attended,
+		Positions: []progress.Position{{Next: signed(m.position), Settled: signed(f.inFlight), Waiting: waiting}},
+	}, now)
+	if moved.Rewound {
+		moved.Reread = min(deliveries, f.delivered)
+	} else {
+		moved.Reread = min(deliveries, moved.Reread) // the span also holds subjects that it does not get
+	}
+
+	var scratch [128]byte
+	if entry := append(appendNumbers(scratch[:0], m.numbers()), m.progress...); !bytes.Equal(entry, stored) {
+		return moved, bytes.Clone(entry)
+	}
+	return moved, stored
+}
+
+func appendNumbers(entry []byte, numbers []*uint64) []byte {
+	for _, n := range numbers {
+		entry = binary.AppendUvarint(entry, *n)
+	}
+	return entry
+}
+
+// takeNumbers returns the rest of the entry, and whether it held all the numbers.
+func takeNumbers(entry []byte, numbers []*uint64) ([]byte, bool) {
+	for _, n := range numbers {
+		var size int
+		if *n, size = binary.Uvarint(entry); size <= 0 {
+			return nil, false
+		}
+		entry = entry[size:]
+	}
+	return entry, true
+}

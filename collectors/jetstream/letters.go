@@ -1,0 +1,107 @@
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"dlqwatch/collectors"
+)
+
+// letterLane reads the dead-letter streams.
+type letterLane struct {
+	link   *link
+	stores []*store
+	failed bool // the last Collect could not read the source
+}
+
+// A Collect is kept short, so that a new letter never waits long behind older ones.
+const (
+	tailSlice    = 200 * time.Millisecond // for each stream
+	backlogSlice = 50 * time.Millisecond  // for all streams
+	// silentPatience is the wait for a stream that did not answer last time.
+	silentPatience = 100 * time.Millisecond
+)
+
+// Collect implements collectors.Collector.
+func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	var reading collectors.Reading
+	next := from
+	err := l.link.poll(ctx, func(ctx context.Context, s *session) []error {
+		outcomes := l.look(ctx, s, from)
+		if l.link.guard.verdict() != nil {
+			return outcomes
+		}
+		l.read(ctx, s)
+		next = make(collectors.Checkpoint, len(from))
+		maps.Copy(next, from)
+		for i, st := range l.stores {
+			st.report(&reading)
+			st.save(next)
+			if outcomes[i] == nil {
+				outcomes[i] = st.readErr
+			}
+		}
+		return outcomes
+	})
+	l.failed = err != nil
+	reading.CatchingUp = reading.CatchingUp && !l.failed
+	return reading, next, err
+}
+
+// look gets the state of every stream and of its resolvers in one round trip.
+func (l *letterLane) look(ctx context.Context, s *session, from collectors.Checkpoint) []error {
+	patient, cancel := shareOfDeadline(ctx, 0.5)
+	defer cancel()
+	impatient, cancelImpatient := context.WithTimeout(patient, silentPatience)
+	defer cancelImpatient()
+
+	calls := make([]*call, len(l.stores))
+	for i, st := range l.stores {
+		st.begin(from)
+		calls[i] = s.askStream(st.name)
+		for _, r := range st.resolvers {
+			r.asked = s.askConsumer(st.name, r.name)
+		}
+	}
+	outcomes := make([]error, len(l.stores))
+	for i, st := range l.stores {
+		wait := patient
+		if st.silent() {
+			wait = impatient
+		}
+		if st.stream, st.err = st.awaitState(wait, calls[i]); st.err == nil {
+			l.link.guard.notice(st.stream)
+		}
+		outcomes[i] = st.err
+	}
+	for _, st := range l.stores {
+		for _, r := range st.resolvers {
+			if st.err != nil || errors.Is(r.err, errNoAnswer) {
+				r.consumer, r.err = r.asked.consumer(impatient)
+			} else {
+				r.consumer, r.err = r.asked.consumer(patient)
+			}
+		}
+	}
+	return outcomes
+}
+
+// read takes what is new in every stream before any of what is old.
+func (l *letterLane) read(ctx context.Context, s *session) {
+	var readable []*store
+	for _, st := range l.stores {
+		if st.err == nil {
+			readable = append(readable, st)
+			st.align()
+			st.readTail(ctx, s)
+			st.dropRemoved(ctx, s)
+		}
+	}
+	until := time.Now().Add(backlogSlice)
+	for _, st := range readable {
+		st.readBacklog(ctx, s, until)
+		st.countIfNeeded(ctx, s)
+	}
+}

@@ -1,0 +1,275 @@
+package jetstream
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/testserver"
+)
+
+func TestALetterComesAndGoes(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		m := b.letters(s.dlq("booking", ""))
+		equal(t, "age when empty", *m.expect("booking", standing{}).clean().dlq("booking").OldestAge, 0)
+		equal(t, "woken by nothing", m.wakes(2*probeInterval), false)
+
+		s.publish("a", "key", "B-17", "error", "TimeoutError: the supplier is slow")
+		equal(t, "woken by a letter", m.wakes(patience), true)
+		dlq := m.expect("booking", standing{pending: 1, arrived: 1}).dlq("booking")
+		equal(t, "reasons", fmt.Sprint(dlq.Reasons), "map[TimeoutError:1]")
+		equal(t, "key", dlq.Newest[0].Key, "B-17")
+		equal(t, "position", dlq.Newest[0].Position, "sequence 1")
+
+		check(t, s.Purge(s.ctx()))
+		equal(t, "age when purged", *m.expect("booking", standing{arrived: 1, dealtWith: 1}).dlq("booking").OldestAge, 0)
+	})
+}
+
+func TestALetterKeepsItsOwnSequenceAndTime(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		stored := s.publish("a", "Nats-Sequence", "777", "Nats-Time-Stamp", "2020-01-01T00:00:00Z",
+			"Nats-Stream", "ORDERS", "Nats-Subject", "orders.new")
+		s.publish("a", "Status", "404")
+		s.publish("a", "Status", "503")
+		s.publish("a", "Status", "204")
+		w := s.dlq("booking", "a")
+		w.Envelope.Key = header("Nats-Sequence")
+		newest := b.letters(w).expect("booking", standing{pending: 4, arrived: 4}).clean().dlq("booking").Newest
+		first := newest[len(newest)-1]
+		equal(t, "position", first.Position, "sequence 1")
+		equal(t, "the copied header", first.Key, "777")
+		equal(t, "time is its own", first.FailedAt.Sub(stored.before).Abs() < time.Minute, true)
+	})
+}
+
+func TestOddMessagesAreCounted(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		for _, body := range [][]byte{nil, {0xff, 0, 0xfe}, []byte(`{"cut":`), make([]byte, 1<<20-100)} {
+			must(b.js.PublishMsg(s.ctx(), &nats.Msg{Subject: s.subject("a"), Data: body}))
+		}
+		b.letters(s.dlq("booking", "")).expect("booking", standing{pending: 4, arrived: 4}).clean()
+	})
+}
+
+func TestASharedStreamIsSplitBySubject(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		m := b.letters(s.dlq("booking", "booking.>"), s.dlq("settlement", "settlement.*"))
+		m.poll()
+		s.fill("booking.x", 3)
+		s.fill("settlement.x", 2)
+		s.publish("stray")
+		m.expect("booking", standing{pending: 3, arrived: 3})
+		m.expect(collectors.Unassigned, standing{pending: 1, arrived: 1})
+
+		check(t, s.DeleteMsg(s.ctx(), 4))
+		s.publish("settlement.x")
+		m.expect("settlement", standing{pending: 2, arrived: 3, dealtWith: 1})
+		check(t, s.Purge(s.ctx(), natsjs.WithPurgeSubject(s.subject("settlement.x"))))
+		m.expect("settlement", standing{arrived: 3, dealtWith: 3})
+		m.expect("booking", standing{pending: 3, arrived: 3})
+	})
+}
+
+func TestLiveEventsInTheSameStreamAreNoLetters(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		plan := planOf([]collectors.StreamWatch{s.watch()}, []collectors.DLQWatch{s.dlq("booking", "dead")})
+		m := newMonitor(t, b.settings(), plan, collectors.LetterLane)
+		m.poll()
+		s.fill("live", 500)
+		equal(t, "woken by live events", m.wakes(2*probeInterval), false)
+		s.publish("dead")
+		s.fill("live", 500)
+		s.publish("dead")
+		equal(t, "woken by a letter", m.wakes(patience), true)
+		for _, dlq := range m.expect("booking", standing{pending: 2, arrived: 2}).DLQs {
+			equal(t, "live events counted as letters", dlq.Family != "booking" && dlq.Pending > 0, false)
+		}
+
+		// With far more holes than letters, each letter is asked for.
+		check(t, s.DeleteMsg(s.ctx(), 1002))
+		s.publish("dead")
+		m.expect("booking", standing{pending: 2, arrived: 3, dealtWith: 1})
+		check(t, s.Purge(s.ctx(), natsjs.WithPurgeSubject(s.subject("live"))))
+		s.publish("dead")
+		check(t, s.DeleteMsg(s.ctx(), 1003))
+		m.expect("booking", standing{pending: 2, arrived: 4, dealtWith: 2})
+	})
+}
+
+func TestWorkQueueAndInterestLettersAreReadInPlace(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		for _, retention := range []natsjs.RetentionPolicy{natsjs.WorkQueuePolicy, natsjs.InterestPolicy} {
+			s := b.stream(natsjs.StreamConfig{Retention: retention, MaxConsumers: 1})
+			c := s.durable("redrive")
+			s.fill("a", 3)
+			m := b.letters(s.dlq("booking", ""))
+			m.expect("booking", standing{pending: 3, arrived: 3})
+			held := s.fetch(c, 3)
+			s.ack(held[1])
+			s.awaitMessages(2)
+			m.expect("booking", standing{pending: 2, arrived: 3, dealtWith: 1})
+
+			s.publish("a")
+			s.consume(c, 1)
+			s.awaitMessages(2)
+			m.expect("booking", standing{pending: 2, arrived: 4, dealtWith: 2})
+		}
+	})
+}
+
+func (s *testStream) awaitMessages(count uint64) {
+	s.tb.Helper()
+	testserver.Eventually(s.tb, func() error {
+		info, err := s.Info(s.ctx())
+		if err == nil && info.State.Msgs != count {
+			err = errors.New(fmt.Sprint(s.name, " holds ", info.State.Msgs, " messages, not ", count))
+		}
+		return err
+	})
+}
+
+func TestARestartCountsOnlyWhatHappenedMeanwhile(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		s.fill("a", 3)
+		m := b.letters(s.dlq("booking", ""))
+		m.expect("booking", standing{pending: 3, arrived: 3})
+		m.restart()
+		m.expect("booking", standing{pending: 3, arrived: 3})
+		m.restart()
+		s.fill("b", 2)
+		check(t, s.DeleteMsg(s.ctx(), 2))
+		m.expect("booking", standing{pending: 4, arrived: 5, dealtWith: 1})
+	})
+}
+
+func TestLettersOfANewOrRecreatedStreamArrive(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.absentStream(natsjs.StreamConfig{})
+		m := b.letters(s.dlq("booking", ""))
+		v := m.poll()
+		equal(t, "missing", v.problem(collectors.Missing).Resource, collectors.DLQResource(s.name))
+		equal(t, "entries of a missing stream", len(v.DLQs), 0)
+		equal(t, "woken twice by a missing stream", m.wakes(2*probeInterval), false)
+
+		s.create()
+		s.fill("a", 2)
+		equal(t, "woken by a new stream", m.wakes(patience), true)
+		m.expect("booking", standing{pending: 2, arrived: 2}).clean()
+		for i, restart := range []bool{false, true} {
+			s.remove()
+			s.create()
+			s.fill("b", 2)
+			if restart {
+				m.restart()
+			}
+			m.expect("booking", standing{pending: 2, arrived: uint64(4 + 2*i)})
+		}
+	})
+}
+
+func TestExpiryIsToldFromRemoval(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		kept := b.stream(natsjs.StreamConfig{MaxAge: time.Hour, MaxMsgs: 4})
+		m := b.letters(kept.dlq("booking", ""))
+		dlq := m.poll().dlq("booking")
+		equal(t, "nothing to expire", dlq.ExpiresIn, nil)
+		kept.fill("a", 3)
+		check(t, kept.DeleteMsg(kept.ctx(), 1))
+		dlq = m.expect("booking", standing{pending: 2, arrived: 3, dealtWith: 1}).dlq("booking")
+		equal(t, "fill ratio", *dlq.FillRatio, 0.5)
+		equal(t, "expires in about an hour", *dlq.ExpiresIn > 55*time.Minute && *dlq.ExpiresIn <= time.Hour, true)
+		kept.fill("a", 3)
+		m.expect("booking", standing{pending: 4, arrived: 6, dealtWith: 1, expired: 1})
+		kept.fill("a", 6)
+		m.expect("booking", standing{pending: 4, arrived: 12, dealtWith: 1, expired: 7})
+
+		kept.config.MaxAge, kept.config.Duplicates = 200*time.Millisecond, 100*time.Millisecond
+		must(b.js.UpdateStream(kept.ctx(), kept.config))
+		kept.awaitMessages(0)
+		m.expect("booking", standing{arrived: 12, dealtWith: 1, expired: 11})
+	})
+}
+
+func TestALetterPushedOutOfItsSubjectExpired(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{MaxMsgsPerSubject: 2})
+		s.publish("a")
+		s.fill("b", 2)
+		m := b.letters(s.dlq("booking", ""))
+		m.poll()
+		s.publish("b")
+		m.expect("booking", standing{pending: 3, arrived: 4, expired: 1})
+		s.publish("c")
+		check(t, s.DeleteMsg(s.ctx(), 1))
+		m.expect("booking", standing{pending: 3, arrived: 5, dealtWith: 1, expired: 1})
+	})
+}
+
+func TestALetterWithItsOwnTimeToLiveExpires(t *testing.T) {
+	t.Parallel()
+	b := sharedBroker(t)
+	s := b.stream(natsjs.StreamConfig{AllowMsgTTL: true})
+	m := b.letters(s.dlq("booking", ""))
+	s.publish("a")
+	m.poll()
+	s.publish("a", "Nats-TTL", "3s")
+	m.expect("booking", standing{pending: 2, arrived: 2})
+	s.awaitMessages(1)
+	m.expect("booking", standing{pending: 1, arrived: 2, expired: 1})
+}
+
+func TestANewLetterIsNotKeptWaitingByABacklog(t *testing.T) {
+	const backlog = 30_000
+	b := sharedBroker(t)
+	b.direct = true
+	s := b.stream(natsjs.StreamConfig{Storage: natsjs.MemoryStorage})
+	m := b.letters(s.dlq("booking", "booking"), s.dlq("usage", "usage"))
+	s.fill("usage", backlog)
+	proxy := testserver.NewProxy(t, b.url[len("nats://"):])
+	proxy.Delay(backlogSlice / 10)
+	m.settings = (&broker{url: proxy.Addr}).settings()
+	m.restart()
+
+	v, err := m.try()
+	check(t, err)
+	equal(t, "partial and catching up", v.CatchingUp && v.dlq("usage").Partial, true)
+	s.publish("booking")
+	v, err = m.try()
+	check(t, err)
+	equal(t, "arrivals", v.dlq("booking").Events.Arrived, 1)
+	equal(t, "still catching up", v.CatchingUp, true)
+
+	done := m.expect("usage", standing{pending: backlog, arrived: backlog}).dlq("usage")
+	equal(t, "partial", done.Partial, false)
+	equal(t, "keys", collectors.DistinctKeys(done.Keys), backlog)
+}
+
+func TestPastTheLimitDepthComesFromCounts(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		m := b.letters(s.dlq("booking", "booking"), s.dlq("usage", "usage"))
+		m.plan.Limits.PendingLetters = 10
+		m.restart()
+		m.poll()
+		s.fill("usage", 30)
+		s.fill("booking", 2)
+		contains(t, m.expect("usage", standing{pending: 30, arrived: 30}).problem(collectors.Approximate).Detail, "pending_letters")
+		m.expect("booking", standing{pending: 2, arrived: 2})
+
+		check(t, s.Purge(s.ctx(), natsjs.WithPurgeSubject(s.subject("usage"))))
+		m.poll()
+		equal(t, "keys", collectors.DistinctKeys(m.expect("booking", standing{pending: 2, arrived: 2}).clean().dlq("booking").Keys), 2)
+	})
+}

@@ -1,0 +1,142 @@
+package jetstream
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dlqwatch/collectors"
+)
+
+// resolver follows a `resolved_by` consumer.
+type resolver struct {
+	name string
+	// mark is the sequence up to which it has acknowledged all that it gets. It is its checkpoint entry,
+	// with the filters after it, and outlives the consumer.
+	mark    uint64
+	filters []string
+	known   bool // the consumer has been seen
+	// holding means that the mark waits before a letter that used up its deliveries.
+	holding bool
+
+	asked    *call
+	consumer *consumer
+	err      error
+}
+
+func resolverKey(stream, name string) string { return "resolver/" + stream + "." + name }
+
+func (r *resolver) encode() []byte {
+	return append(appendNumbers(nil, []*uint64{&r.mark}), strings.Join(r.filters, " ")...)
+}
+
+func recallResolver(name string, entry []byte) *resolver {
+	r := &resolver{name: name, filters: everySubject}
+	if filters, ok := takeNumbers(entry, []*uint64{&r.mark}); ok && len(filters) > 0 {
+		r.filters, r.known = strings.Split(string(filters), " "), true
+	}
+	return r
+}
+
+// follow moves the mark, and returns the span that is pending again if it moved back.
+func (r *resolver) follow() span {
+	back := span{first: 1}
+	c := r.consumer
+	if c == nil {
+		return back
+	}
+	r.filters = c.filters
+	settled := c.floor
+	if c.inFlight == 0 && c.redelivered == 0 && c.settings.Get("max_deliver").Int() != 1 {
+		settled = c.delivered // the floor can trail: 2.9 forgets it at a restart
+	}
+	// The floor jumps over an exhausted letter at the next acknowledgement, but nobody has dealt with that letter.
+	r.holding = c.redelivered > c.inFlight
+	switch {
+	case c.delivered < r.mark:
+		back, r.mark = span{settled + 1, r.mark}, settled
+	case !r.holding || !r.known:
+		r.mark = max(r.mark, settled)
+	}
+	r.known = true
+	return back
+}
+
+func (r *resolver) gets(subject string) bool { return anyCovers(r.filters, subject) }
+
+// getsAll reports whether the consumer receives every letter of an entry.
+func (r *resolver) getsAll(s *stream, w *collectors.DLQWatch) bool {
+	return r.gets(cmp.Or(w.Subject, ">")) || slices.ContainsFunc(r.filters, s.within)
+}
+
+// hasHoles reports whether letters past the mark may have been acknowledged. The server does not say which.
+func (r *resolver) hasHoles() bool {
+	c := r.consumer
+	return c != nil && c.floor < c.delivered && c.delivered > r.mark+c.inFlight
+}
+
+func (st *store) resolverNamed(name string) *resolver {
+	for _, r := range st.resolvers {
+		if r.name == name {
+			return r
+		}
+	}
+	return nil
+}
+
+func (st *store) resolverOf(w *collectors.DLQWatch) *resolver { return st.resolverNamed(w.ResolvedBy) }
+
+// capAtLag tightens a depth that holes have made an upper bound: no more can be pending than the consumer has left.
+func (st *store) capAtLag(w *collectors.DLQWatch, dlq *collectors.DLQ) {
+	if r := st.resolverOf(w); r != nil && r.consumer != nil && (r.holding || r.hasHoles()) && r.getsAll(st.stream, w) {
+		if left := signed(r.unacknowledged()); left > 0 {
+			dlq.Pending = min(dlq.Pending, left)
+		}
+	}
+}
+
+// unacknowledged counts the letters that the consumer has yet to finish, and those that it is known to have given up on.
+func (r *resolver) unacknowledged() uint64 {
+	return r.consumer.undelivered + max(r.consumer.inFlight, r.consumer.redelivered)
+}
+
+// doubts flags what makes an entry's numbers less than exact.
+func (st *store) doubts() []collectors.Problem {
+	var problems []collectors.Problem
+	for _, w := range st.tally.Watches() {
+		flag := func(kind collectors.ProblemKind, detail string) {
+			problems = append(problems, collectors.Problem{
+				Family: w.Family, Resource: collectors.DLQResource(w.Label(st.name)), Kind: kind, Detail: detail,
+			})
+		}
+		if r := st.resolverOf(w); r != nil {
+			if kind, trouble := r.trouble(st.tally.Held(w)); kind != "" {
+				flag(kind, fmt.Sprintf("resolved_by consumer %s of stream %s %s", r.name, st.name, trouble))
+			}
+		}
+		if w.Advisory && st.advisories.err != nil {
+			flag(fieldsUnread, "some letters have no key or type, because the messages that failed cannot be read: "+
+				st.advisories.err.Error())
+		}
+	}
+	return problems
+}
+
+func (r *resolver) trouble(held int64) (collectors.ProblemKind, string) {
+	switch {
+	case hasCode(r.err, codeConsumerNotFound):
+		return collectors.Uncommitted, "does not exist, so no further letter counts as dealt with"
+	case r.err != nil:
+		return collectors.Unreadable, "cannot be read: " + r.err.Error()
+	case held == 0:
+		return "", ""
+	case r.holding:
+		return collectors.Approximate, "used up its deliveries of a letter, so the numbers are upper bounds: " +
+			"deal with that letter and delete it from the stream"
+	case r.hasHoles() && held != signed(r.consumer.lag()):
+		return collectors.Approximate, "has acknowledged letters out of order, and the server does not say which: " +
+			"the numbers are upper bounds"
+	}
+	return "", ""
+}

@@ -1,0 +1,102 @@
+package jetstream
+
+import (
+	"testing"
+
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"dlqwatch/collectors"
+)
+
+func resolvedBy(name string, w collectors.DLQWatch) collectors.DLQWatch {
+	w.ResolvedBy = name
+	return w
+}
+
+func TestAResolverDealsWithLetters(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+		s.fill("a", 5)
+		contains(t, m.expect("booking", standing{pending: 5, arrived: 5}).problem(collectors.Uncommitted).Detail, "redrive")
+
+		c := s.durable("redrive")
+		held := s.fetch(c, 3)
+		m.expect("booking", standing{pending: 5, arrived: 5}).clean()
+		s.ack(held...)
+		m.expect("booking", standing{pending: 2, arrived: 5, dealtWith: 3}).clean()
+
+		check(t, s.DeleteConsumer(s.ctx(), "redrive"))
+		m.restart()
+		m.expect("booking", standing{pending: 2, arrived: 5, dealtWith: 3})
+
+		s.durable("redrive")
+		m.expect("booking", standing{pending: 5, arrived: 5, dealtWith: 3}).clean()
+	})
+}
+
+func TestALetterHandledBetweenPollsStillArrived(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		c := s.durable("redrive")
+		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+		m.poll()
+		s.publish("a")
+		s.consume(c, 1)
+		m.expect("booking", standing{arrived: 1, dealtWith: 1})
+	})
+}
+
+func TestHolesMakeAnUpperBound(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		c := s.durable("redrive")
+		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+		s.fill("a", 4)
+		m.poll()
+		held := s.fetch(c, 3)
+		s.ack(held[1:]...)
+		contains(t, m.expect("booking", standing{pending: 2, arrived: 4}).problem(collectors.Approximate).Detail, "out of order")
+		s.ack(held[0])
+		m.expect("booking", standing{pending: 1, arrived: 4, dealtWith: 3}).clean()
+	})
+}
+
+func TestAResolverDoesNotDealWithWhatItNeverGets(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		c := s.consumer(natsjs.ConsumerConfig{Durable: "redrive", FilterSubject: s.subject("a")})
+		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+		s.publish("b")
+		s.fill("a", 2)
+		m.poll()
+		s.consume(c, 2)
+		m.expect("booking", standing{pending: 1, arrived: 3, dealtWith: 2})
+		m.restart()
+		m.expect("booking", standing{pending: 1, arrived: 3, dealtWith: 2})
+	})
+}
+
+func TestALetterThatExhaustsTheResolverStaysPending(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		c := s.consumer(natsjs.ConsumerConfig{Durable: "redrive", MaxDeliver: 2})
+		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+		s.fill("a", 2)
+		m.poll()
+		for range 2 {
+			s.settle(s.fetch(c, 1)[0], "-NAK")
+		}
+		s.consume(c, 1)
+		v := m.poll()
+		equal(t, "pending", v.dlq("booking").Pending, 1)
+		contains(t, v.problem(collectors.Approximate).Detail, "used up its deliveries")
+
+		check(t, s.DeleteMsg(s.ctx(), 1))
+		m.until("no letter", func(v view) bool { return v.dlq("booking").Pending == 0 }).clean()
+		s.publish("a")
+		m.poll()
+		s.consume(c, 1)
+		m.expect("booking", standing{arrived: 3, dealtWith: 3})
+	})
+}

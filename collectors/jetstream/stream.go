@@ -1,0 +1,180 @@
+package jetstream
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// stream is the server's account of a stream at one moment.
+type stream struct {
+	streamConfig
+	streamState
+	created time.Time
+	// now is the server's clock where it tells it, and ours otherwise. Ages are measured on it.
+	now time.Time
+	// leaderless means that the answer came from a replica that may be behind.
+	leaderless bool
+}
+
+type streamConfig struct {
+	name          string
+	subjects      []string
+	keepsAcked    bool // limits retention: an acknowledgement removes nothing
+	mirrors       bool
+	discardsNew   bool
+	allowsDirect  bool
+	allowsTTL     bool
+	maxMessages   int64 // these three are 0 or less for no limit
+	maxBytes      int64
+	maxPerSubject int64
+	maxAge        time.Duration
+	// settings is the whole `config` object.
+	settings gjson.Result
+}
+
+type streamState struct {
+	messages  uint64
+	bytes     uint64
+	first     uint64
+	last      uint64
+	firstTime time.Time
+	holes     uint64   // messages removed from between first and last
+	deleted   []uint64 // their sequences, ascending, when they were asked for
+}
+
+// removed counts every message that has ever left the stream.
+func (s streamState) removed() uint64 { return s.last - s.messages }
+
+func (s streamState) meanSize() int { return int(s.bytes / max(1, s.messages)) } //nolint:gosec // a message is at most 64 MiB
+
+// life tells a stream from an earlier one of the same name.
+func (s *stream) life() uint64 { return uint64(s.created.UnixMilli()) } //nolint:gosec // only compared
+
+// ageOf never goes below 0, whatever the clocks say.
+func (s *stream) ageOf(stored time.Time) time.Duration { return max(0, s.now.Sub(stored)) }
+
+func (s *stream) take(name string, value gjson.Result) {
+	switch name {
+	case "config":
+		s.settings = value
+		eachField(value, s.streamConfig.take)
+	case "state":
+		eachField(value, s.streamState.take)
+	case "created":
+		s.created = timeOf(value)
+	case "ts":
+		s.now = timeOf(value)
+	case "cluster":
+		s.leaderless = isLeaderless(value)
+	}
+}
+
+func isLeaderless(cluster gjson.Result) bool {
+	return cluster.Get("leader").Str == "" && cluster.Get("replicas").Exists()
+}
+
+func (c *streamConfig) take(name string, value gjson.Result) {
+	switch name {
+	case "name":
+		c.name = value.Str
+	case "subjects":
+		c.subjects = stringsOf(value)
+	case "retention":
+		c.keepsAcked = value.Str == "limits"
+	case "mirror":
+		c.mirrors = value.IsObject()
+	case "discard":
+		c.discardsNew = value.Str == "new"
+	case "allow_direct":
+		c.allowsDirect = value.Bool()
+	case "allow_msg_ttl":
+		c.allowsTTL = value.Bool()
+	case "max_msgs":
+		c.maxMessages = value.Int()
+	case "max_bytes":
+		c.maxBytes = value.Int()
+	case "max_msgs_per_subject":
+		c.maxPerSubject = value.Int()
+	case "max_age":
+		c.maxAge = durationOf(value)
+	}
+}
+
+func (s *streamState) take(name string, value gjson.Result) {
+	switch name {
+	case "messages":
+		s.messages = value.Uint()
+	case "bytes":
+		s.bytes = value.Uint()
+	case "first_seq":
+		s.first = value.Uint()
+	case "last_seq":
+		s.last = value.Uint()
+	case "first_ts":
+		s.firstTime = timeOf(value)
+	case "num_deleted":
+		s.holes = value.Uint()
+	case "deleted":
+		eachField(value, func(_ string, sequence gjson.Result) { s.deleted = append(s.deleted, sequence.Uint()) })
+	}
+}
+
+// fillRatio is how near the stream is to its tightest size limit, or nil when it has none.
+func (s *stream) fillRatio() *float64 {
+	if !s.sizeLimited() {
+		return nil
+	}
+	var ratio float64
+	if s.maxMessages > 0 {
+		ratio = float64(s.messages) / float64(s.maxMessages)
+	}
+	if s.maxBytes > 0 {
+		ratio = max(ratio, float64(s.bytes)/float64(s.maxBytes))
+	}
+	return &ratio
+}
+
+func (c *streamConfig) sizeLimited() bool { return c.maxMessages > 0 || c.maxBytes > 0 }
+
+func (s *session) askStream(name string) *call {
+	return s.send(request{endpoint: streamInfo, stream: name})
+}
+
+// askStreamWithHoles also lists the deleted sequences, which costs some bytes for each.
+func (s *session) askStreamWithHoles(name string) *call {
+	return s.send(request{endpoint: streamInfo, stream: name, body: []byte(`{"deleted_details":true}`)})
+}
+
+// stream waits for the answer to askStream.
+func (c *call) stream(ctx context.Context) (*stream, error) {
+	msg, err := c.next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return decodeStream(msg.Data)
+}
+
+func decodeStream(answer []byte) (*stream, error) {
+	s := &stream{now: time.Now()}
+	switch err := decodeAnswer(answer, s.take); {
+	case err != nil:
+		return nil, err
+	case s.name == "":
+		return nil, errMalformed
+	case s.leaderless:
+		return nil, errLeaderless
+	}
+	return s, nil
+}
+
+// within reports whether a filter matches all that the stream can hold.
+func (s *stream) within(filter string) bool {
+	if covers(filter, ">") {
+		return true
+	}
+	return len(s.subjects) > 0 && !s.settings.Get("sources").Exists() && !s.settings.Get("subject_transform").Exists() &&
+		!slices.ContainsFunc(s.subjects, func(subject string) bool { return !covers(filter, subject) })
+}

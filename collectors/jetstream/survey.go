@@ -1,0 +1,100 @@
+package jetstream
+
+import (
+	"context"
+	"slices"
+
+	"dlqwatch/collectors"
+)
+
+// watchedStream is a stream with every entry that names it, and what the last poll found.
+type watchedStream struct {
+	name    string
+	watches []*collectors.StreamWatch
+
+	err       error
+	stream    *stream
+	followers []follower
+	offline   []string
+	oldest    oldestCache
+}
+
+// follower is a consumer that some entry watches.
+type follower struct {
+	*consumer
+	key    string
+	memory consumerMemory
+	age    consumerAge
+}
+
+func watchedStreams(watches []collectors.StreamWatch) []*watchedStream {
+	var streams []*watchedStream
+	byName := map[string]*watchedStream{}
+	for i := range watches {
+		name := watches[i].Store
+		if byName[name] == nil {
+			byName[name] = &watchedStream{name: name}
+			streams = append(streams, byName[name])
+		}
+		byName[name].watches = append(byName[name].watches, &watches[i])
+	}
+	return streams
+}
+
+// survey reads streams and their consumers with two requests each, all pipelined, and then the consumers' ages.
+// It returns each stream's failure or nil.
+func survey(ctx context.Context, s *session, g *guard, streams []*watchedStream, from collectors.Checkpoint) []error {
+	// With a server down a listing takes four seconds or never ends, and the other streams still need their ages.
+	listCtx, cancel := shareOfDeadline(ctx, 0.75)
+	defer cancel()
+	outcomes := make([]error, len(streams))
+	infos := make([]*call, len(streams))
+	pipeline(len(streams), surveyWindow,
+		func(i int) *call {
+			infos[i] = s.askStream(streams[i].name)
+			return consumersOf(streams[i].name).ask(s, 0)
+		},
+		func(i int, firstPage *call) {
+			defer firstPage.forget()
+			w := streams[i]
+			if w.stream, w.err = infos[i].stream(listCtx); w.err == nil {
+				g.notice(w.stream)
+				w.err = w.list(listCtx, firstPage, from)
+			}
+			outcomes[i] = w.err
+		})
+	measureAges(ctx, s, streams)
+	return outcomes
+}
+
+// surveyWindow streams are asked about at once. A page of 256 consumers is about 200 KiB.
+const surveyWindow = 128
+
+func (w *watchedStream) list(ctx context.Context, firstPage *call, from collectors.Checkpoint) error {
+	all, err := consumersOf(w.name).collect(ctx, firstPage)
+	if err != nil {
+		return err
+	}
+	w.offline = all.offline
+	w.followers = make([]follower, 0, len(all.found))
+	for _, c := range all.found {
+		if slices.ContainsFunc(w.watches, func(watch *collectors.StreamWatch) bool { return follows(watch, c.name, c.filters) }) {
+			key := consumerKey(w.name, c.name)
+			w.followers = append(w.followers, follower{consumer: c, key: key, memory: recallConsumer(from[key], w.stream.life())})
+		}
+	}
+	return nil
+}
+
+func lists(watch *collectors.StreamWatch, name string) bool {
+	return slices.ContainsFunc(watch.Consumers, func(c collectors.ConsumerWatch) bool { return c.Name == name })
+}
+
+// follows reports whether a consumer belongs to an entry: it is listed or, with no list, can get the entry's subjects.
+func follows(watch *collectors.StreamWatch, name string, filters []string) bool {
+	if len(watch.Consumers) > 0 {
+		return lists(watch, name)
+	}
+	return anyOverlaps(filters, watch.Subject) && (watch.Exclude == nil || !watch.Exclude.MatchString(name))
+}
+
