@@ -5,11 +5,13 @@ import (
 	"net/http"
 
 	promconfig "github.com/prometheus/common/config"
+
+	"dlqwatch/rules"
 )
 
 // Kafka says how to reach a Kafka cluster.
 type Kafka struct {
-	Brokers        []string        `yaml:"brokers" config:"required,commas"`
+	Brokers        []string        `yaml:"brokers" config:"required,commas,broker"`
 	TLS            *TLS            `yaml:"tls"`  // nil is plaintext
 	SASL           *SASL           `yaml:"sasl"` // nil is no authentication
 	SchemaRegistry *SchemaRegistry `yaml:"schema_registry"`
@@ -104,11 +106,11 @@ const (
 
 // PagerDuty is a receiver that opens incidents through the Events API v2.
 type PagerDuty struct {
-	RoutingKey  Secret   `yaml:"routing_key" config:"required"`
-	URL         string   `yaml:"url" config:"url"` // without /v2/enqueue or a closing slash
-	MinSeverity string   `yaml:"min_severity"`
-	PageKeys    PageKeys `yaml:"page_keys"`
-	HTTP        *HTTP    `yaml:"http_config"`
+	RoutingKey  Secret         `yaml:"routing_key" config:"required"`
+	URL         string         `yaml:"url" config:"url"` // without /v2/enqueue or a closing slash
+	MinSeverity rules.Severity `yaml:"min_severity"`
+	PageKeys    PageKeys       `yaml:"page_keys"`
+	HTTP        *HTTP          `yaml:"http_config"`
 }
 
 // Heartbeat is the address that is called while dlqwatch is healthy.
@@ -133,13 +135,17 @@ type HTTP struct {
 }
 
 // Client returns a client without a timeout, which follows rotated secret and certificate files.
-// A nil HTTP gives the defaults, with the proxy that the environment names.
+// A nil HTTP gives the defaults. Without a `proxy_url`, it uses the proxy that the environment names.
 func (h *HTTP) Client() (*http.Client, error) {
 	settings := promconfig.DefaultHTTPClientConfig
 	if h != nil {
 		settings = h.HTTPClientConfig
-	} else {
+	}
+	if settings.ProxyURL.URL == nil {
 		settings.ProxyFromEnvironment = true
+	}
+	if settings.OAuth2 != nil {
+		settings.OAuth2 = new(*settings.OAuth2) // the client writes to it
 	}
 	return promconfig.NewClientFromConfig(settings, "dlqwatch", promconfig.WithUserAgent("dlqwatch"))
 }

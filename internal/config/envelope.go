@@ -1,0 +1,92 @@
+package config
+
+import (
+	"reflect"
+	"regexp"
+
+	"dlqwatch/internal/message"
+)
+
+type envelopeFormat string
+
+const cloudEvents envelopeFormat = "cloudevents"
+
+type envelopeSpec struct {
+	Format    envelopeFormat `yaml:"format"`
+	ID        fieldSpec      `yaml:"id"`
+	Type      fieldSpec      `yaml:"type"`
+	Producer  fieldSpec      `yaml:"producer"`
+	Version   fieldSpec      `yaml:"version"`
+	Key       fieldSpec      `yaml:"key"`
+	Operation fieldSpec      `yaml:"operation"`
+	Sequence  fieldSpec      `yaml:"sequence"`
+	Time      fieldSpec      `yaml:"time"`
+	Replay    replaySpec     `yaml:"replay"`
+}
+
+type replaySpec struct {
+	Marker fieldSpec `yaml:"marker"`
+	Actor  fieldSpec `yaml:"actor"`
+	Reason fieldSpec `yaml:"reason"`
+}
+
+// CloudEvents has no attribute for the version of the data: by custom it ends the type or the schema's address.
+var (
+	versionInType   = regexp.MustCompile(`[._-][vV](\d+(?:\.\d+)*)$`)
+	versionInSchema = regexp.MustCompile(`[/._-][vV](\d+(?:\.\d+)*)(?:$|[/.#])`)
+)
+
+func (e *envelopeSpec) decode(d *decoder, n *node) {
+	format := n
+	if n.kind != scalarNode {
+		format = n.child("format")
+	}
+	if format != nil {
+		if decodeInto(d, format, &e.Format); e.Format == cloudEvents {
+			e.useCloudEvents()
+		}
+	}
+	if format != n {
+		d.decodeStruct(n, reflect.ValueOf(e).Elem())
+	}
+}
+
+func (*envelopeSpec) schema(s *schemas) *schema {
+	return anyOf(s.of(reflect.TypeFor[envelopeFormat](), key{}), s.object(reflect.TypeFor[envelopeSpec]()))
+}
+
+// useCloudEvents sets the fields that CloudEvents defines. It leaves out the `sequence` extension,
+// which counts by producer and not by key, and so would show gaps where there are none.
+func (e *envelopeSpec) useCloudEvents() {
+	attribute := func(name string) fieldSpec {
+		return fieldSpec{selectors: []message.Selector{{Place: inCloudEvent, Name: name}}}
+	}
+	e.ID, e.Type, e.Producer, e.Time = attribute("id"), attribute("type"), attribute("source"), attribute("time")
+	e.Version = fieldSpec{selectors: []message.Selector{
+		{Place: inCloudEvent, Name: "type", Pattern: versionInType},
+		{Place: inCloudEvent, Name: "dataschema", Pattern: versionInSchema},
+	}}
+	if len(e.Key.selectors) == 0 {
+		e.Key = fieldSpec{selectors: []message.Selector{
+			{Place: inCloudEvent, Name: "subject"}, {Place: inCloudEvent, Name: "partitionkey"},
+		}}
+	}
+}
+
+func (r reader) envelope(e *envelopeSpec) message.Envelope {
+	return message.Envelope{
+		ID:        r.field(e.ID),
+		Type:      r.field(e.Type),
+		Producer:  r.field(e.Producer),
+		Version:   r.field(e.Version),
+		Key:       r.field(e.Key),
+		Operation: r.field(e.Operation),
+		Sequence:  r.field(e.Sequence),
+		Time:      r.field(e.Time),
+		Replay: message.ReplayFields{
+			Marker: r.field(e.Replay.Marker),
+			Actor:  r.field(e.Replay.Actor),
+			Reason: r.field(e.Replay.Reason),
+		},
+	}
+}

@@ -1,0 +1,206 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/rules"
+)
+
+// familyResolver builds one family.
+type familyResolver struct {
+	*resolver
+	node   *node
+	spec   familySpec
+	family *Family
+	// written holds, for each rule that the file mentions, the entries that do: that of `defaults`, then the family's.
+	written map[rules.Name][]*node
+}
+
+func (r *resolver) addFamilies() {
+	if n := r.root.child("families"); n != nil && len(n.children) == 0 {
+		r.failf(n, "there is no family: add one, with the `dlqs` or `streams` to watch")
+	}
+	r.spec.Defaults.onto(r.decoder, &familySpec{}) // in case no family takes them
+	all := map[collectors.Family]layer[familySpec]{collectors.Unassigned: {}}
+	maps.Copy(all, r.spec.Families)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !r.spend(r.root, 0) {
+			return
+		}
+		own := all[name]
+		f := familyResolver{resolver: r, node: cmp.Or(own.node, &node{})}
+		if name == collectors.Unassigned {
+			f.refuse(f.node, "`unassigned` is what no other family claims", "envelope", "streams", "dlqs", "signals", "preset")
+		} else {
+			r.spec.Defaults.onto(r.decoder, &f.spec)
+		}
+		own.onto(r.decoder, &f.spec)
+		f.resolve(name)
+		f.family.Configured = own.node != nil
+		r.config.Families = append(r.config.Families, f.family)
+	}
+}
+
+// refuse reports the keys that make no sense in a map, and why.
+func (d *decoder) refuse(n *node, why string, keys ...string) {
+	for _, key := range n.given(keys...) {
+		d.failf(n.at(key), "%s: remove `%s`", why, key)
+		n.at(key).faulty = true
+	}
+}
+
+func (f *familyResolver) resolve(name collectors.Family) {
+	preset, _ := rules.FindPreset(cmp.Or(string(f.spec.Preset), string(name)))
+	if named, ok := rules.FindPreset(string(name)); ok && !f.node.has("preset") {
+		preset = named // its name is its own choice, which wins over `defaults`
+	}
+	f.family = &Family{
+		Name:         name,
+		Preset:       preset,
+		Owner:        f.spec.Owner,
+		Class:        cmp.Or(f.spec.Class, rules.Domain),
+		MaxRetention: time.Duration(f.spec.MaxRetention),
+		Waivers:      f.spec.Waive,
+		Receiver:     f.spec.Receiver.value,
+		RunbookURL:   f.spec.RunbookURL,
+	}
+	lookUp(f.resolver, f.spec.Receiver.node, "receivers", f.config.Receivers, f.family.Receiver)
+
+	params := preset.Complete(rules.Parameters{
+		Criticality:      f.spec.Criticality,
+		SLA:              time.Duration(f.spec.SLA),
+		ExpectedVersions: f.spec.ExpectedVersions,
+		Signals:          f.addSignals(),
+	})
+	f.family.Criticality, f.family.SLA, f.family.ExpectedVersions = params.Criticality, params.SLA, params.ExpectedVersions
+	f.family.Kinds = preset.Kinds(params.Signals)
+	f.addEntries()
+	f.addRules(preset.Rules(params))
+	if len(f.errors.list) == 0 && f.node.parent != nil {
+		f.warn()
+	}
+}
+
+func (f *familyResolver) addSignals() rules.Kinds {
+	kinds := rules.Kinds{}
+	for _, name := range slices.Sorted(maps.Keys(f.spec.Signals)) {
+		spec, n := f.spec.Signals[name].value, f.spec.Signals[name].node
+		kinds[rules.Signal(name)] = rules.Unbound
+		if n == nil {
+			continue
+		}
+		if rules.Signal(name).IsBuiltIn() {
+			f.failf(n, "this is the name of a built-in signal: choose another")
+		}
+		signal := Signal{Name: name, Source: spec.Source, Query: spec.Query}
+		switch signal.Form = SignalForm(f.exactlyOne(n, words(QuerySignal, DeadLettersSignal, EventsSignal)...)); signal.Form {
+		case QuerySignal:
+			kinds[rules.Signal(name)] = rules.Level
+			f.checkQuerySource(spec.Source, n)
+		case DeadLettersSignal:
+			kinds[rules.Signal(name)] = rules.Level
+			f.refuse(n, "`dead_letters` looks in all the family's DLQs", "source")
+		case EventsSignal:
+			kinds[rules.Signal(name)] = rules.Count
+			f.refuse(n, "`events` looks in all the family's streams", "source")
+		}
+		f.family.Signals = append(f.family.Signals, signal)
+	}
+	return kinds
+}
+
+func (f *familyResolver) checkQuerySource(name collectors.SourceName, n *node) {
+	if !n.has("source") {
+		f.lacks(n, "`source`")
+	}
+	source, _ := lookUp(f.resolver, n.at("source"), "sources", f.config.Sources, name)
+	if source.Kind == KafkaSource || source.Kind == NATSSource {
+		f.failf(n.at("source"), "a %s source answers no query: name a postgres or prometheus source, or match `events` instead", source.Kind)
+	}
+}
+
+// matches returns the family's signals of one form, as one entry reads them.
+func (f *familyResolver) matches(r reader, form SignalForm) []collectors.Match {
+	var matches []collectors.Match
+	for _, signal := range f.family.Signals {
+		if spec := f.spec.Signals[signal.Name].value; signal.Form == form && f.spend(f.node, 0) {
+			field := map[SignalForm]fieldSpec{DeadLettersSignal: spec.DeadLetters, EventsSignal: spec.Events}[form]
+			matches = append(matches, collectors.Match{Signal: signal.Name, Field: r.field(field)})
+		}
+	}
+	return matches
+}
+
+func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
+	f.written = map[rules.Name][]*node{}
+	for _, n := range f.spec.Rules {
+		name := rules.Name(n.key)
+		rule := all[name]
+		if n.kind == nullNode {
+			rule.Enabled = new(false)
+		} else {
+			decodeInto(f.decoder, n, &rule)
+		}
+		all[name], f.written[name] = rule, append(f.written[name], n)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.written)) {
+		if all[name].Signal == "" && f.dropUnknownRule(name, all) {
+			delete(all, name)
+		} else if receiver := all[name].Receiver; receiver != nil {
+			lookUp(f.resolver, f.ruleNode(name, "receiver"), "receivers", f.config.Receivers, *receiver)
+		}
+	}
+	for _, mistake := range rules.Validate(all, f.family.Kinds) {
+		if !slices.ContainsFunc(f.written[mistake.Rule], func(n *node) bool { return !n.sound() }) {
+			f.errors.add(f.ruleNode(mistake.Rule, mistake.Key), mistake.Message)
+		}
+	}
+	for name, rule := range all {
+		if f.spend(f.node, 0) && rule.Receiver == nil && f.family.Receiver != "" {
+			rule.Receiver = &f.family.Receiver
+			all[name] = rule
+		}
+	}
+	f.family.Rules = all
+}
+
+// dropUnknownRule deals with an override of a rule that the family does not have.
+// That is a mistake, unless `defaults` tunes a rule that other presets have.
+func (f *familyResolver) dropUnknownRule(name rules.Name, all map[rules.Name]rules.Rule) bool {
+	n := f.ruleNode(name, "")
+	if n.entry("signal") != nil {
+		return false
+	}
+	if strings.HasPrefix(n.path(), "defaults.") && f.isRuleElsewhere(name) {
+		return true
+	}
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(other rules.Name) bool { return all[other].Signal == "" })
+	f.failf(n, "a new rule needs a `signal`, and the family has no rule of this name to change: %s", advise(string(name), known))
+	return true
+}
+
+func (f *familyResolver) isRuleElsewhere(name rules.Name) bool {
+	return slices.ContainsFunc(rules.PresetNames(), func(presetName string) bool {
+		preset, _ := rules.FindPreset(presetName)
+		_, own := preset.Own[name]
+		return own || slices.ContainsFunc(preset.Signals, func(s rules.BusinessSignal) bool { return s.Rule() == name })
+	})
+}
+
+// ruleNode is the last place that gives a rule's key, else the last that mentions the rule, else the family.
+func (f *familyResolver) ruleNode(name rules.Name, key string) *node {
+	at := f.node
+	for _, n := range f.written[name] {
+		if child := n.entry(key); child != nil {
+			at = child
+		} else if at == f.node || key == "" {
+			at = n
+		}
+	}
+	return at
+}

@@ -1,0 +1,92 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+)
+
+func (f *familyResolver) stream(source Source, spec streamSpec, n *node) Stream {
+	stream := Stream{Source: source.Name, Kind: source.Kind, Owner: cmp.Or(spec.Owner, f.family.Owner)}
+	if source.Kind == PostgresSource {
+		f.failf(n.at("source"), "a postgres source has no streams: list its table under `dlqs`")
+		return stream
+	}
+	envelope := cmp.Or(f.spec.Envelope, &envelopeSpec{})
+	r := f.reader(source, envelope)
+	stream.StreamWatch = collectors.StreamWatch{
+		Target:  f.target(source.Kind, spec.targetSpec, n),
+		Family:  f.family.Name,
+		Retry:   spec.Role == retryRole,
+		Delay:   time.Duration(spec.Delay),
+		Exclude: f.excluding(spec.ExcludeConsumers, n.at("exclude_consumers")),
+		Signals: f.matches(r, EventsSignal),
+	}
+	if f.spec.Envelope != nil || len(stream.Signals) > 0 {
+		stream.Envelope = new(r.envelope(envelope))
+	}
+	if n.has("delay") && !stream.Retry && n.sound() {
+		f.failf(n.at("delay"), "only a retry topic has a delay: add `role: retry`, or remove `delay`")
+	}
+	f.addConsumers(&stream, spec, n)
+	return stream
+}
+
+func (f *familyResolver) addConsumers(stream *Stream, spec streamSpec, n *node) {
+	if !n.has("consumers") {
+		return
+	}
+	f.refuse(n, "with `consumers`, only those are watched", "exclude_consumers")
+	if len(spec.Consumers) == 0 {
+		f.failf(n.at("consumers"), "the list is empty: name the consumers, or remove the key to watch all that are found")
+	}
+	stream.Declared = map[string]Consumer{}
+	for _, written := range spec.Consumers {
+		consumer := written.value
+		if consumer.Name == "" {
+			continue
+		}
+		if _, listed := stream.Declared[consumer.Name]; listed {
+			f.failf(written.node, "this consumer is listed twice: join the two entries")
+		}
+		if written.node.kind == scalarNode && strings.Contains(consumer.Name, ",") {
+			f.failf(written.node, "this reads as one name with a comma: write a list, [a, b], or else {name: \"a,b\"}")
+		}
+		watch := collectors.ConsumerWatch{Name: consumer.Name}
+		for _, version := range consumer.Versions {
+			watch.Versions = append(watch.Versions, message.ParseVersion(version))
+		}
+		stream.Consumers = append(stream.Consumers, watch)
+		stream.Declared[consumer.Name] = Consumer{
+			Owner:          cmp.Or(consumer.Owner, stream.Owner),
+			ProcessingTime: time.Duration(consumer.ProcessingTime),
+			DedupeWindow:   time.Duration(consumer.DedupeWindow),
+		}
+	}
+}
+
+// excluding joins `exclude_consumers` into one pattern. A plain name excludes that consumer alone.
+func (d *decoder) excluding(entries []*regexp.Regexp, n *node) *regexp.Regexp {
+	var parts []string
+	for _, entry := range slices.DeleteFunc(entries, func(e *regexp.Regexp) bool { return e == nil }) {
+		if validTopic.MatchString(entry.String()) {
+			parts = append(parts, "^"+regexp.QuoteMeta(entry.String())+"$")
+		} else {
+			parts = append(parts, fmt.Sprintf("(?:%s)", entry))
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	joined, err := regexp.Compile(strings.Join(parts, "|"))
+	if err != nil {
+		d.failf(n, "these patterns cannot be joined into one: close each `\\Q` with `\\E`, or use fewer")
+	}
+	return joined
+}

@@ -1,0 +1,87 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/rules"
+)
+
+// warn says what is valid but probably not meant. A rule that the family itself mentions gets
+// its own warning. The preset's share one, so that a short configuration gets a short answer.
+func (f *familyResolver) warn() {
+	if meant, slip := nearest(string(f.family.Name), rules.PresetNames()); slip && f.family.Preset.Name == "" {
+		f.warnf(f.node, "this family has no preset, though its name is close to one: to take it, add `preset: %s`", meant)
+	}
+	if !f.family.watchesAnything() {
+		f.warnf(f.node, "this family has nothing to read: add `dlqs`, `streams` or `signals`")
+		return
+	}
+	var idle []rules.Name
+	pages := false
+	for _, name := range slices.Sorted(maps.Keys(f.family.Rules)) {
+		rule := f.family.Rules[name]
+		switch at, lacks := f.ownRule(name), f.family.Lacks(rule.Signal); {
+		case !rule.IsEnabled():
+		case lacks != "" && at != nil:
+			f.warnf(at, "this rule has nothing to read: it needs %s", lacks)
+		case lacks == "":
+			pages = f.warnIfUnheard(rule, at) || pages
+		case rule.Signal != rules.DLQRetryExhausted && f.family.Name != collectors.Unassigned:
+			idle = append(idle, name)
+		}
+	}
+	if !pages && f.family.Receiver == "" {
+		f.warnf(f.node, "this family pages nobody: give it a `receiver`")
+	} else if !pages {
+		f.warnf(f.node, "this family pages nobody: none of its rules reaches the `min_severity` of `%s`", f.family.Receiver)
+	}
+	if len(idle) > 0 {
+		f.warnf(f.node, "these rules have nothing to read: %s; `dlqwatch audit` lists the gaps", join(idle))
+	}
+	f.warnOfStreams()
+}
+
+// ownRule is where the family itself, and not `defaults`, mentions a rule; or nil.
+func (f *familyResolver) ownRule(name rules.Name) *node {
+	if own := f.node.child("rules"); own != nil && len(f.written[name]) > 0 {
+		if last := f.written[name][len(f.written[name])-1]; last.parent == own {
+			return last
+		}
+	}
+	return nil
+}
+
+// warnIfUnheard reports whether a rule pages.
+func (f *familyResolver) warnIfUnheard(rule rules.Rule, at *node) bool {
+	name := rule.ReceiverOr("")
+	if name == "" {
+		return false
+	}
+	least := f.config.Receivers[name].MinSeverity
+	pages := rule.SeverityOrDefault().AtLeast(least)
+	if !pages && at != nil {
+		f.warnf(at, "this rule pages nobody: it is %s, and `%s` takes %s and above; raise `severity`, or lower `min_severity`",
+			rule.SeverityOrDefault(), name, least)
+	}
+	return pages
+}
+
+func (f *familyResolver) warnOfStreams() {
+	if len(f.family.Streams) != len(f.spec.Streams) {
+		return // some name a variable that is not set here
+	}
+	for i, stream := range f.family.Streams {
+		n := f.spec.Streams[i].node
+		if stream.declaresVersions() && (stream.Envelope == nil || len(stream.Envelope.Version) == 0) {
+			f.warnf(n, "`versions` is compared with nothing: say where the version is in `envelope.version`")
+		}
+		takesDLQ := func(d DLQ) bool {
+			return f.spend(n, 0) && d.Source == stream.Source && d.Store != "" && stream.Covers(d.Store)
+		}
+		if stream.Pattern != nil && slices.ContainsFunc(f.family.DLQs, takesDLQ) {
+			f.warnf(n, "the pattern also matches a DLQ of the family, whose letters would count as traffic: narrow it, or end it with `$`")
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package message
+
+import "slices"
+
+// Format is the headers that one framework writes on a dead letter.
+type Format struct {
+	Name string
+	Failure
+}
+
+var formats = []Format{
+	{"spring", Failure{
+		// The cause comes first: the exception itself is nearly always the listener's wrapper.
+		// @RetryableTopic writes the same headers without "dlt-".
+		Class: Headers("kafka_dlt-exception-cause-fqcn", "kafka_exception-cause-fqcn",
+			"kafka_dlt-exception-fqcn", "kafka_exception-fqcn", "kafka_dlt-key-exception-fqcn"),
+		Text:   Headers("kafka_dlt-exception-message", "kafka_exception-message", "kafka_dlt-key-exception-message"),
+		Origin: Headers("kafka_dlt-original-topic", "kafka_original-topic"),
+	}},
+	{"spring-cloud-stream", Failure{
+		Class:  Headers("x-exception-fqcn"),
+		Text:   Headers("x-exception-message"),
+		Origin: Headers("x-original-topic"),
+	}},
+	{"connect", Failure{
+		Class:             Headers("__connect.errors.exception.class.name"),
+		Text:              Headers("__connect.errors.exception.message"),
+		Origin:            Headers("__connect.errors.topic"),
+		KeepsOriginalTime: true,
+	}},
+	{"streams", Failure{
+		Class:             Headers("__streams.errors.exception"),
+		Text:              Headers("__streams.errors.message"),
+		Origin:            Headers("__streams.errors.topic"),
+		KeepsOriginalTime: true,
+	}},
+	{"share-group", Failure{
+		Text:   Headers("__dlq.errors.message"),
+		Origin: Headers("__dlq.errors.topic"),
+	}},
+	{"smallrye", Failure{
+		Class:  prepended("dead-letter-cause-class-name", "dead-letter-exception-class-name"),
+		Text:   prepended("dead-letter-reason", "dead-letter-cause", "deserialization-failure-reason"),
+		Origin: prepended("dead-letter-topic", "deserialization-failure-topic"),
+	}},
+	{"watermill", Failure{
+		Text:   Headers("reason_poisoned"),
+		Origin: Headers("topic_poisoned"),
+	}},
+	{"karafka", Failure{
+		Origin: Headers("source_topic", "original_topic"),
+	}},
+}
+
+// handWritten is the headers that teams commonly choose when no framework does it for them.
+var handWritten = Failure{
+	Class: Headers("error-class", "error-type", "exception-class", "x-error-class", "x-error-type"),
+	Text: Headers("dlq-reason", "x-dlq-reason", "error-reason", "error_reason", "x-error-reason", "failure-reason",
+		"error", "x-error", "dlq-error", "error-message", "error_message", "x-error-message", "exception"),
+	Origin: Headers("original-topic", "original-subject", "x-original-subject"),
+}
+
+// Headers is the field that takes the first of the named headers that is present.
+func Headers(names ...string) Field {
+	field := make(Field, len(names))
+	for i, name := range names {
+		field[i] = Selector{Place: InHeader, Name: name}
+	}
+	return field
+}
+
+// prepended is Headers for a framework that puts the latest failure's headers before the earlier ones.
+func prepended(names ...string) Field {
+	field := Headers(names...)
+	for i := range field {
+		field[i].First = true
+	}
+	return field
+}
+
+// Formats lists the known formats. The caller must not change their fields.
+func Formats() []Format { return slices.Clone(formats) }
+
+// FindFormat returns the format with a name.
+func FindFormat(name string) (Format, bool) {
+	return firstFormat(func(f Format) bool { return f.Name == name })
+}
+
+// RecogniseFormat returns the format whose headers a dead letter carries.
+func RecogniseFormat(m *Message) (Format, bool) {
+	return firstFormat(func(f Format) bool { return f.Origin.Finds(m) || f.Class.Finds(m) || f.Text.Finds(m) })
+}
+
+func firstFormat(fits func(Format) bool) (Format, bool) {
+	if i := slices.IndexFunc(formats, fits); i >= 0 {
+		return formats[i], true
+	}
+	return Format{}, false
+}
+
+// CommonFailure reads a DLQ that names no format: by the headers of every format, then by the usual hand-written ones.
+func CommonFailure() Failure {
+	var all Failure
+	for _, format := range append(Formats(), Format{Failure: handWritten}) {
+		all.Class = append(all.Class, format.Class...)
+		all.Text = append(all.Text, format.Text...)
+		all.Origin = append(all.Origin, format.Origin...)
+	}
+	return all
+}
