@@ -59,6 +59,9 @@ func (r Rule) ReceiverOr(family string) string {
 	return family
 }
 
+// KeepFiring is how long the rule must be false before it stops firing.
+func (r Rule) KeepFiring() time.Duration { return durationOr(r.KeepFiringFor, defaultKeepFiringFor) }
+
 // RepeatInterval is the least time between two triggers of one incident.
 func (r Rule) RepeatInterval() time.Duration { return durationOr(r.RepeatAfter, defaultRepeatAfter) }
 
@@ -67,7 +70,6 @@ func (r Rule) ReopenInterval() time.Duration { return durationOr(r.ReopenAfter, 
 
 func (r Rule) window() time.Duration  { return durationOr(r.Within, 0) }
 func (r Rule) pendFor() time.Duration { return durationOr(r.For, 0) }
-func (r Rule) keepFor() time.Duration { return durationOr(r.KeepFiringFor, defaultKeepFiringFor) }
 
 func durationOr(d *model.Duration, fallback time.Duration) time.Duration {
 	if d == nil {

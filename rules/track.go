@@ -54,12 +54,12 @@ func (t *track) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdict
 		Unknown:   holds == undecided || in.Quality == Unknown,
 		Since:     t.PendingSince,
 		NewEvents: t.firing() && found.more && holds == yes,
-		Settled:   holds == no && !t.firing() && t.falseFor >= max(rule.window(), rule.keepFor()),
+		Settled:   holds == no && !t.firing() && t.falseFor >= max(rule.window(), rule.KeepFiring()),
 	}
 	if untilZero.Quality != Inactive && untilZero.above(0) != no {
 		verdict.Settled = false
 		if !t.firing() {
-			t.falseFor = min(t.falseFor, max(0, rule.window()-rule.keepFor()))
+			t.falseFor = min(t.falseFor, max(0, rule.window()-rule.KeepFiring()))
 		}
 	}
 	if t.firing() {
@@ -147,7 +147,7 @@ func (t *track) advance(now time.Time, step time.Duration, rule *Rule, holds tru
 			t.falseFor += step
 		}
 		t.PendingSince = time.Time{}
-		if t.falseFor >= rule.keepFor() {
+		if t.falseFor >= rule.KeepFiring() {
 			t.FiringSince = time.Time{}
 		}
 	case undecided:

@@ -1,0 +1,162 @@
+package alerts
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/snapshot"
+)
+
+const (
+	maxListed   = 5
+	maxProblems = 10
+	maxLetters  = 500
+	maxFamilies = 500
+	maxKeyBytes = 256
+)
+
+func line(text string) string { return message.Clean(text, maxLineBytes) }
+
+// lines describes the first items, each in one clean line.
+func lines[T any](items []T, most int, describe func(T) string) []string {
+	var described []string
+	for _, item := range items[:min(most, len(items))] {
+		described = append(described, line(describe(item)))
+	}
+	return described
+}
+
+func sorted[T any](items []T, compare func(a, b T) int) []T {
+	return slices.SortedStableFunc(slices.Values(items), compare)
+}
+
+// phrase joins the parts that are not empty.
+func phrase(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+func (w writer) newestLetters() []Letter {
+	letters := sorted(w.Letters, func(a, b Letter) int { return b.FailedAt.Compare(a.FailedAt) })
+	return letters[:min(len(letters), maxLetters)]
+}
+
+// shown is a business key as the receiver may see it.
+func (w writer) shown(key string) string {
+	switch {
+	case key == "" || w.keys == config.NoKeys:
+		return ""
+	case w.keys == config.HashedKeys:
+		sum := sha256.Sum256([]byte(key))
+		return "sha256:" + hex.EncodeToString(sum[:8])
+	default:
+		return message.Clean(key, maxKeyBytes)
+	}
+}
+
+func (w writer) businessKeys(letters []Letter) []string {
+	var keys []string
+	for _, letter := range letters {
+		if key := w.shown(letter.Key); key != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (w writer) letterLines(letters []Letter) []string {
+	return lines(letters, len(letters), func(l Letter) string {
+		failed := ""
+		if !l.FailedAt.IsZero() {
+			failed = "failed " + stamp(l.FailedAt)
+		}
+		where := fmt.Sprintf("in %s on %s at %s", l.DLQ, l.Source, l.Position)
+		return phrase(w.shown(l.Key), l.Type, l.Reason, where, labelled("from", l.Origin), failed)
+	})
+}
+
+func (w writer) reasonsByCount() []string {
+	reasons := slices.SortedFunc(maps.Keys(w.Reasons), func(a, b string) int {
+		return cmp.Or(cmp.Compare(w.Reasons[b], w.Reasons[a]), cmp.Compare(a, b))
+	})
+	return slices.DeleteFunc(reasons, func(reason string) bool { return w.Reasons[reason] == 0 })
+}
+
+func (w writer) topReasons() []string {
+	return lines(w.reasonsByCount(), maxListed, func(reason string) string { return fmt.Sprintf("%s: %d", reason, w.Reasons[reason]) })
+}
+
+func orZero[T int64 | snapshot.Seconds](value *T) T {
+	if value == nil {
+		return 0
+	}
+	return *value
+}
+
+func lagAge(c snapshot.Consumer) snapshot.Seconds { return orZero(c.Lag) }
+func stall(c snapshot.Consumer) snapshot.Seconds  { return orZero(c.Stalled) }
+func consumerName(c snapshot.Consumer) string     { return c.Name + " on " + c.Stream }
+
+// laggards lists the consumers that feed rules and have lag, worst first.
+func (w writer) laggards(by func(snapshot.Consumer) snapshot.Seconds) []snapshot.Consumer {
+	worst := sorted(w.Consumers, func(a, b snapshot.Consumer) int {
+		return cmp.Or(cmp.Compare(by(b), by(a)), cmp.Compare(orZero(b.LagMessages), orZero(a.LagMessages)))
+	})
+	return slices.DeleteFunc(worst, func(c snapshot.Consumer) bool { return c.Dormant || orZero(c.LagMessages) == 0 })
+}
+
+func (w writer) consumersBehind() []string {
+	return lines(w.laggards(lagAge), maxListed, func(c snapshot.Consumer) string {
+		parts := []string{fmt.Sprintf("%s (%s): %d waiting", consumerName(c), c.Source, *c.LagMessages)}
+		if c.Lag != nil {
+			parts = append(parts, "oldest "+span(seconds(*c.Lag)))
+		}
+		if stall(c) >= 1 {
+			parts = append(parts, "no progress for "+span(seconds(*c.Stalled)))
+		}
+		if c.Members != nil && *c.Members == 0 {
+			parts = append(parts, "no members")
+		}
+		return phrase(parts...)
+	})
+}
+
+func (w writer) mismatches() []string {
+	most := sorted(w.Mismatches, func(a, b collectors.Mismatch) int { return cmp.Compare(b.Messages, a.Messages) })
+	return lines(most, maxListed, func(m collectors.Mismatch) string {
+		return fmt.Sprintf("%s does not support version %s: %d published", m.Consumer, m.Version, m.Messages)
+	})
+}
+
+func (w writer) replays() []string {
+	latest := sorted(w.Replays, func(a, b snapshot.Replay) int { return b.Last.Compare(a.Last) })
+	return lines(latest, maxListed, func(r snapshot.Replay) string {
+		what := fmt.Sprintf("%d by %s on %s", r.Messages, r.Via, r.Resource)
+		return phrase(what, "last at "+stamp(r.Last), labelled("actor", r.Actor), labelled("reason", r.Reason))
+	})
+}
+
+func (w writer) problems() []string {
+	var problems []string
+	for _, source := range slices.Sorted(maps.Keys(w.SourceErrors)) {
+		problems = append(problems, fmt.Sprintf("source %s: %s", source, w.SourceErrors[source]))
+	}
+	for _, p := range w.Problems {
+		problems = append(problems, fmt.Sprintf("%s on %s is %s: %s", p.Resource, p.Source, p.Kind, p.Detail))
+	}
+	return lines(problems, maxProblems, line)
+}

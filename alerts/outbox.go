@@ -1,0 +1,228 @@
+package alerts
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	firstBackoff = time.Second
+	maxBackoff   = 30 * time.Second
+	maxPause     = 5 * time.Minute
+	// stallAfter is how long a request without an answer holds up the next, unless that one is critical.
+	stallAfter = time.Second
+	// abandonAfter ends the attempts on an address that the configuration no longer has.
+	abandonAfter = 24 * time.Hour
+)
+
+// attempt is how the delivery of an incident's next event stands.
+type attempt struct {
+	inFlight     bool
+	started      time.Time
+	parked       bool
+	failures     int
+	failingSince time.Time
+	retryAt      time.Time
+	lastError    string
+}
+
+// rearm lets the event be tried again at once.
+func (a *attempt) rearm() { a.parked, a.retryAt = false, time.Time{} }
+
+// lane paces the requests to one routing key.
+type lane struct {
+	recent      []time.Time // when the last minute's requests began
+	pausedUntil time.Time
+}
+
+// freeAt is when fewer than budget requests will have begun in the last minute.
+func (l *lane) freeAt(budget int) time.Time {
+	if over := len(l.recent) - max(1, budget); over >= 0 {
+		return later(l.pausedUntil, l.recent[over].Add(time.Minute))
+	}
+	return l.pausedUntil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Delivery is one attempt to send one event.
+type Delivery struct {
+	Route    Route
+	DedupKey string
+	Page     *Page // nil for a resolve
+
+	subject  *subject
+	incident *incident
+}
+
+// urgency orders events: triggers by severity, then resolves, and last those sent as a precaution.
+type urgency int
+
+const (
+	precautionary urgency = iota
+	resolving
+	triggering
+	critical = triggering + 4
+)
+
+func (d Delivery) urgency() urgency {
+	switch {
+	case d.Page != nil:
+		return triggering + urgency(d.Page.Severity.Rank())
+	case d.incident.precaution():
+		return precautionary
+	default:
+		return resolving
+	}
+}
+
+// budget is how much of a routing key's rate an event may use. The rest is kept for more urgent ones,
+// and for new ones while old ones are being retried.
+func (d Delivery) budget(perMinute int) int {
+	switch urgency := d.urgency(); {
+	case urgency == precautionary:
+		return perMinute / 2
+	case urgency == resolving || d.incident.attempt.failures > 0:
+		return perMinute * 8 / 10
+	case urgency < critical:
+		return perMinute * 9 / 10
+	default:
+		return perMinute
+	}
+}
+
+// queued reports whether the incident has an event that is to be sent.
+func (i *incident) queued() bool { return i.Trigger != nil || (i.Resolve && i.released) }
+
+// Due returns the events to send now, each of which must be reported with Done, and when to ask again
+// if nothing else happens; a zero time means no need. Call it only after the Changes were committed, or could not be.
+func (p *Pager) Due(now time.Time) (due []Delivery, wake time.Time) {
+	waiting, busyUntil := p.waiting()
+	for key, l := range p.lanes {
+		l.recent = slices.DeleteFunc(l.recent, func(at time.Time) bool { return now.Sub(at) >= time.Minute })
+		if len(l.recent) == 0 && !now.Before(l.pausedUntil) {
+			delete(p.lanes, key)
+		}
+	}
+	for _, d := range waiting {
+		if p.yieldsToTwin(d) {
+			continue
+		}
+		l := p.lane(d.Route.Key)
+		at := later(d.incident.attempt.retryAt, l.freeAt(d.budget(p.config.EventsPerMinute)))
+		if d.urgency() < critical {
+			at = later(at, busyUntil[d.Route.Key])
+		}
+		if at.After(now) {
+			if wake.IsZero() || at.Before(wake) {
+				wake = at
+			}
+			continue
+		}
+		l.recent = append(l.recent, now)
+		busyUntil[d.Route.Key] = now.Add(stallAfter)
+		d.incident.attempt.inFlight, d.incident.attempt.started = true, now
+		due = append(due, d)
+	}
+	return due, wake
+}
+
+func (p *Pager) lane(key RoutingKey) *lane {
+	if p.lanes[key] == nil {
+		p.lanes[key] = &lane{}
+	}
+	return p.lanes[key]
+}
+
+// waiting lists the events that could be sent, most urgent first, and until when requests under way hold up each key.
+func (p *Pager) waiting() (waiting []Delivery, busyUntil map[RoutingKey]time.Time) {
+	busyUntil = map[RoutingKey]time.Time{}
+	for _, s := range p.active {
+		for _, inc := range s.Incidents {
+			switch key := inc.Route.Key; {
+			case inc.attempt.inFlight:
+				busyUntil[key] = later(busyUntil[key], inc.attempt.started.Add(stallAfter))
+			case inc.queued() && !inc.attempt.parked && key != "":
+				waiting = append(waiting, Delivery{Route: inc.Route, DedupKey: inc.dedupKey(), Page: inc.Trigger, subject: s, incident: inc})
+			}
+		}
+	}
+	slices.SortFunc(waiting, func(a, b Delivery) int {
+		return cmp.Or(
+			cmp.Compare(b.urgency(), a.urgency()),
+			a.incident.attempt.started.Compare(b.incident.attempt.started),
+			a.incident.Opened.Compare(b.incident.Opened),
+			cmp.Compare(a.DedupKey, b.DedupKey),
+			cmp.Compare(a.Route.Receiver, b.Route.Receiver),
+		)
+	})
+	return waiting, busyUntil
+}
+
+// yieldsToTwin keeps order where two receivers have one routing key, so that a source's incident is one for both.
+func (p *Pager) yieldsToTwin(d Delivery) bool {
+	if d.subject.Source == "" {
+		return false
+	}
+	for _, s := range p.active {
+		if s != d.subject && slices.ContainsFunc(s.Incidents, func(twin *incident) bool {
+			return twin.same(d.incident.address) && (twin.attempt.inFlight || (d.Page == nil && !twin.Resolve))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// Done records the outcome of a delivery.
+func (p *Pager) Done(now time.Time, d Delivery, outcome Outcome) {
+	s, inc := d.subject, d.incident
+	inc.attempt.inFlight = false
+	p.count(d.Route.Receiver, outcome)
+	if outcome.Result == Accepted {
+		p.delivered(now, d)
+		return
+	}
+
+	a := &inc.attempt
+	a.failures++
+	a.failingSince, a.lastError = cmp.Or(a.failingSince, now), outcome.Reason
+	a.retryAt = now.Add(min(maxBackoff, firstBackoff<<min(a.failures-1, 10)))
+	a.parked = outcome.Result == Refused
+	if outcome.Result == Throttled || outcome.RetryAfter > 0 {
+		l := p.lane(d.Route.Key)
+		l.pausedUntil = later(l.pausedUntil, later(a.retryAt, now.Add(min(maxPause, outcome.RetryAfter))))
+	}
+	// No reload can mend an address that is no longer configured, and a refused precaution has nothing to resolve.
+	hopeless := inc.abandoned && (a.parked || now.Sub(a.failingSince) >= abandonAfter)
+	if moved := d.Page != inc.Trigger; !moved && (hopeless || (a.parked && inc.precaution())) {
+		s.forget(inc)
+	}
+}
+
+func (p *Pager) delivered(now time.Time, d Delivery) {
+	s, inc := d.subject, d.incident
+	inc.attempt = attempt{}
+	inc.Delivered, s.changed = d.Page != nil, true
+	switch {
+	case d.Page == nil && inc.Trigger == nil:
+		s.forget(inc)
+	case d.Page != nil && inc.Trigger == d.Page:
+		inc.Trigger, inc.Triggered = nil, now
+	}
+	p.note(s)
+	// The way is open again, so nothing needs to sit out its backoff.
+	for _, other := range p.active {
+		for _, waiting := range other.Incidents {
+			if waiting.Route == d.Route {
+				waiting.attempt.retryAt = time.Time{}
+			}
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package alerts
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/rules"
+)
+
+const (
+	maxSummaryBytes = 1024
+	maxLineBytes    = 1024
+	maxLinkBytes    = 4096
+	// maxPageBytes leaves room under PagerDuty's 512,000 for the rest of the event.
+	maxPageBytes = 480_000
+)
+
+// Facts is what is known of a family when it pages. A nil number is unknown. Lists may be in any order and of any length.
+type Facts struct {
+	Owner       string
+	Criticality string
+
+	RunbookURL   string
+	DashboardURL string
+	StatusURL    string
+
+	Pending      *int64
+	OldestAge    *time.Duration
+	AffectedKeys *int
+	// Partial means that some DLQ was not read, so that these numbers are lower bounds.
+	Partial bool
+	Reasons map[string]int64
+	Letters []Letter
+
+	Consumers    []snapshot.Consumer
+	Mismatches   []collectors.Mismatch
+	Replays      []snapshot.Replay
+	Problems     []snapshot.Problem
+	SourceErrors map[collectors.SourceName]string
+}
+
+// Letter is a pending letter and the store that it lies in.
+type Letter struct {
+	collectors.Letter
+	Source collectors.SourceName
+	DLQ    string
+}
+
+// Page is the content of a trigger. It is stored until delivered, and never changed.
+type Page struct {
+	Summary   string         `json:"summary"`
+	Severity  rules.Severity `json:"severity"`
+	Time      time.Time      `json:"time"`
+	Instance  string         `json:"instance"`
+	Component string         `json:"component"`
+	Rule      rules.Name     `json:"rule"`
+	Details   Details        `json:"details"`
+	Links     []Link         `json:"links,omitempty"`
+	StatusURL string         `json:"status_url,omitempty"`
+}
+
+// Details is a trigger's `custom_details`. It is flat, because PagerDuty shows that as a table.
+type Details struct {
+	// WhatHappened holds no business key, so it may be logged.
+	WhatHappened string   `json:"what_happened"`
+	Family       string   `json:"family,omitempty"`
+	Families     []string `json:"families,omitempty"`
+	Owner        string   `json:"owner,omitempty"`
+	Criticality  string   `json:"criticality,omitempty"`
+	Rule         string   `json:"rule,omitempty"`
+	Since        string   `json:"since,omitempty"`
+	Resolves     string   `json:"resolves,omitempty"`
+	Incomplete   string   `json:"incomplete,omitempty"`
+
+	Depth         *int64   `json:"dlq_depth,omitempty"`
+	OldestAge     string   `json:"oldest_age,omitempty"`
+	AffectedKeys  *int     `json:"affected_keys,omitempty"`
+	TopReasons    []string `json:"top_reasons,omitempty"`
+	BusinessKeys  []string `json:"business_keys,omitempty"`
+	NewestLetters []string `json:"newest_letters,omitempty"`
+	Inspect       string   `json:"inspect,omitempty"`
+
+	Consumers  []string `json:"consumers_behind,omitempty"`
+	Mismatches []string `json:"version_mismatches,omitempty"`
+	Replays    []string `json:"replays,omitempty"`
+	Problems   []string `json:"problems,omitempty"`
+}
+
+// Link is shown on the incident.
+type Link struct {
+	Href string `json:"href"`
+	Text string `json:"text"`
+}
+
+// writer composes the pages of one moment for one receiver.
+type writer struct {
+	Facts
+	now      time.Time
+	instance string
+	keys     config.PageKeys
+}
+
+func (p *Pager) writer(now time.Time, receiver string, facts Facts) writer {
+	return writer{Facts: facts, now: now, instance: p.config.Name, keys: p.config.Receivers[receiver].PageKeys}
+}
+
+func (w writer) familyPage(family collectors.Family, v rules.Verdict) *Page {
+	letters := w.newestLetters()
+	details := Details{
+		WhatHappened: w.headline(v),
+		Family:       string(family),
+		Owner:        line(w.Owner),
+		Criticality:  w.Criticality,
+		Rule:         fmt.Sprintf("%s: %s", v.Name, v.Rule.Test()),
+		Since:        stamp(v.Since),
+		Resolves:     resolution(v.Rule),
+		Depth:        w.Pending,
+		AffectedKeys: w.AffectedKeys,
+		TopReasons:   w.topReasons(),
+		Consumers:    w.consumersBehind(),
+		Mismatches:   w.mismatches(),
+		Replays:      w.replays(),
+		Problems:     w.problems(),
+	}
+	if w.OldestAge != nil && *w.OldestAge > 0 {
+		details.OldestAge = span(*w.OldestAge)
+	}
+	if w.Partial {
+		details.Incomplete = "Some dead letters could not be read. There may be more than this page says."
+	}
+	if len(letters) > 0 {
+		details.Inspect = "dlqwatch inspect " + string(family)
+	}
+	page := w.page(string(family), v, details)
+	for ; ; letters = letters[:len(letters)/2] {
+		page.Details.BusinessKeys, page.Details.NewestLetters = w.businessKeys(letters), w.letterLines(letters)
+		if data, _ := json.Marshal(page); len(data) <= maxPageBytes || len(letters) == 0 {
+			break
+		}
+	}
+	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, page.Details.BusinessKeys))
+	return page
+}
+
+func (w writer) sourcePage(source collectors.SourceName, families []collectors.Family, v rules.Verdict) *Page {
+	what := fmt.Sprintf("source %s is down, so dlqwatch cannot watch %s", source, some(families, 3))
+	details := Details{
+		WhatHappened: what,
+		Families:     lines(families, maxFamilies, func(f collectors.Family) string { return string(f) }),
+		Rule:         fmt.Sprintf("%s: %s", v.Name, v.Rule.Test()),
+		Since:        stamp(v.Since),
+		Resolves:     "By itself, once the source answers again. Until then its dead letters page nobody, and open incidents stay open.",
+	}
+	if cause := w.SourceErrors[source]; cause != "" {
+		details.Problems = []string{line(cause)}
+	}
+	if len(families) == 1 {
+		details.Owner = line(w.Owner)
+	}
+	page := w.page("source:"+string(source), v, details)
+	page.Summary = w.summary(what)
+	return page
+}
+
+func (w writer) page(component string, v rules.Verdict, details Details) *Page {
+	page := &Page{Severity: v.Severity, Time: w.now, Instance: w.instance, Component: component, Rule: v.Name, Details: details}
+	for _, link := range []Link{{w.RunbookURL, "Runbook"}, {w.DashboardURL, "Dashboard"}, {w.StatusURL, "Status page"}} {
+		if link.Href != "" && len(link.Href) <= maxLinkBytes {
+			page.Links = append(page.Links, link)
+			if link.Href == w.StatusURL {
+				page.StatusURL = link.Href
+			}
+		}
+	}
+	return page
+}
+
+func (w writer) summary(text string) string {
+	if w.instance != "default" {
+		text = "[" + w.instance + "] " + text
+	}
+	return message.Clean(text, maxSummaryBytes)
+}
+
+func resolution(rule *rules.Rule) string {
+	calm := "the rule has been false"
+	if rule.UntilZero != nil {
+		calm = fmt.Sprintf("%s has been 0", *rule.UntilZero)
+	}
+	return fmt.Sprintf("By itself, once %s for %s.", calm, span(rule.KeepFiring()))
+}
+
+// Drill returns the trigger and the resolve of a marked test incident, whose key no real one has.
+func Drill(now time.Time, instance string, family collectors.Family, route Route, severity rules.Severity, facts Facts) (trigger, resolve Delivery) {
+	w := writer{Facts: facts, now: now, instance: instance}
+	what := fmt.Sprintf("TEST of paging for %s: nothing is wrong", family)
+	page := w.page(string(family), rules.Verdict{Name: "test-page", Severity: cmp.Or(severity, rules.Error)}, Details{
+		WhatHappened: what,
+		Family:       string(family),
+		Owner:        line(facts.Owner),
+		Criticality:  facts.Criticality,
+		Resolves:     "`dlqwatch test-page` opened this incident, and resolves it.",
+	})
+	page.Summary = w.summary(what)
+	resolve = Delivery{Route: route, DedupKey: fmt.Sprintf("dlqwatch/%s/%s/test-page/%s", instance, family, now.UTC().Format("20060102T150405Z"))}
+	trigger = resolve
+	trigger.Page = page
+	return trigger, resolve
+}

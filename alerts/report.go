@@ -1,0 +1,127 @@
+package alerts
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/rules"
+)
+
+// toleratedFailures is how often in a row an event may fail while delivery still counts as healthy.
+const toleratedFailures = 3
+
+const noRoutingKey = "the routing key could not be read: check the receiver's routing_key_file"
+
+// totals counts one receiver's outcomes since the process started.
+type totals struct {
+	sent, failures uint64
+	lastError      string
+}
+
+func (p *Pager) count(receiver string, outcome Outcome) {
+	if p.totals[receiver] == nil {
+		p.totals[receiver] = &totals{}
+	}
+	t := p.totals[receiver]
+	t.lastError = outcome.Reason
+	if outcome.Result == Accepted {
+		t.sent++
+	} else {
+		t.failures++
+	}
+}
+
+// Receivers reports on the configured receivers, and on removed ones that still have events to get.
+// A resolve that waits for its rule to be seen false is not pending.
+func (p *Pager) Receivers() []snapshot.Receiver {
+	pending, trouble := map[string]int{}, map[string]string{}
+	for name := range p.config.Receivers {
+		pending[name] = 0
+	}
+	for _, s := range p.active {
+		for _, inc := range s.Incidents {
+			if name := inc.Route.Receiver; inc.queued() {
+				pending[name]++
+				trouble[name] = max(trouble[name], inc.trouble())
+			}
+		}
+	}
+	receivers := make([]snapshot.Receiver, 0, len(pending))
+	for _, name := range slices.Sorted(maps.Keys(pending)) {
+		t := cmp.Or(p.totals[name], &totals{})
+		receivers = append(receivers, snapshot.Receiver{
+			Name: name, Sent: t.sent, Failures: t.failures, Pending: pending[name], LastError: cmp.Or(t.lastError, trouble[name]),
+		})
+	}
+	return receivers
+}
+
+// Incidents lists a family's incidents by dedup key, with those that it shares.
+func (p *Pager) Incidents(family collectors.Family) []snapshot.Incident {
+	var incidents []snapshot.Incident
+	for _, s := range p.active {
+		if s.Family != family && !slices.Contains(s.outage.families, family) {
+			continue
+		}
+		for _, inc := range s.Incidents {
+			if !inc.precaution() {
+				incidents = append(incidents, snapshot.Incident{
+					DedupKey: inc.dedupKey(), Rule: string(s.Rule), Severity: string(inc.Severity), Receiver: inc.Route.Receiver,
+					Opened: inc.Opened, Delivery: inc.delivery(), LastError: inc.trouble(),
+				})
+			}
+		}
+	}
+	slices.SortStableFunc(incidents, func(a, b snapshot.Incident) int {
+		return cmp.Or(cmp.Compare(a.DedupKey, b.DedupKey), cmp.Compare(a.Receiver, b.Receiver))
+	})
+	return incidents
+}
+
+func (i *incident) trouble() string {
+	if i.Route.Key == "" {
+		return noRoutingKey
+	}
+	return i.attempt.lastError
+}
+
+func (i *incident) delivery() string {
+	switch {
+	case i.attempt.parked:
+		return "parked"
+	case i.Trigger != nil && i.attempt.failures > 0:
+		return "retrying"
+	case i.Trigger != nil:
+		return "queued"
+	case i.Resolve:
+		return "resolving"
+	default:
+		return "delivered"
+	}
+}
+
+// Quiet says whether a rule was silenced, inhibited or held when last observed, and in words why it opens
+// no incident of its own. The words are empty where nothing would stop it.
+func (p *Pager) Quiet(family collectors.Family, rule rules.Name) (suppressed bool, why string) {
+	if s := p.subjects[subjectID{Family: family, Rule: rule}]; s != nil {
+		return s.suppressed, s.quiet
+	}
+	return false, ""
+}
+
+// Healthy reports whether events are getting through: none for a configured receiver is parked,
+// lacks its routing key or keeps failing.
+func (p *Pager) Healthy() bool {
+	for _, s := range p.active {
+		for _, inc := range s.Incidents {
+			stuck := inc.attempt.parked || inc.attempt.failures > toleratedFailures || inc.Route.Key == ""
+			if stuck && inc.queued() && !inc.abandoned {
+				return false
+			}
+		}
+	}
+	return true
+}
