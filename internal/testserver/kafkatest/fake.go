@@ -1,7 +1,9 @@
 package kafkatest
 
 import (
+	"context"
 	"errors"
+	"net"
 	"os"
 	"slices"
 	"testing"
@@ -29,17 +31,13 @@ func NewFake(tb testing.TB, options ...kfake.Opt) *Fake {
 	return testserver.ForTest(tb, func() (*Fake, error) { return StartFake(options...) })
 }
 
-// StartFake starts a fake that keeps its port and its data across a Restart.
+// StartFake starts a fake that keeps its ports and its data across a Restart.
 func StartFake(options ...kfake.Opt) (*Fake, error) {
-	port, err := testserver.FreePort()
-	if err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp("", "dlqwatch-kfake-")
 	if err != nil {
 		return nil, err
 	}
-	f := &Fake{dir: dir, options: slices.Concat([]kfake.Opt{kfake.Ports(port), kfake.DataDir(dir)}, options)}
+	f := &Fake{dir: dir, options: slices.Concat([]kfake.Opt{kfake.NumBrokers(1), kfake.DataDir(dir)}, options)}
 	if err := f.Restart(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -61,13 +59,28 @@ func (f *Fake) Stop() {
 // functions and faults.
 func (f *Fake) Restart() error {
 	f.Stop()
-	cluster, err := kfake.NewCluster(f.options...)
+	cluster, err := kfake.NewCluster(slices.Concat([]kfake.Opt{listenAgain(f.seeds)}, f.options)...)
 	if err != nil {
 		return err
 	}
 	f.Cluster, f.seeds = cluster, cluster.ListenAddrs()
 	f.Addr = f.seeds[0]
 	return nil
+}
+
+// listenAgain gives each node in turn its earlier address, or else a free one.
+func listenAgain(earlier []string) kfake.Opt {
+	return kfake.ListenFn(func(network, addr string) (net.Listener, error) {
+		var err error
+		if len(earlier) > 0 {
+			addr, earlier = earlier[0], earlier[1:]
+		} else if addr == testserver.Addr(0) {
+			if addr, err = testserver.FreeAddr(); err != nil {
+				return nil, err
+			}
+		}
+		return new(net.ListenConfig).Listen(context.Background(), network, addr)
+	})
 }
 
 // Close stops the cluster and removes its data.

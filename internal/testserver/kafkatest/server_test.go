@@ -3,10 +3,12 @@ package kafkatest_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"go.uber.org/goleak"
@@ -19,6 +21,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestFakeKeepsRecordsAcrossRestart(t *testing.T) {
 	keepsRecordsAcrossRestart(t, kafkatest.NewFake(t))
+}
+
+func TestFakeNodesKeepTheirPorts(t *testing.T) {
+	fake := kafkatest.NewFake(t, kfake.NumBrokers(3))
+	before := fake.Seeds()
+	testserver.Check(t, fake.Restart())
+	if after := fake.Seeds(); len(before) != 3 || !slices.Equal(before, after) {
+		t.Errorf("nodes were at %q and then %q, want the same three", before, after)
+	}
 }
 
 func TestRealBroker(t *testing.T) {
