@@ -79,7 +79,7 @@ func (st *store) depthByCounts(w *collectors.DLQWatch) int64 {
 	if r := st.resolverOf(w); r != nil && r.getsAll(st.stream, w) {
 		depth = min(depth, st.stream.last-min(st.stream.last, r.mark))
 		if r.consumer != nil {
-			depth = min(depth, r.unacknowledged())
+			depth = min(depth, r.unacknowledged(st.stream))
 		}
 	}
 	return signed(depth)

@@ -131,6 +131,7 @@ func (s *testStream) create() {
 	var err error
 	s.Stream, err = s.js.CreateStream(s.ctx(), s.config)
 	check(s.tb, err)
+	equal(s.tb, "messages in a new stream", s.CachedInfo().State.Msgs, 0)
 }
 
 func (s *testStream) remove() { check(s.tb, s.js.DeleteStream(s.ctx(), s.name)) }

@@ -156,7 +156,8 @@ func TestARestartCountsOnlyWhatHappenedMeanwhile(t *testing.T) {
 
 func TestLettersOfANewOrRecreatedStreamArrive(t *testing.T) {
 	onEveryServer(t, func(t *testing.T, b *broker) {
-		s := b.absentStream(natsjs.StreamConfig{})
+		// The server brings back a file store's messages when it is deleted twice in quick succession.
+		s := b.absentStream(natsjs.StreamConfig{Storage: natsjs.MemoryStorage})
 		m := b.letters(s.dlq("booking", ""))
 		v := m.poll()
 		equal(t, "missing", v.problem(collectors.Missing).Resource, collectors.DLQResource(s.name))

@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/tally"
 )
 
 // resolver follows a `resolved_by` consumer.
 type resolver struct {
 	name string
-	// mark is the sequence up to which it has acknowledged all that it gets. It is its checkpoint entry,
-	// with the filters after it, and outlives the consumer.
-	mark    uint64
+	// mark is the sequence up to which it has acknowledged all that it gets. It outlives the consumer.
+	mark uint64
+	// excused is how many letters the server still counts as exhausted although they have left.
+	excused uint64
 	filters []string
 	known   bool // the consumer has been seen
+
 	// holding means that the mark waits before a letter that used up its deliveries.
 	holding bool
+	blocker blocker
 
 	asked    *call
 	consumer *consumer
@@ -27,13 +32,19 @@ type resolver struct {
 
 func resolverKey(stream, name string) string { return "resolver/" + stream + "." + name }
 
+// blocker is the first pending letter past a mark that is held, with the server's count of redelivered letters then.
+type blocker struct{ sequence, redelivered uint64 }
+
+func (r *resolver) numbers() []*uint64 { return []*uint64{&r.mark, &r.excused} }
+
+// encode gives the numbers as unsigned varints, and then the filters with spaces between.
 func (r *resolver) encode() []byte {
-	return append(appendNumbers(nil, []*uint64{&r.mark}), strings.Join(r.filters, " ")...)
+	return append(appendNumbers(nil, r.numbers()), strings.Join(r.filters, " ")...)
 }
 
 func recallResolver(name string, entry []byte) *resolver {
 	r := &resolver{name: name, filters: everySubject}
-	if filters, ok := takeNumbers(entry, []*uint64{&r.mark}); ok && len(filters) > 0 {
+	if filters, ok := takeNumbers(entry, r.numbers()); ok && len(filters) > 0 {
 		r.filters, r.known = strings.Split(string(filters), " "), true
 	}
 	return r
@@ -52,7 +63,10 @@ func (r *resolver) follow() span {
 		settled = c.delivered // the floor can trail: 2.9 forgets it at a restart
 	}
 	// The floor jumps over an exhausted letter at the next acknowledgement, but nobody has dealt with that letter.
-	r.holding = c.redelivered > c.inFlight
+	if r.excused = min(r.excused, c.redelivered); !r.known && c.floor == c.delivered {
+		r.excused = c.redelivered
+	}
+	r.holding = c.redelivered > r.excused+c.inFlight
 	switch {
 	case c.delivered < r.mark:
 		back, r.mark = span{settled + 1, r.mark}, settled
@@ -61,6 +75,30 @@ func (r *resolver) follow() span {
 	}
 	r.known = true
 	return back
+}
+
+// excuseGone lets a held mark go on once the letter behind it has left: older servers go on counting that letter.
+func (st *store) excuseGone(r *resolver) {
+	if !r.holding || r.consumer == nil {
+		r.blocker = blocker{}
+		return
+	}
+	if r.blocker.sequence != 0 && st.tally.Holds(at(r.blocker.sequence)) {
+		return
+	}
+	if r.blocker.sequence != 0 && r.consumer.redelivered >= r.blocker.redelivered {
+		r.excused++
+	}
+	r.blocker = blocker{redelivered: r.consumer.redelivered}
+	st.tally.Sweep(func(p tally.Position, _ time.Time) tally.Fate {
+		if r.mark < p.Offset && p.Offset <= r.consumer.delivered && (r.blocker.sequence == 0 || p.Offset < r.blocker.sequence) {
+			r.blocker.sequence = p.Offset
+		}
+		return tally.Pending
+	})
+	if r.blocker.sequence == 0 {
+		r.excused = r.consumer.redelivered
+	}
 }
 
 func (r *resolver) gets(subject string) bool { return anyCovers(r.filters, subject) }
@@ -90,15 +128,20 @@ func (st *store) resolverOf(w *collectors.DLQWatch) *resolver { return st.resolv
 // capAtLag tightens a depth that holes have made an upper bound: no more can be pending than the consumer has left.
 func (st *store) capAtLag(w *collectors.DLQWatch, dlq *collectors.DLQ) {
 	if r := st.resolverOf(w); r != nil && r.consumer != nil && (r.holding || r.hasHoles()) && r.getsAll(st.stream, w) {
-		if left := signed(r.unacknowledged()); left > 0 {
+		if left := signed(r.unacknowledged(st.stream)); left > 0 {
 			dlq.Pending = min(dlq.Pending, left)
 		}
 	}
 }
 
 // unacknowledged counts the letters that the consumer has yet to finish, and those that it is known to have given up on.
-func (r *resolver) unacknowledged() uint64 {
-	return r.consumer.undelivered + max(r.consumer.inFlight, r.consumer.redelivered)
+func (r *resolver) unacknowledged(s *stream) uint64 {
+	c := r.consumer
+	undelivered := c.undelivered
+	if s.holes == 0 && slices.ContainsFunc(r.filters, s.within) {
+		undelivered = min(s.messages, s.last-min(s.last, c.delivered)) // the consumer's own count trails the stream's
+	}
+	return undelivered + max(c.inFlight, c.redelivered-r.excused)
 }
 
 // doubts flags what makes an entry's numbers less than exact.
@@ -111,7 +154,7 @@ func (st *store) doubts() []collectors.Problem {
 			})
 		}
 		if r := st.resolverOf(w); r != nil {
-			if kind, trouble := r.trouble(st.tally.Held(w)); kind != "" {
+			if kind, trouble := r.trouble(st.stream, st.tally.Held(w)); kind != "" {
 				flag(kind, fmt.Sprintf("resolved_by consumer %s of stream %s %s", r.name, st.name, trouble))
 			}
 		}
@@ -123,7 +166,7 @@ func (st *store) doubts() []collectors.Problem {
 	return problems
 }
 
-func (r *resolver) trouble(held int64) (collectors.ProblemKind, string) {
+func (r *resolver) trouble(s *stream, held int64) (collectors.ProblemKind, string) {
 	switch {
 	case hasCode(r.err, codeConsumerNotFound):
 		return collectors.Uncommitted, "does not exist, so no further letter counts as dealt with"
@@ -134,7 +177,7 @@ func (r *resolver) trouble(held int64) (collectors.ProblemKind, string) {
 	case r.holding:
 		return collectors.Approximate, "used up its deliveries of a letter, so the numbers are upper bounds: " +
 			"deal with that letter and delete it from the stream"
-	case r.hasHoles() && held != signed(r.consumer.lag()):
+	case r.hasHoles() && held != signed(r.unacknowledged(s)):
 		return collectors.Approximate, "has acknowledged letters out of order, and the server does not say which: " +
 			"the numbers are upper bounds"
 	}

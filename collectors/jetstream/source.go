@@ -35,6 +35,10 @@ func Open(settings config.NATS, plan collectors.Plan) (collectors.Source, error)
 	if len(plan.Streams) > 0 {
 		s.lanes[collectors.LagLane] = newLagLane(s.newLink(string(collectors.LagLane)), plan)
 	}
+	if lane := newTrafficLane(plan); len(lane.feeds) > 0 {
+		lane.link = s.newLink(string(collectors.TrafficLane))
+		s.lanes[collectors.TrafficLane] = lane
+	}
 	return s, nil
 }
 

@@ -183,6 +183,9 @@ func (st *store) readBacklog(ctx context.Context, s *session, until time.Time) {
 	}
 	if len(st.backlog) == 0 && st.readErr == nil {
 		st.describeNewest(ctx, s)
+		for _, r := range st.resolvers {
+			st.excuseGone(r)
+		}
 	}
 }
 

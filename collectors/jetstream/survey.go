@@ -97,4 +97,3 @@ func follows(watch *collectors.StreamWatch, name string, filters []string) bool 
 	}
 	return anyOverlaps(filters, watch.Subject) && (watch.Exclude == nil || !watch.Exclude.MatchString(name))
 }
-

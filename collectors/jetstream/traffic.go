@@ -1,0 +1,228 @@
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/traffic"
+)
+
+// trafficLane reads the messages of the streams that have an envelope, each stream once for all its families.
+type trafficLane struct {
+	link    *link
+	budget  *traffic.Budget
+	streams []*watchedStream
+	feeds   []*feed
+}
+
+// feed is the reading of one stream.
+type feed struct {
+	*watchedStream
+	counter *traffic.Stream
+	filter  string // covers the subjects of all its entries
+	cursor  cursor
+	readErr error
+}
+
+// newTrafficLane returns a lane without feeds when no family has an envelope.
+func newTrafficLane(plan collectors.Plan) *trafficLane {
+	reading := slices.DeleteFunc(slices.Clone(plan.Streams), func(w collectors.StreamWatch) bool { return !traffic.Reads(w) })
+	l := &trafficLane{
+		budget:  traffic.NewBudget(plan.Limits.TrafficBytesPerSecond, plan.PollInterval),
+		streams: watchedStreams(reading),
+	}
+	for _, w := range l.streams {
+		f := &feed{watchedStream: w, counter: traffic.New(plan, w.name, time.Now()), filter: w.watches[0].Subject}
+		for _, watch := range w.watches {
+			f.filter = widen(f.filter, watch.Subject)
+		}
+		l.feeds = append(l.feeds, f)
+	}
+	return l
+}
+
+// Collect implements collectors.Collector. It has no checkpoint: reading starts at the end of each stream.
+func (l *trafficLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	var reading collectors.Reading
+	err := l.link.poll(ctx, func(ctx context.Context, s *session) []error {
+		surveyCtx, cancel := shareOfDeadline(ctx, 0.75)
+		defer cancel()
+		outcomes := survey(surveyCtx, s, l.link.guard, l.streams, nil)
+		if l.link.guard.verdict() != nil {
+			return outcomes
+		}
+		l.read(ctx, s)
+		for i, f := range l.feeds {
+			f.report(&reading)
+			outcomes[i] = cmp.Or(f.err, f.readErr)
+		}
+		return outcomes
+	})
+	return reading, from, err
+}
+
+// read gives each stream an equal part of the bytes and the time that are left. The quiet ones go first,
+// so that a flood gets what they leave and takes nothing from them.
+func (l *trafficLane) read(ctx context.Context, s *session) {
+	var feeds []*feed
+	for _, f := range l.feeds {
+		if f.readErr = nil; f.err == nil {
+			f.align()
+			feeds = append(feeds, f)
+		}
+	}
+	slices.SortFunc(feeds, func(a, b *feed) int { return cmp.Compare(a.unreadBytes(), b.unreadBytes()) })
+	for _, step := range []func(*feed, context.Context, *session, *allowance){(*feed).readLive, (*feed).readWaiting} {
+		for i, f := range feeds {
+			share := allowanceOf(ctx, l.budget, len(feeds)-i)
+			step(f, ctx, s, &share)
+			l.budget.Spend(time.Now(), share.spent)
+		}
+	}
+}
+
+// allowance is what one stream may use.
+type allowance struct {
+	bytes, spent int
+	until        time.Time
+}
+
+func allowanceOf(ctx context.Context, budget *traffic.Budget, sharers int) allowance {
+	now := time.Now()
+	a := allowance{bytes: budget.Left(now) / sharers}
+	if deadline, ok := ctx.Deadline(); ok {
+		a.until = now.Add(deadline.Sub(now) * 3 / 4 / time.Duration(sharers)) // the last batch runs over
+	}
+	return a
+}
+
+func (a *allowance) open() bool { return a.spent < a.bytes }
+
+func (a *allowance) spend(m *stored) bool {
+	a.spent += m.size()
+	return a.open()
+}
+
+func (f *feed) unreadBytes() uint64 {
+	return (f.stream.last - f.cursor.last) * uint64(f.stream.meanSize()) //nolint:gosec // a size
+}
+
+func (f *feed) align() {
+	s := f.stream
+	switch {
+	case !f.cursor.known:
+		f.cursor = cursor{known: true, last: s.last}
+	case f.cursor.ofEarlierLife(s):
+		f.counter.Reset()
+		f.cursor.last = max(s.first, 1) - 1
+	}
+	f.cursor.life = s.life()
+
+	consumers := make([]traffic.Consumer, len(f.followers))
+	for i := range f.followers {
+		c := &f.followers[i]
+		consumers[i] = traffic.Consumer{Name: c.name, Filters: c.filters, Lag: signed(c.lag()), Age: c.age.value}
+		if waiting := c.waiting(s); !waiting.empty() {
+			consumers[i].Waiting = []traffic.Range{rangeOf(waiting)}
+		}
+	}
+	f.counter.SetConsumers(consumers)
+}
+
+func rangeOf(s span) traffic.Range { return traffic.Range{From: s.first, To: s.last + 1} }
+
+// waiting is where a consumer's unfinished messages lie. The server does not say which are in flight:
+// where some past the floor are settled, the latest deliveries are taken for them.
+func (f *follower) waiting(s *stream) span {
+	first := f.firstUnfinished()
+	switch {
+	case f.lag() == 0:
+		return span{first: 1}
+	case f.age.doubt != "" || (s.keepsAcked && slices.ContainsFunc(f.filters, s.within)):
+		first = max(first, f.delivered+1-min(f.delivered, f.inFlight))
+	}
+	return span{max(first, s.first), s.last}
+}
+
+// readLive counts what was published since the last poll, and skips what does not fit.
+func (f *feed) readLive(ctx context.Context, s *session, share *allowance) {
+	tail := span{f.cursor.last + 1, f.stream.last}
+	if tail.empty() {
+		return
+	}
+	// Where consumers remove messages, every subject is read, so that each gap is known to be a message missed.
+	sel := selection{f.stream, f.filter, span{max(tail.first, f.stream.first), tail.last}, share.until}
+	if !f.stream.keepsAcked {
+		sel.filter = ""
+	}
+	gapless := f.stream.within(sel.filter) && !f.stream.mirrors
+	now, expected := time.Now(), tail.first
+	skipTo := func(sequence uint64) {
+		if sequence > expected {
+			f.counter.Skip(now, sequence-expected)
+			expected = sequence
+		}
+	}
+	next := min(sel.span.first, tail.last+1)
+	skipTo(next)
+	if f.stream.messages > 0 && share.open() {
+		next, f.readErr = s.scan(ctx, sel, func(m *stored) bool {
+			if gapless {
+				skipTo(m.sequence)
+			}
+			expected = m.sequence + 1
+			f.counter.Observe(now, 0, m.sequence, &m.Message)
+			return share.spend(m)
+		})
+	}
+	f.counter.Cover(rangeOf(span{tail.first, next - 1}))
+	if !gapless {
+		expected = next
+	}
+	skipTo(tail.last + 1)
+	f.cursor.last = tail.last
+}
+
+// readWaiting fills in the backlog that was there before the start, or that was skipped.
+func (f *feed) readWaiting(ctx context.Context, s *session, share *allowance) {
+	for _, wanted := range f.counter.Wanted() {
+		if f.readErr != nil || !share.open() {
+			return
+		}
+		var next uint64
+		sel := selection{f.stream, f.filter, span{wanted.From, wanted.To - 1}, share.until}
+		next, f.readErr = s.scan(ctx, sel, func(m *stored) bool {
+			f.counter.Remember(0, m.sequence, &m.Message)
+			return share.spend(m)
+		})
+		f.counter.Cover(traffic.Range{From: wanted.From, To: next})
+		if next < wanted.To {
+			return
+		}
+	}
+}
+
+func (f *feed) report(into *collectors.Reading) {
+	if f.err == nil {
+		counts, backlogs := f.counter.Report(time.Now())
+		into.Traffic, into.Backlogs = append(into.Traffic, counts...), append(into.Backlogs, backlogs...)
+	} else if problemKind(f.err) == collectors.Missing {
+		f.cursor = cursor{known: true} // whatever a stream of this name will hold is new
+	}
+	f.stream, f.followers = nil, nil
+	// Running out of time is a skip like any other.
+	if err := cmp.Or(f.err, f.readErr); f.err != nil || (err != nil && !errors.Is(err, errNoAnswer)) {
+		for _, watch := range f.watches {
+			into.Problems = append(into.Problems, collectors.Problem{
+				Family:   watch.Family,
+				Resource: collectors.StreamResource(watch.Label(f.name)),
+				Kind:     problemKind(err),
+				Detail:   streamTrouble(f.name, err),
+			})
+		}
+	}
+}
