@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -70,11 +72,21 @@ func (c *Client) Close() {
 	}
 }
 
+// httpFor finds the way to a route. That of a removed receiver needs the proxy and the CA of one with the same URL.
+func (c *Client) httpFor(route Route) *http.Client {
+	for _, name := range slices.Insert(slices.Sorted(maps.Keys(c.receivers)), 0, route.Receiver) {
+		if receiver, ok := c.receivers[name]; ok && routeTo(name, receiver, "").URL == route.URL {
+			return c.http[name]
+		}
+	}
+	return cmp.Or(c.http[route.Receiver], c.http[""])
+}
+
 // Send makes one attempt, of ten seconds at most, and logs its outcome.
 func (c *Client) Send(ctx context.Context, d Delivery) Outcome {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	exchange := &exchange{client: cmp.Or(c.http[d.Route.Receiver], c.http[""])}
+	exchange := &exchange{client: c.httpFor(d.Route)}
 	api := pagerduty.NewClient("", pagerduty.WithV2EventsAPIEndpoint(d.Route.URL))
 	api.HTTPClient = exchange
 	_, err := api.ManageEventWithContext(ctx, d.event())
@@ -124,8 +136,8 @@ func (d Delivery) redact(text string) string {
 	}
 	if d.Page != nil {
 		for _, key := range d.Page.Details.BusinessKeys {
-			if len(key) > 3 { // a shorter one is more likely a part of the status code
-				pairs = append(pairs, key, "<key>")
+			if len(key) >= leastMaskedKey {
+				pairs = append(pairs, key, maskedKey)
 			}
 		}
 	}

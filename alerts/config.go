@@ -35,18 +35,52 @@ type Family struct {
 	Elsewhere bool
 }
 
-// Silence holds back the triggers of one family.
-type Silence struct {
-	Family collectors.Family
-	Rules  []rules.Name // empty for all
-	Until  time.Time
-	By     string
-	Reason string
+// ConfigOf takes what a Pager needs from the configuration of one process.
+func ConfigOf(from *config.Config) Config {
+	c := Config{
+		Name: from.Name, EventsPerMinute: from.Limits.EventsPerMinute, Receivers: from.Receivers,
+		Families: map[collectors.Family]Family{},
+	}
+	for i, f := range slices.Concat(from.Families, from.Elsewhere) {
+		c.Families[f.Name] = Family{Receiver: f.Receiver, Rules: f.Rules, Sources: sourcesOf(from, f), Elsewhere: i >= len(from.Families)}
+	}
+	for _, silence := range from.Silences {
+		c.Silences = append(c.Silences, Silence(silence))
+	}
+	return c
 }
+
+func sourcesOf(from *config.Config, f *config.Family) []collectors.SourceName {
+	var sources []collectors.SourceName
+	for _, stream := range f.Streams {
+		sources = append(sources, stream.Source)
+	}
+	for _, dlq := range f.DLQs {
+		sources = append(sources, dlq.Source)
+	}
+	for _, signal := range f.Signals {
+		if signal.Form == config.QuerySignal {
+			sources = append(sources, signal.Source)
+		}
+	}
+	if f.Name == collectors.Unassigned {
+		for _, plan := range from.Plans() {
+			if len(plan.DLQs) > 0 {
+				sources = append(sources, plan.Source)
+			}
+		}
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
+}
+
+// Silence holds back the triggers of one family.
+type Silence config.Silence
 
 // Covers reports whether the silence holds for a rule now.
 func (s Silence) Covers(now time.Time, family collectors.Family, rule rules.Name) bool {
-	return s.Family == family && now.Before(s.Until) && (len(s.Rules) == 0 || slices.Contains(s.Rules, rule))
+	during := !now.Before(s.From) && now.Before(s.Until)
+	return s.Family == family && during && (len(s.Rules) == 0 || slices.Contains(s.Rules, rule))
 }
 
 func (s Silence) String() string {
@@ -81,7 +115,7 @@ func routeTo(name string, receiver config.PagerDuty, key RoutingKey) Route {
 }
 
 func minSeverity(receiver config.PagerDuty) rules.Severity {
-	return cmp.Or(rules.Severity(receiver.MinSeverity), rules.Error)
+	return cmp.Or(receiver.MinSeverity, rules.Error)
 }
 
 // receiverOf returns the configured receiver of an enabled rule, or "".
@@ -94,16 +128,18 @@ func (c *Config) receiverOf(family Family, name rules.Name) string {
 	return receiver
 }
 
-// sharing lists the families that share one incident when a source is down, and says whether any runs elsewhere.
-func (c *Config) sharing(source collectors.SourceName, receiver string) (families []collectors.Family, sharded bool) {
+// sharing lists the families that share one incident when a source is down, and counts those that run elsewhere.
+func (c *Config) sharing(source collectors.SourceName, receiver string) (families []collectors.Family, elsewhere int) {
 	for name, family := range c.Families {
 		if slices.Contains(family.Sources, source) && c.receiverOf(family, rules.Blind) == receiver {
 			families = append(families, name)
-			sharded = sharded || family.Elsewhere
+			if family.Elsewhere {
+				elsewhere++
+			}
 		}
 	}
 	slices.Sort(families)
-	return families, sharded
+	return families, elsewhere
 }
 
 // inhibitorsFirst orders a family's rules so that a cause is decided before what it holds back.

@@ -21,6 +21,10 @@ const (
 	maxLetters  = 500
 	maxFamilies = 500
 	maxKeyBytes = 256
+
+	maskedKey = "<key>"
+	// leastMaskedKey is the shortest key that is looked for in other text. A shorter one is more likely a part of some number.
+	leastMaskedKey = 4
 )
 
 func line(text string) string { return message.Clean(text, maxLineBytes) }
@@ -85,7 +89,12 @@ func (w writer) letterLines(letters []Letter) []string {
 			failed = "failed " + stamp(l.FailedAt)
 		}
 		where := fmt.Sprintf("in %s on %s at %s", l.DLQ, l.Source, l.Position)
-		return phrase(w.shown(l.Key), l.Type, l.Reason, where, labelled("from", l.Origin), failed)
+		rest := phrase(l.Type, l.Reason, where, labelled("from", l.Origin))
+		// A subject or a row's id may hold the key too.
+		if hidden := w.keys == config.NoKeys || w.keys == config.HashedKeys; hidden && len(l.Key) >= leastMaskedKey {
+			rest = strings.ReplaceAll(rest, l.Key, maskedKey)
+		}
+		return phrase(w.shown(l.Key), rest, failed)
 	})
 }
 

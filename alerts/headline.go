@@ -45,21 +45,24 @@ var levelWords = map[rules.Signal]string{
 func (w writer) headline(v rules.Verdict) string {
 	rule := v.Rule
 	var text string
+	noneInWindow := rule.Signal == rules.DLQArrivals && (v.Value == nil || *v.Value == 0)
 	switch {
-	case rule.Signal == rules.DLQArrivals && w.Pending != nil && *w.Pending > 0 && (v.Value == nil || *v.Value == 0):
+	case noneInWindow && orZero(w.Pending) > 0:
 		text = count(float64(*w.Pending), [2]string{"dead letter is pending", "dead letters are pending"})
+	case noneInWindow:
+		text = "dead letters are pending"
 	case v.Value == nil:
 		text = rule.Test()
 	case rule.CountsEvents():
 		words := cmp.Or(eventWords[rule.Signal], [2]string{string(rule.Signal) + " event", string(rule.Signal) + " events"})
-		text = fmt.Sprintf("%s in %s", count(*v.Value, words), rule.Within)
+		text = fmt.Sprintf("%s in the last %s", count(*v.Value, words), rule.Within)
 		if rule.Signal == rules.DLQArrivals && w.Pending != nil && float64(*w.Pending) != *v.Value && !w.Partial {
 			text += fmt.Sprintf(", %d pending", *w.Pending)
 		}
 	case rule.RisesBy != nil && *v.Value == 0:
 		text = fmt.Sprintf("%s rose by %s or more, and has not cleared", rule.Signal, rule.RisesBy)
 	case rule.RisesBy != nil:
-		text = fmt.Sprintf("%s rose by %s in %s", rule.Signal, amount(rule, *v.Value), rule.Within)
+		text = fmt.Sprintf("%s rose by %s in the last %s", rule.Signal, amount(rule, *v.Value), rule.Within)
 	default:
 		words := cmp.Or(levelWords[rule.Signal], string(rule.Signal)+" is %s")
 		text = fmt.Sprintf(words+", limit %s", amount(rule, *v.Value), amount(rule, cmp.Or(rule.Above, rule.Below).Value))

@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -31,7 +32,9 @@ type decision struct {
 	to      address
 	// held means that no trigger may be queued now.
 	held bool
-	page func() *Page
+	// doubted means that false is not enough to resolve, because another process has watched the rule meanwhile.
+	doubted bool
+	page    func() *Page
 }
 
 // Observe brings a family's incidents in line with its verdicts. It is to be called after every evaluation.
@@ -59,7 +62,7 @@ func (p *Pager) observeRule(now time.Time, seen *Observation, s *subject, v rule
 		return
 	}
 
-	d := decision{Verdict: v, now: now, subject: s, held: s.suppressed}
+	d := decision{Verdict: v, now: now, subject: s, held: s.suppressed, doubted: !s.Known && !v.Settled && !v.Inactive}
 	least := minSeverity(p.config.Receivers[receiver])
 	if !v.Severity.AtLeast(least) {
 		d.Firing, d.Pending = false, false
@@ -126,11 +129,11 @@ func (d *decision) apply() {
 	switch {
 	case d.Firing:
 		d.noteEvents()
-		if !d.held && !d.Clearing {
+		if !d.held && !d.Unconfirmed {
 			d.triggerIfDue()
 		}
 		s.keepOpen()
-	case d.Unknown || d.Pending:
+	case d.Unknown || d.Pending || d.doubted:
 		s.keepOpen()
 	default:
 		s.close()
@@ -175,7 +178,11 @@ func (d *decision) triggerIfDue() {
 	default:
 		return
 	}
-	s.trigger(d.now, inc, d.page())
+	page := d.page()
+	if first := s.Incidents[0]; first != inc && first.same(d.to) && !first.precaution() {
+		page.Details.Earlier = fmt.Sprintf("An incident for this rule was opened at %s. All of them resolve together.", stamp(first.Opened))
+	}
+	s.trigger(d.now, inc, page)
 }
 
 // unsent reports whether a queued trigger can still be replaced by a newer one.

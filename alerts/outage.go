@@ -11,16 +11,16 @@ import (
 
 // outage is what this process has seen of one cause of blindness: a source, or the rest of a family.
 type outage struct {
-	families []collectors.Family // those that share the incident
-	sharded  bool                // some of them run elsewhere
+	families  []collectors.Family // those that share the incident
+	elsewhere int                 // how many of them other processes run
 	// unseen holds the families that last found the source down or untried.
 	unseen map[collectors.Family]bool
 	downAt time.Time // zero unless it is down
 	upAt   time.Time // zero unless it answers them all
 }
 
-func (o *outage) reset(families []collectors.Family, sharded bool) {
-	*o = outage{families: families, sharded: sharded, unseen: map[collectors.Family]bool{}, downAt: o.downAt}
+func (o *outage) reset(families []collectors.Family, elsewhere int) {
+	*o = outage{families: families, elsewhere: elsewhere, unseen: map[collectors.Family]bool{}, downAt: o.downAt}
 }
 
 func (o *outage) see(now time.Time, family collectors.Family, up, down bool) {
@@ -81,14 +81,15 @@ func (p *Pager) observeSources(seen *Observation, own *decision, receiver string
 func (p *Pager) observeSource(seen *Observation, d decision, s *subject, blamed bool) {
 	verdict := d.Verdict
 	back := lasted(s.outage.upAt, d.now, d.Rule.KeepFiring())
-	d.Firing, d.Pending, d.Unknown = d.Firing && blamed, false, !back
+	d.Firing, d.Pending, d.Unknown, d.doubted = d.Firing && blamed, false, !back, false
 	// Another shard may be cut off from a source that this one can read.
-	d.Settled = d.Settled && !s.outage.sharded
+	sharded := s.outage.elsewhere > 0
+	d.Settled = d.Settled && !sharded
 	if !d.Firing && len(s.Incidents) == 0 && (s.Known || !d.Settled) {
 		return
 	}
 	// A shard that regains the source resolves the shared incident, so one that has not must say so again.
-	if d.Firing && s.outage.sharded && s.newest() != nil && s.newest().Trigger == nil {
+	if d.Firing && sharded && s.newest() != nil && s.newest().Trigger == nil {
 		set(s, &s.Owed, repeatOwed)
 	}
 	d.subject, d.to = s, p.addressOf(s.subjectID, s.Receiver)

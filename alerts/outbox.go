@@ -194,14 +194,15 @@ func (p *Pager) Done(now time.Time, d Delivery, outcome Outcome) {
 	a.failures++
 	a.failingSince, a.lastError = cmp.Or(a.failingSince, now), outcome.Reason
 	a.retryAt = now.Add(min(maxBackoff, firstBackoff<<min(a.failures-1, 10)))
-	a.parked = outcome.Result == Refused
+	superseded := d.Page != inc.Trigger
+	a.parked = outcome.Result == Refused && !superseded
 	if outcome.Result == Throttled || outcome.RetryAfter > 0 {
 		l := p.lane(d.Route.Key)
 		l.pausedUntil = later(l.pausedUntil, later(a.retryAt, now.Add(min(maxPause, outcome.RetryAfter))))
 	}
 	// No reload can mend an address that is no longer configured, and a refused precaution has nothing to resolve.
 	hopeless := inc.abandoned && (a.parked || now.Sub(a.failingSince) >= abandonAfter)
-	if moved := d.Page != inc.Trigger; !moved && (hopeless || (a.parked && inc.precaution())) {
+	if !superseded && (hopeless || (a.parked && inc.precaution())) {
 		s.forget(inc)
 	}
 }

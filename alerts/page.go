@@ -77,6 +77,7 @@ type Details struct {
 	Since        string   `json:"since,omitempty"`
 	Resolves     string   `json:"resolves,omitempty"`
 	Incomplete   string   `json:"incomplete,omitempty"`
+	Earlier      string   `json:"earlier_incident,omitempty"`
 
 	Depth         *int64   `json:"dlq_depth,omitempty"`
 	OldestAge     string   `json:"oldest_age,omitempty"`
@@ -190,7 +191,11 @@ func (w writer) summary(text string) string {
 
 func resolution(rule *rules.Rule) string {
 	calm := "the rule has been false"
-	if rule.UntilZero != nil {
+	switch {
+	case rule.UntilZero == nil:
+	case *rule.UntilZero == rules.DLQMessages:
+		calm = "no dead letter has been pending"
+	default:
 		calm = fmt.Sprintf("%s has been 0", *rule.UntilZero)
 	}
 	return fmt.Sprintf("By itself, once %s for %s.", calm, span(rule.KeepFiring()))

@@ -63,7 +63,7 @@ func (p *Pager) reconsider(s *subject) {
 	configured, elsewhere := false, false
 	if s.Source != "" {
 		s.outage.reset(p.config.sharing(s.Source, s.Receiver))
-		configured = len(s.outage.families) > 0
+		configured, elsewhere = len(s.outage.families) > 0, s.outage.elsewhere == len(s.outage.families)
 	} else {
 		family := p.config.Families[s.Family]
 		configured, elsewhere = p.config.receiverOf(family, s.Rule) != "", family.Elsewhere
@@ -72,7 +72,7 @@ func (p *Pager) reconsider(s *subject) {
 	case !configured:
 		s.retire()
 	case elsewhere:
-		set(s, &s.Known, false) // the other process may open an incident, and then give the family back
+		s.handOver()
 	}
 }
 

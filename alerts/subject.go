@@ -169,7 +169,8 @@ func (s *subject) follow(to address) {
 // trigger queues a page, in place of any that is queued, and of the resolve.
 func (s *subject) trigger(now time.Time, inc *incident, page *Page) {
 	if inc.precaution() || inc.Resolve {
-		inc.attempt.retryAt = time.Time{}
+		inc.attempt.rearm()
+		s.LastEvent = now // the quiet before a further incident counts from the page
 	}
 	if inc.precaution() {
 		inc.Opened = now
@@ -206,6 +207,15 @@ func (s *subject) retire() {
 		}
 	}
 	s.close()
+	set(s, &s.Known, false)
+}
+
+// handOver leaves a subject to another process, which may resolve its incidents and open others. Should it come back,
+// a rule that fires triggers anew, and one that has settled resolves. Until then no resolve is released.
+func (s *subject) handOver() {
+	for _, inc := range s.Incidents {
+		set(s, &inc.Resolve, true)
+	}
 	set(s, &s.Known, false)
 }
 

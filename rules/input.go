@@ -88,8 +88,9 @@ type Verdict struct {
 	Unknown bool
 	// Since is when it began to fire or, before that, to be pending.
 	Since time.Time
-	// Clearing means that it was last seen false, and fires only because of `keep_firing_for`.
-	Clearing bool
+	// Unconfirmed means that it fires although this process last saw it false, or has not seen it at all:
+	// `keep_firing_for` holds it, or the stored state does. That keeps an incident open, and opens none.
+	Unconfirmed bool
 	// NewEvents means that it is firing, and that this evaluation brought more of what it fires for.
 	NewEvents bool
 	// Settled means that this process has seen it false for its whole window and its `keep_firing_for`,

@@ -1,6 +1,9 @@
 package rules
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // longestStep is the longest time between two evaluations that counts as watched. More means that the process was frozen.
 const longestStep = 5 * time.Minute
@@ -17,6 +20,7 @@ type track struct {
 	evaluated time.Time
 	wasWhole  bool
 	was       truth
+	lastKnown truth
 	falseFor  time.Duration // time in which it was unknown does not count
 	value     float64
 }
@@ -33,7 +37,7 @@ func (t *track) pending() bool { return !t.PendingSince.IsZero() }
 
 func (t *track) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdict {
 	if in.Quality == Inactive {
-		*t = track{changed: t.changed || t.firing() || t.pending() || len(t.Events) > 0 || t.Lows != nil}
+		*t = track{changed: t.changed || t.firing() || t.pending() || len(t.Events)+len(t.Baseline) > 0 || t.Lows != nil}
 		return Verdict{Inactive: true}
 	}
 	step := now.Sub(t.evaluated)
@@ -64,7 +68,7 @@ func (t *track) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdict
 	}
 	if t.firing() {
 		verdict.Since = t.FiringSince
-		verdict.Clearing = holds == no || t.falseFor > 0
+		verdict.Unconfirmed = t.lastKnown != yes
 	}
 	if found.hasValue {
 		verdict.Value = new(t.value)
@@ -152,6 +156,6 @@ func (t *track) advance(now time.Time, step time.Duration, rule *Rule, holds tru
 		}
 	case undecided:
 	}
-	t.was = holds
+	t.was, t.lastKnown = holds, cmp.Or(holds, t.lastKnown)
 	t.changed = t.changed || !pendingSince.Equal(t.PendingSince) || !firingSince.Equal(t.FiringSince)
 }

@@ -41,7 +41,6 @@ type lows struct {
 	Level float64 `json:"level"`
 	// Earlier holds the lower levels that the window still covers, oldest and lowest first.
 	Earlier []low `json:"earlier,omitempty"`
-	seen    time.Time
 }
 
 type low struct {
@@ -50,15 +49,13 @@ type low struct {
 }
 
 // rise records the level, and returns how far it is over the window's lowest.
+// A level holds until another is seen, so a rise during an outage is dated at its end, as events are.
 func (l *lows) rise(now time.Time, level float64, window time.Duration) float64 {
-	if l.seen.IsZero() {
-		l.seen = now // a rise during downtime is dated when first seen, as events are
-	}
 	n := len(l.Earlier)
-	if level > l.Level && (n == 0 || l.seen.Sub(l.Earlier[n-1].Until) >= window/windowSteps) {
-		l.Earlier = append(l.Earlier, low{Level: l.Level, Until: l.seen})
+	if level > l.Level && (n == 0 || now.Sub(l.Earlier[n-1].Until) >= window/windowSteps) {
+		l.Earlier = append(l.Earlier, low{Level: l.Level, Until: now})
 	}
-	l.Level, l.seen = level, now
+	l.Level = level
 	l.Earlier = slices.DeleteFunc(l.Earlier, func(e low) bool { return e.Level >= level || now.Sub(e.Until) > window })
 	if len(l.Earlier) == 0 {
 		return 0
