@@ -43,14 +43,14 @@ type expectation struct {
 	resolvers map[string]*group
 	held      map[int32][]extent // by leader
 	// polled is the partitions that may not be fetched.
-	polled []extent
+	polled []*extent
 }
 
 func expectationOf(layout *topology, stores []*store, resolvers map[string]*group) *expectation {
 	e := &expectation{layout: layout, resolvers: resolvers, held: map[int32][]extent{}}
 	for _, log := range logsOf(stores) {
 		if log.err != nil || log.store.denied {
-			e.polled = append(e.polled, log.extent)
+			e.polled = append(e.polled, new(log.extent))
 		} else {
 			e.held[log.leader()] = append(e.held[log.leader()], log.extent)
 		}
@@ -76,20 +76,13 @@ func (b *bell) expect(e *expectation) {
 	defer b.mu.Unlock()
 	close(b.replaced)
 	b.expected, b.replaced = e, make(chan struct{})
-	b.drain() // whoever rang compares again, with this
+	drain(b.rings) // whoever rang compares again, with this
 }
 
 // silence takes back a ring that the coming Collect answers, and reports whether the topology has changed.
 func (b *bell) silence() (reshaped bool) {
-	b.drain()
+	drain(b.rings)
 	return b.reshaped.Swap(false)
-}
-
-func (b *bell) drain() {
-	select {
-	case <-b.rings:
-	default:
-	}
 }
 
 func (b *bell) current() (*expectation, <-chan struct{}) {
@@ -105,10 +98,7 @@ func (b *bell) ring(compared *expectation) bool {
 	if compared != b.expected {
 		return false
 	}
-	select {
-	case b.rings <- struct{}{}:
-	default:
-	}
+	signal(b.rings)
 	return true
 }
 
@@ -192,7 +182,7 @@ func (b *bell) differs(expected *expectation) bool {
 		return true
 	}
 	r := b.client.newRound()
-	return expected.commitsDiffer(ctx, r) || expected.endsDiffer(ctx, r)
+	return expected.commitsDiffer(ctx, r) || endsMoved(ctx, r, expected.polled)
 }
 
 // commitsDiffer asks the coordinators that Collect found, and looks for one only where it found none.
@@ -217,31 +207,4 @@ func (e *expectation) commitsDiffer(ctx context.Context, r *round) bool {
 			return !slices.Equal(g.commits[t.name], e.resolvers[g.name].commits[t.name])
 		})
 	})
-}
-
-func (e *expectation) endsDiffer(ctx context.Context, r *round) bool {
-	var moved atomic.Bool
-	listOffsets(ctx, r, e.polled, lastStable, func(log extent, found listed) {
-		if found.err == nil && found.offset != log.end {
-			moved.Store(true)
-		}
-	})
-	return moved.Load()
-}
-
-func await(ctx context.Context, event <-chan struct{}) {
-	select {
-	case <-event:
-	case <-ctx.Done():
-	}
-}
-
-// pause reports false when ctx ends first.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -32,12 +32,20 @@ func Open(settings config.Kafka, plan collectors.Plan) (collectors.Source, error
 }
 
 func (s *source) openLanes(plan collectors.Plan) error {
+	positions := newBoard()
 	if len(plan.Streams) > 0 {
 		c, err := s.newClient()
 		if err != nil {
 			return err
 		}
-		s.lanes[collectors.LagLane] = newLagLane(c, plan)
+		s.lanes[collectors.LagLane] = newLagLane(c, plan, positions)
+	}
+	if read := trafficPlan(plan); len(read.Streams) > 0 {
+		c, err := s.newClient()
+		if err != nil {
+			return err
+		}
+		s.lanes[collectors.TrafficLane] = newTrafficLane(c, read, positions)
 	}
 	if len(plan.DLQs) > 0 {
 		reader, err := s.newClient()

@@ -16,6 +16,7 @@ type lagLane struct {
 	plan   collectors.Plan
 	atlas  *atlas
 	roster roster
+	board  *board
 
 	layout  *topology // what streams and logs were built for
 	streams map[string]*lagStream
@@ -42,8 +43,8 @@ type subscription struct {
 	watches   []*collectors.StreamWatch // those that report it
 }
 
-func newLagLane(c *client, plan collectors.Plan) *lagLane {
-	lane := &lagLane{client: c, plan: plan}
+func newLagLane(c *client, plan collectors.Plan, positions *board) *lagLane {
+	lane := &lagLane{client: c, plan: plan, board: positions}
 	lane.atlas = newAtlas(streamTargets(plan.Streams), plan.Limits.Streams)
 	lane.roster = roster{configured: map[string]bool{}, unrelated: map[string]bystander{}}
 	for _, watch := range plan.Streams {
@@ -72,6 +73,7 @@ func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (coll
 	for {
 		fresh, err := l.atlas.look(ctx, l.client)
 		if err != nil {
+			l.board.post(nil)
 			return collectors.Reading{}, from, err
 		}
 		l.arrange(l.atlas.current)
@@ -81,6 +83,7 @@ func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (coll
 			l.atlas.doubt()
 		}
 		if fresh || !report.surprising {
+			l.board.post(report.postings)
 			return report.reading, report.next, nil
 		}
 	}

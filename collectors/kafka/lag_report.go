@@ -9,6 +9,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/progress"
+	"dlqwatch/internal/traffic"
 )
 
 // lagReport turns one poll into a reading.
@@ -16,6 +17,7 @@ type lagReport struct {
 	now        time.Time
 	from, next collectors.Checkpoint
 	reading    collectors.Reading
+	postings   postings
 	// surprising means that something was found which a change of topology would explain.
 	surprising bool
 
@@ -34,6 +36,7 @@ func newLagReport(from collectors.Checkpoint, streams int) *lagReport {
 		from:      from,
 		next:      make(collectors.Checkpoint, len(from)),
 		reading:   collectors.Reading{Consumers: make([]collectors.Consumer, 0, max(len(from), streams))},
+		postings:  postings{},
 		accounted: map[listing]bool{},
 	}
 }
@@ -91,6 +94,9 @@ func (r *lagReport) addSubscription(s subscription) {
 	r.next[key], r.scratch = entry, at.positions
 	r.surprising = r.surprising || moved.Rewound || at.ahead != nil || len(s.commits) > len(s.stream.logs)
 	r.flagStanding(s, at)
+	if !at.partial && slices.ContainsFunc(s.watches, func(w *collectors.StreamWatch) bool { return traffic.Reads(*w) }) {
+		r.postings.add(s, at, r.now)
+	}
 
 	for _, watch := range s.watches {
 		if watch.Delay != delay {
@@ -162,11 +168,9 @@ func (s *lagStream) trouble() (kind collectors.ProblemKind, detail string) {
 
 // addAbsent flags the listed consumers that use none of their entry's topics, and patterns that match too many.
 func (r *lagReport) addAbsent(plan collectors.Plan, layout *topology) {
+	r.reading.Problems = append(r.reading.Problems, overLimitProblems(plan, layout)...)
 	for i := range plan.Streams {
 		watch := &plan.Streams[i]
-		if watch.Pattern != nil && layout.overLimit {
-			r.reading.Problems = append(r.reading.Problems, streamProblem(watch, entryLabel(watch.Target), collectors.OverLimit, tooManyTopics(plan.Limits.Streams)))
-		}
 		for _, consumer := range watch.Consumers {
 			if r.accounted[listing{watch, consumer.Name}] || r.accounted[listing{watch: watch}] {
 				continue

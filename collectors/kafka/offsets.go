@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -130,4 +131,15 @@ func measureHighs[Log measurable](ctx context.Context, r *round, logs []Log) {
 			e.high, e.err = a.offset, a.err
 		}
 	})
+}
+
+// endsMoved reports whether some log no longer ends where it was measured to. It changes none.
+func endsMoved[Log measurable](ctx context.Context, r *round, logs []Log) bool {
+	var moved atomic.Bool
+	listOffsets(ctx, r, logs, lastStable, func(l Log, found listed) {
+		if found.err == nil && found.offset != l.log().end {
+			moved.Store(true)
+		}
+	})
+	return moved.Load()
 }

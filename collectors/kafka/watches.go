@@ -71,3 +71,13 @@ func tooManyTopics(limit int) string {
 func streamProblem(watch *collectors.StreamWatch, topicName string, kind collectors.ProblemKind, detail string) collectors.Problem {
 	return collectors.Problem{Family: watch.Family, Resource: collectors.StreamResource(watch.Label(topicName)), Kind: kind, Detail: detail}
 }
+
+// overLimitProblems flags every stream pattern when together they match too many topics.
+func overLimitProblems(plan collectors.Plan, layout *topology) (problems []collectors.Problem) {
+	for i := range plan.Streams {
+		if watch := &plan.Streams[i]; watch.Pattern != nil && layout.overLimit {
+			problems = append(problems, streamProblem(watch, entryLabel(watch.Target), collectors.OverLimit, tooManyTopics(plan.Limits.Streams)))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,70 @@
+package kafka
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"dlqwatch/internal/traffic"
+)
+
+// board passes the groups' positions from the lag lane to the traffic lane, which then need not ask for them.
+type board struct {
+	posted atomic.Pointer[postings]
+	// moved is signalled when a position differs from the one posted before.
+	moved chan struct{}
+}
+
+// postings has, by topic, the groups that the last poll could read in full. It is never changed once posted.
+type postings map[topicLife][]traffic.Consumer
+
+// topicLife tells a topic from an earlier one of the same name.
+type topicLife struct {
+	name string
+	life uint64
+}
+
+func lifeOf(t *topic) topicLife { return topicLife{t.name, t.life()} }
+
+func newBoard() *board {
+	b := &board{moved: make(chan struct{}, 1)}
+	b.posted.Store(new(postings))
+	return b
+}
+
+func (b *board) post(p postings) {
+	same := maps.EqualFunc(*b.posted.Swap(&p), p, func(before, now []traffic.Consumer) bool {
+		return slices.EqualFunc(before, now, func(a, b traffic.Consumer) bool {
+			return a.Name == b.Name && slices.Equal(a.Waiting, b.Waiting)
+		})
+	})
+	if !same {
+		signal(b.moved)
+	}
+}
+
+func (b *board) read() postings {
+	drain(b.moved)
+	return *b.posted.Load()
+}
+
+// add keeps a topic's groups in the order of their names.
+func (p postings) add(s subscription, at standing, now time.Time) {
+	consumer := traffic.Consumer{Name: s.group.name, Lag: at.lag}
+	if age := at.age(now, 0); age != nil {
+		consumer.Age = *age
+	}
+	for i := range s.stream.logs {
+		log := &s.stream.logs[i]
+		consumer.Waiting = append(consumer.Waiting, offsetRange(log.partition, s.waitingFrom(log), log.end))
+	}
+	key := lifeOf(s.stream.topic)
+	place, _ := slices.BinarySearchFunc(p[key], consumer.Name, func(c traffic.Consumer, name string) int { return strings.Compare(c.Name, name) })
+	p[key] = slices.Insert(p[key], place, consumer)
+}
+
+func offsetRange(p partition, from, to int64) traffic.Range {
+	return traffic.Range{Partition: p.id, From: unsigned(from), To: unsigned(to)}
+}

@@ -1,0 +1,226 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/traffic"
+)
+
+// RegistryDown is the problem of a stream whose versions come from a schema registry that does not answer.
+const RegistryDown collectors.ProblemKind = "registry_down"
+
+// trafficLane reads what is published on the topics of families with an envelope, once for each topic.
+// It starts at the end of each log and stores no position.
+type trafficLane struct {
+	client  *client
+	plan    collectors.Plan // with only the entries whose traffic is read
+	atlas   *atlas
+	board   *board
+	budget  *traffic.Budget
+	reserve int // the part of the budget that is kept for live records
+
+	layout *topology // what feeds and logs were built for
+	feeds  map[string]*feed
+	logs   []*feedLog
+}
+
+// feed is one topic whose traffic is read.
+type feed struct {
+	topic   *topic
+	watches []*collectors.StreamWatch
+	counts  *traffic.Stream
+	life    uint64
+	logs    []*feedLog
+	// origin is where reading starts in the partitions that turn up next.
+	origin mark
+	// readable means that the last fetch was allowed.
+	readable bool
+}
+
+// feedLog is one partition of a feed.
+type feedLog struct {
+	extent
+	feed *feed
+	// origin is where next is put, until placed.
+	origin mark
+	placed bool
+	next   int64
+	// goal is an end that next has not reached, and goalAt when it was measured.
+	goal   int64
+	goalAt time.Time
+}
+
+// trafficPlan leaves out the entries whose messages are not read.
+func trafficPlan(plan collectors.Plan) collectors.Plan {
+	plan.Streams = slices.DeleteFunc(slices.Clone(plan.Streams), func(w collectors.StreamWatch) bool { return !traffic.Reads(w) })
+	return plan
+}
+
+func newTrafficLane(c *client, plan collectors.Plan, positions *board) *trafficLane {
+	budget := traffic.NewBudget(plan.Limits.TrafficBytesPerSecond, plan.PollInterval)
+	return &trafficLane{
+		client: c, plan: plan, atlas: newAtlas(streamTargets(plan.Streams), plan.Limits.Streams),
+		board: positions, budget: budget, reserve: budget.Left(time.Now()) / 2,
+	}
+}
+
+// Wait implements collectors.Watcher. It probes and holds no fetch, so that a busy topic is read in batches.
+func (l *trafficLane) Wait(ctx context.Context) {
+	interval := time.Duration(stride(len(l.logs))) * probeInterval
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.board.moved:
+			return
+		case <-time.After(interval):
+		}
+		// A request that is cut short costs its connection, and the next poll is near.
+		if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) < probeInterval/2 {
+			continue
+		}
+		if endsMoved(ctx, l.client.newRound(), l.logs) {
+			return
+		}
+	}
+}
+
+// Collect implements collectors.Collector.
+func (l *trafficLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	if _, err := l.atlas.look(ctx, l.client); err != nil {
+		return collectors.Reading{}, from, err
+	}
+	l.arrange(l.atlas.current)
+	posted := l.board.read() // before the ends, so that nothing waits past them
+	r := l.client.newRound()
+	l.measure(ctx, r)
+	for _, f := range l.feeds {
+		f.counts.SetConsumers(posted[lifeOf(f.topic)])
+	}
+	stop := time.Now().Add(min(trafficSlice, time.Until(halfway(ctx))))
+	more := l.readLive(ctx, r, stop) || l.readBacklog(ctx, r, stop)
+	l.checkRights(ctx, r)
+
+	reading := l.report()
+	reading.CatchingUp = more
+	return reading, from, nil
+}
+
+// arrange follows a change of topology. What turns up after the first look is new, and is read from its start.
+func (l *trafficLane) arrange(layout *topology) {
+	if layout == l.layout {
+		return
+	}
+	index, now := newWatchIndex(l.plan.Streams), time.Now()
+	origin := lastStable
+	if l.layout != nil {
+		// A pattern also starts to match an old topic when the right to describe it is granted.
+		origin = firstSince(now.Add(-youngLetter))
+	}
+	feeds := make(map[string]*feed, len(layout.topics))
+	l.logs = nil
+	for _, t := range layout.topics {
+		f := l.feeds[t.name]
+		if f == nil {
+			f = &feed{watches: index.covering(t.name), counts: traffic.New(l.plan, t.name, now), origin: origin}
+		}
+		f.follow(t)
+		if feeds[t.name] = f; t.err == nil {
+			l.logs = append(l.logs, f.logs...)
+		}
+	}
+	l.layout, l.feeds = layout, feeds
+}
+
+func (f *feed) follow(t *topic) {
+	f.topic = t
+	gone := errors.Is(t.err, kerr.UnknownTopicOrPartition)
+	if t.err != nil && !gone {
+		return
+	}
+	if len(f.logs) > 0 && (gone || f.life != t.life() || len(f.logs) > len(t.leaders)) {
+		f.counts.Reset()
+		f.logs = nil
+	}
+	for len(f.logs) < len(t.leaders) {
+		f.logs = append(f.logs, &feedLog{feed: f, origin: f.origin})
+	}
+	for i, log := range f.logs {
+		log.partition = t.partition(i)
+	}
+	f.life, f.origin = t.life(), logStart
+}
+
+// measure finds the ends, and where reading starts in the logs that are new.
+func (l *trafficLane) measure(ctx context.Context, r *round) {
+	measureEnds(ctx, r, l.logs)
+	unplaced := map[mark][]*feedLog{}
+	for _, log := range l.logs {
+		switch {
+		case log.err != nil:
+		case log.placed && log.end < log.next: // truncated
+			log.feed.counts.Reset()
+			log.next, log.goal = log.end, log.end
+		case log.placed:
+		case log.origin == lastStable:
+			log.next, log.placed = log.end, true
+		default:
+			unplaced[log.origin] = append(unplaced[log.origin], log)
+		}
+	}
+	for origin, logs := range unplaced {
+		listOffsets(ctx, r, logs, origin, func(log *feedLog, first listed) {
+			log.next, log.placed, log.err = log.end, first.err == nil, first.err
+			if first.offset >= 0 {
+				log.next = min(first.offset, log.end)
+			}
+		})
+	}
+}
+
+func (l *trafficLane) report() (reading collectors.Reading) {
+	now := time.Now()
+	for _, t := range l.layout.topics {
+		f := l.feeds[t.name]
+		kind, detail := f.trouble()
+		if t.err == nil {
+			counted, backlogs := f.counts.Report(now)
+			reading.Traffic, reading.Backlogs = append(reading.Traffic, counted...), append(reading.Backlogs, backlogs...)
+			if kind != "" {
+				l.atlas.doubt()
+			}
+		}
+		for _, watch := range f.watches {
+			if kind != "" {
+				reading.Problems = append(reading.Problems, streamProblem(watch, t.name, kind, detail))
+			}
+			if err := l.client.schemas.Err(); err != nil && usesRegistry(watch.Envelope.Version) {
+				reading.Problems = append(reading.Problems, streamProblem(watch, t.name, RegistryDown, "the versions of new schemas are unknown: "+err.Error()))
+			}
+		}
+	}
+	reading.Problems = append(reading.Problems, overLimitProblems(l.plan, l.layout)...)
+	return reading
+}
+
+// trouble returns what keeps a part of the topic from being read, or no kind.
+func (f *feed) trouble() (kind collectors.ProblemKind, detail string) {
+	if f.topic.err != nil {
+		return topicTrouble(f.topic)
+	}
+	if i := slices.IndexFunc(f.logs, func(log *feedLog) bool { return log.err != nil }); i >= 0 {
+		return collectors.Unreadable, partitionTrouble(f.logs[i].partition, f.logs[i].err)
+	}
+	return "", ""
+}
+
+func usesRegistry(field message.Field) bool {
+	return slices.ContainsFunc(field, func(s message.Selector) bool { return s.Place == message.InRegistry })
+}
