@@ -45,11 +45,11 @@ func New(name collectors.Family, stored []byte, log *slog.Logger) *Family {
 	}
 }
 
-// Configure takes the family's share of the plans. Whatever is still watched keeps its counters.
-// A source that is polled anew counts as unread until its next reading.
-func (f *Family) Configure(plans []collectors.Plan, polledAnew func(collectors.SourceName) bool) {
+// Configure takes the family's share of the plans, and the signals that have something to read. Whatever is
+// still watched keeps its counters. A source that is polled anew counts as unread until its next reading.
+func (f *Family) Configure(plans []collectors.Plan, signals rules.Kinds, polledAnew func(collectors.SourceName) bool) {
 	before := f.sources
-	f.sources, f.signals, f.derived = nil, rules.Kinds{}, nil
+	f.sources, f.signals, f.derived = nil, signals, nil
 	for _, plan := range plans {
 		share := shareOfPlan(plan, f.name)
 		s := newSource(plan.Source)
@@ -59,7 +59,6 @@ func (f *Family) Configure(plans []collectors.Plan, polledAnew func(collectors.S
 		if s.configure(share, polledAnew(plan.Source)); len(s.lanes) > 0 {
 			f.sources = append(f.sources, s)
 			f.limits = plan.Limits
-			declareSignals(f.signals, share)
 		}
 	}
 	maps.DeleteFunc(f.memory.Blind, func(name collectors.SourceName, _ time.Time) bool { return f.source(name) == nil })
@@ -73,15 +72,6 @@ func (f *Family) source(name collectors.SourceName) *source {
 		}
 	}
 	return nil
-}
-
-// Sources lists the sources that the family uses.
-func (f *Family) Sources() []collectors.SourceName {
-	names := make([]collectors.SourceName, len(f.sources))
-	for i, s := range f.sources {
-		names[i] = s.name
-	}
-	return names
 }
 
 // Update is one lane's reading, cut down to one family.

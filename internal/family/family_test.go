@@ -39,6 +39,12 @@ func plan() collectors.Plan {
 	}
 }
 
+var readable = rules.Kinds{
+	rules.BlindSeconds: rules.Level, rules.DLQMessages: rules.Level, rules.DLQOldestAge: rules.Level, rules.DLQExpiresIn: rules.Level,
+	rules.LagMessages: rules.Level, rules.LagSeconds: rules.Level, rules.VersionsActive: rules.Level,
+	rules.DLQArrivals: rules.Count, rules.DLQExpired: rules.Count, rules.Replayed: rules.Count, rules.ReplayUntraced: rules.Count,
+}
+
 // subject is a family on a clock of its own.
 type subject struct {
 	*family.Family
@@ -48,7 +54,7 @@ type subject struct {
 
 func start(name collectors.Family, stored []byte) *subject {
 	s := &subject{family.New(name, stored, slog.New(slog.DiscardHandler)), name, time.Date(2027, 1, 31, 3, 0, 0, 0, time.UTC)}
-	s.Configure([]collectors.Plan{plan()}, func(collectors.SourceName) bool { return true })
+	s.Configure([]collectors.Plan{plan()}, readable, func(collectors.SourceName) bool { return true })
 	return s
 }
 
@@ -331,7 +337,7 @@ func TestAReloadKeepsCountersAndWaitsForANewReading(t *testing.T) {
 	arrived := dlq("a", 1)
 	arrived.Events.Arrived = 1
 	s.letters(arrived, dlq("b", 0))
-	s.Configure([]collectors.Plan{plan()}, func(collectors.SourceName) bool { return true })
+	s.Configure([]collectors.Plan{plan()}, readable, func(collectors.SourceName) bool { return true })
 	equal(t, "depth", s.input(rules.DLQMessages), unknown)
 	equal(t, "counter", s.View(s.now).DLQs[0].Arrivals, 1)
 	equal(t, "shown", s.View(s.now).Totals.DeadLetters, new(int64(1)))

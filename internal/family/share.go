@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/message"
-	"dlqwatch/rules"
 )
 
 // Share is the part of a reading that concerns one family.
@@ -70,48 +68,3 @@ func only[T any](list []T, wanted func(T) bool) []T {
 }
 
 func readsTraffic(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry }
-
-// declareSignals adds the signals for which a family's share of a plan gives something to read.
-func declareSignals(kinds rules.Kinds, share collectors.Plan) {
-	declare := func(readable bool, kind rules.Kind, signals ...rules.Signal) {
-		if readable {
-			for _, signal := range signals {
-				kinds[signal] = kind
-			}
-		}
-	}
-	has := func(field message.Field) bool { return len(field) > 0 }
-
-	declare(true, rules.Level, rules.BlindSeconds)
-	letters := share.Unassigned || len(share.DLQs) > 0
-	declare(letters, rules.Count, rules.DLQArrivals, rules.DLQExpired)
-	declare(letters, rules.Level, rules.DLQMessages, rules.DLQOldestAge, rules.DLQExpiresIn, rules.DLQFillRatio, rules.QueueAge)
-	for _, w := range share.DLQs {
-		declare(has(w.Envelope.ID) || has(w.Envelope.Replay.Marker), rules.Count, rules.ReplayFailed)
-		declare(w.Table.MaxRetries != nil, rules.Level, rules.DLQRetryExhausted)
-		for _, match := range w.Signals {
-			declare(true, rules.Level, rules.Signal(match.Signal))
-		}
-	}
-	for _, w := range share.Streams {
-		declare(true, rules.Level, rules.LagMessages, rules.LagSeconds, rules.StalledSeconds, rules.QueueAge)
-		declare(true, rules.Count, rules.Replayed, rules.ReplayUntraced)
-		if !readsTraffic(w) {
-			continue
-		}
-		e := w.Envelope
-		declaresVersions := slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
-		declare(has(e.Version) && declaresVersions, rules.Count, rules.VersionMismatch)
-		declare(has(e.Version), rules.Level, rules.VersionsActive)
-		declare(has(e.ID), rules.Count, rules.DuplicateEvents)
-		declare(has(e.Operation), rules.Count, rules.DuplicateOperations)
-		declare(has(e.Sequence) || has(e.Time), rules.Count, rules.LateEvents)
-		declare(has(e.Sequence), rules.Level, rules.SequenceOpenGaps)
-		for _, match := range w.Signals {
-			declare(true, rules.Count, rules.Signal(match.Signal))
-		}
-	}
-	for _, q := range share.Queries {
-		declare(true, rules.Level, rules.Signal(q.Signal))
-	}
-}

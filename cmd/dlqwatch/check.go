@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"dlqwatch/internal/config"
+)
+
+type checkCommand struct {
+	SyntaxOnly bool `name:"syntax-only" help:"Allow unset variables and absent secret files, for a machine that has no secrets."`
+}
+
+func (*checkCommand) Help() string {
+	return `Lists every error with its line, and warns of rules that page nobody or have nothing to read. Warnings do not change the exit status.
+
+Examples:
+
+    dlqwatch check --config.file=dlqwatch.yml
+    dlqwatch check --syntax-only`
+}
+
+func (c *checkCommand) Run(g *globals) error {
+	warnings, err := c.warnings(g)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+	fmt.Println(g.ConfigFile, "is valid.")
+	return nil
+}
+
+func (c *checkCommand) warnings(g *globals) ([]config.Remark, error) {
+	if c.SyntaxOnly {
+		return config.CheckSyntax(g.ConfigFile)
+	}
+	cfg, err := g.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Warnings, nil
+}

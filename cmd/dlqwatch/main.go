@@ -1,0 +1,104 @@
+// Command dlqwatch watches dead letters and consumer lag by family of events, exports them to Prometheus
+// and pages through PagerDuty.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/prometheus/common/promslog"
+	"github.com/prometheus/common/version"
+
+	"dlqwatch/internal/config"
+)
+
+const description = `Watches Kafka, NATS JetStream and PostgreSQL for dead letters and lag, by family of events.
+Exports Prometheus metrics and opens PagerDuty incidents.
+
+Exit status: 0 all is well; 1 a rule fires, a check fails or the configuration is invalid; 2 something could not be read.`
+
+type commandLine struct {
+	globals
+
+	Serve serveCommand `cmd:"" default:"withargs" help:"Export metrics and page. This is the default command."`
+	Check checkCommand `cmd:"" help:"Validate the configuration without connecting."`
+}
+
+// globals holds the flags that every command takes.
+type globals struct {
+	ConfigFile string           `name:"config.file" default:"dlqwatch.yml" placeholder:"FILE" help:"The configuration (${default})."`
+	Families   []string         `name:"family" placeholder:"NAME" help:"Run only this family. May be repeated; the default is all."`
+	LogLevel   string           `name:"log.level" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"One of debug, info (the default), warn, error."`
+	LogFormat  string           `name:"log.format" enum:"logfmt,json" default:"logfmt" placeholder:"FORMAT" help:"logfmt (the default) or json."`
+	Version    kong.VersionFlag `help:"Print the version and the commit."`
+}
+
+func (g *globals) loadConfig() (*config.Config, error) {
+	cfg, err := config.Load(g.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Select(g.Families)
+}
+
+// logger writes to standard error.
+func (g *globals) logger() *slog.Logger {
+	settings := promslog.Config{Level: promslog.NewLevel(), Format: promslog.NewFormat()}
+	_, _ = settings.Level.Set(g.LogLevel), settings.Format.Set(g.LogFormat) // the flags take nothing that these refuse
+	return promslog.New(&settings)
+}
+
+// exitStatus is how a command ends. Returned bare, it says that the command has already told the user why.
+type exitStatus int
+
+const (
+	fine       exitStatus = 0
+	failing    exitStatus = 1
+	unreadable exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() { os.Exit(int(run(os.Args[1:]))) }
+
+func run(args []string) exitStatus {
+	var line commandLine
+	parser := kong.Must(&line,
+		kong.Name("dlqwatch"), kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
+		kong.Vars{"version": version.Print("dlqwatch")})
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "dlqwatch: %v\nRun `dlqwatch --help` for the commands and their flags.\n", err)
+		return unreadable
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	command.BindTo(ctx, (*context.Context)(nil))
+	return report(command.Run(&line.globals))
+}
+
+func report(err error) exitStatus {
+	if err == nil {
+		return fine
+	}
+	if status, told := errors.AsType[exitStatus](err); told {
+		return status
+	}
+	if invalid, ok := errors.AsType[config.InvalidError](err); ok {
+		fmt.Fprintln(os.Stderr, invalid)
+		return failing
+	}
+	fmt.Fprintln(os.Stderr, "dlqwatch:", err)
+	if errors.Is(err, context.Canceled) {
+		return unreadable
+	}
+	return failing
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"dlqwatch/internal/serve"
+)
+
+type serveCommand struct {
+	linkFlags
+
+	ListenAddress   string `name:"web.listen-address" default:":10942" placeholder:"HOST:PORT" help:"Where the metrics and the status page are served (${default})."`
+	WebConfigFile   string `name:"web.config.file" placeholder:"FILE" help:"TLS and basic authentication for the listener, as other Prometheus exporters take them."`
+	EnableLifecycle bool   `name:"web.enable-lifecycle" help:"Reload the configuration on POST /-/reload. SIGHUP always does."`
+	StoragePath     string `name:"storage.path" default:"data" placeholder:"DIR" help:"The folder for positions, rule state and undelivered pages (${default})."`
+	DryRun          bool   `name:"dry-run" help:"Log pages instead of sending them."`
+}
+
+// linkFlags is for the commands that write pages.
+type linkFlags struct {
+	ExternalURL *url.URL `name:"web.external-url" placeholder:"URL" help:"Where people reach the status page, for the links in pages. A path in it is served too."`
+}
+
+func (f *linkFlags) Validate() error {
+	if u := f.ExternalURL; u != nil && (u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
+		return errors.New("--web.external-url must be a whole address, such as https://dlqwatch.example.com")
+	}
+	return nil
+}
+
+func (*serveCommand) Help() string {
+	return `Examples:
+
+    dlqwatch --config.file=dlqwatch.yml --dry-run
+    dlqwatch --storage.path=/var/lib/dlqwatch --web.external-url=https://dlqwatch.example.com
+    dlqwatch --family=booking-transitions --family=settlement-reconciliation`
+}
+
+func (c *serveCommand) Run(ctx context.Context, g *globals) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return serve.Run(ctx, serve.Options{
+		Load: g.loadConfig, Reloads: hangups, Log: g.logger(),
+		ListenAddress: c.ListenAddress, WebConfigFile: c.WebConfigFile, ExternalURL: c.ExternalURL,
+		EnableLifecycle: c.EnableLifecycle, StoragePath: c.StoragePath, DryRun: c.DryRun,
+	})
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"dlqwatch/alerts"
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/family"
+	"dlqwatch/rules"
+)
+
+type reload struct {
+	config *config.Config
+	err    error
+	done   chan<- error
+}
+
+// Reload changes to the configuration that load returns, and keeps counters, positions and open incidents.
+// After an error the old configuration keeps running.
+func (e *Engine) Reload(ctx context.Context, load func() (*config.Config, error)) error {
+	e.reloading.Lock()
+	defer e.reloading.Unlock()
+	done := make(chan error, 1)
+	cfg, err := load()
+	select {
+	case e.reloads <- reload{cfg, err, done}:
+		return <-done
+	case <-e.stopped:
+		return errors.New("dlqwatch is stopping")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (e *Engine) reload(request reload, now time.Time) {
+	err := request.err
+	if err == nil {
+		err = e.configure(request.config, now)
+	}
+	if e.reloadFailed = err != nil; e.reloadFailed {
+		e.options.Log.Error("The reload failed: the old configuration keeps running", "err", err)
+	} else {
+		e.options.Log.Info("The configuration was reloaded")
+	}
+	e.publish(now)
+	request.done <- err
+}
+
+// configure changes nothing when it fails.
+func (e *Engine) configure(cfg *config.Config, now time.Time) error {
+	client, err := alerts.NewClient(cfg.Receivers, e.options.Log)
+	if err != nil {
+		return err
+	}
+	heartbeatClient, err := cfg.Heartbeat.HTTP.Client()
+	if err != nil {
+		return fmt.Errorf("the heartbeat's HTTP settings: %w", err)
+	}
+	plans := cfg.Plans()
+	opened, err := e.openChanged(cfg, plans)
+	if err != nil {
+		return err
+	}
+
+	if e.config != nil {
+		e.client.Close()
+		e.heartbeat.client.CloseIdleConnections()
+	}
+	e.config, e.client, e.heartbeat.client = cfg, client, heartbeatClient
+	e.replaceSources(plans, opened)
+	e.replaceFamilies(plans, func(name collectors.SourceName) bool { return opened[name] != nil })
+	e.pager.Configure(alerts.ConfigOf(cfg))
+	e.dropUnconfiguredState()
+	e.routingKeys.readAt, e.audit.due = time.Time{}, now
+	e.readRoutingKeys(now)
+	e.evaluateAll(now)
+	return nil
+}
+
+func (e *Engine) replaceFamilies(plans []collectors.Plan, polledAnew func(collectors.SourceName) bool) {
+	before := map[collectors.Family]*watched{}
+	for _, w := range e.families {
+		before[w.settings.Name] = w
+	}
+	e.families = nil
+	for _, settings := range e.config.Families {
+		w := before[settings.Name]
+		if w == nil {
+			w = &watched{
+				picture:   family.New(settings.Name, e.options.Store.Get(familySection, string(settings.Name)), e.options.Log),
+				evaluator: rules.NewEvaluator(settings.Rules, e.storedRules(settings.Name)),
+			}
+		} else {
+			w.evaluator.Reload(settings.Rules)
+		}
+		w.picture.Configure(plans, readableSignals(settings), polledAnew)
+		w.introduce(e.config, settings)
+		e.families = append(e.families, w)
+	}
+}
+
+func readableSignals(f *config.Family) rules.Kinds {
+	readable := rules.Kinds{}
+	signals := rules.BuiltInSignals()
+	for _, own := range f.Signals {
+		signals = append(signals, rules.Signal(own.Name))
+	}
+	for _, signal := range signals {
+		if f.Reads(signal) {
+			readable[signal], _ = f.Kinds.Of(signal)
+		}
+	}
+	return readable
+}

@@ -1,0 +1,165 @@
+// Package engine joins the sources, the rules and the pager, and commits their state together.
+//
+// One goroutine owns all of it. Polls, deliveries and chores run beside that goroutine and hand it
+// their outcomes, so none of them can delay a page. Readers get an immutable snapshot.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dlqwatch/alerts"
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/poll"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/state"
+)
+
+const (
+	// tickInterval is how often time alone moves the rules on, and the longest that state goes unwritten.
+	tickInterval = time.Second
+	// At shutdown, requests to PagerDuty get sendPatience to be answered, and everything gets stopPatience to end.
+	// With the last commit, that stays under five seconds.
+	sendPatience = 1500 * time.Millisecond
+	stopPatience = 2500 * time.Millisecond
+)
+
+// Options is what an engine runs with, apart from the configuration.
+type Options struct {
+	Store *state.Store
+	Log   *slog.Logger
+	// Open prepares a source.
+	Open func(config.Source, collectors.Plan) (collectors.Source, error)
+	// Audit may be nil.
+	Audit *Audit
+	// Sender, if set, takes the place of PagerDuty.
+	Sender alerts.Sender
+	// DryRun leaves the stored incidents alone and calls no heartbeat.
+	DryRun bool
+	// ExternalURL is the base of a page's links to the status page and the runbooks. It may be nil.
+	ExternalURL *url.URL
+}
+
+// Engine watches the families of a configuration. Its exported methods are safe for concurrent use.
+type Engine struct {
+	options  Options
+	config   *config.Config
+	sources  map[collectors.SourceName]*source
+	families []*watched // by name
+	pager    *alerts.Pager
+	client   *alerts.Client
+
+	routingKeys  routingKeys
+	heartbeat    heartbeat
+	audit        auditor
+	reloadFailed bool
+	reloading    sync.Mutex // keeps reloads in the order in which they read the file
+
+	results chan poll.Result
+	reloads chan reload
+	// calls carries what finished jobs want done on the engine's goroutine.
+	calls   chan func()
+	jobs    sync.WaitGroup
+	stopped chan struct{}
+	current atomic.Pointer[snapshot.Snapshot]
+}
+
+// New starts polling. Run must be called next.
+func New(cfg *config.Config, options Options) (*Engine, error) {
+	e := &Engine{
+		options: options,
+		pager:   alerts.NewPager(options.Store.Entries(incidentSection), options.DryRun),
+		results: make(chan poll.Result),
+		reloads: make(chan reload),
+		calls:   make(chan func()),
+		stopped: make(chan struct{}),
+	}
+	if err := e.configure(cfg, time.Now()); err != nil {
+		return nil, err
+	}
+	e.publish(time.Now())
+	return e, nil
+}
+
+// Current returns the latest snapshot, without waiting.
+func (e *Engine) Current() *snapshot.Snapshot { return e.current.Load() }
+
+// Run evaluates and pages until ctx ends. It leaves the store for the caller to close.
+func (e *Engine) Run(ctx context.Context) {
+	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopSending()
+	tick, retry := time.NewTicker(tickInterval), time.NewTimer(0)
+	defer tick.Stop()
+	defer retry.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			defer time.AfterFunc(sendPatience, stopSending).Stop()
+			e.stop()
+			return
+		case result := <-e.results:
+			e.take(result, time.Now())
+		case request := <-e.reloads:
+			e.reload(request, time.Now())
+		case call := <-e.calls:
+			call()
+		case <-tick.C:
+			e.tick(ctx, time.Now())
+		case <-retry.C:
+		}
+		if next := e.deliver(sending, time.Now()); !next.IsZero() {
+			retry.Reset(time.Until(next))
+		}
+		e.publish(time.Now())
+	}
+}
+
+func (e *Engine) tick(ctx context.Context, now time.Time) {
+	e.readRoutingKeys(now)
+	e.beat(ctx, now)
+	e.reviewPolicy(ctx, now)
+	e.evaluateAll(now)
+	e.commit()
+}
+
+// start runs work beside the engine, and then what it returns on the engine's goroutine.
+func (e *Engine) start(work func() (then func())) {
+	e.jobs.Go(func() {
+		then := work()
+		select {
+		case e.calls <- then:
+		case <-e.stopped:
+		}
+	})
+}
+
+// stop records the deliveries that end in time, so that a restart does not repeat them.
+func (e *Engine) stop() {
+	defer close(e.stopped)
+	for _, s := range e.sources {
+		e.retire(s)
+	}
+	idle := make(chan struct{})
+	go func() {
+		e.jobs.Wait()
+		close(idle)
+	}()
+	for deadline := time.After(stopPatience); idle != nil; {
+		select {
+		case call := <-e.calls:
+			call()
+		case <-idle:
+			idle = nil
+		case <-deadline:
+			idle = nil
+		}
+	}
+	e.client.Close()
+	e.heartbeat.client.CloseIdleConnections()
+	e.storeIncidents()
+}

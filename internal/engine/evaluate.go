@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"cmp"
+	"net/url"
+	"time"
+
+	"dlqwatch/alerts"
+	"dlqwatch/collectors"
+	"dlqwatch/dashboards"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/family"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/web"
+	"dlqwatch/rules"
+)
+
+// watched is one family that this process runs.
+type watched struct {
+	settings  *config.Family
+	picture   *family.Family
+	evaluator *rules.Evaluator
+
+	// These follow from the configuration, and are worked out once.
+	dashboardURL string
+	tests        map[rules.Name]string
+
+	shown *snapshot.Family
+}
+
+const lagGraceNote = "its source has just returned, and consumers get five minutes to catch up"
+
+func (e *Engine) evaluateAll(now time.Time) {
+	for _, w := range e.families {
+		e.evaluate(w, now)
+	}
+}
+
+func (e *Engine) evaluate(w *watched, now time.Time) {
+	verdicts := w.evaluator.Evaluate(now, w.picture.Inputs(now))
+	holds := map[rules.Name]string{}
+	for _, v := range verdicts {
+		if w.picture.InGrace(v.Rule.Signal, now) {
+			holds[v.Name] = lagGraceNote
+		}
+	}
+	sight := w.picture.Sight()
+	e.pager.Observe(now, alerts.Observation{
+		Family: w.settings.Name, Verdicts: verdicts, Holds: holds,
+		Up: sight.Up, Down: sight.Down, BlindBesides: sight.BlindBesides,
+		Facts: func(v rules.Verdict) alerts.Facts { return e.facts(w, v, now) },
+	})
+	e.storeFamily(w)
+	before := w.shown
+	w.shown = e.show(w, verdicts, now)
+	e.logChanges(before, w.shown)
+}
+
+func (e *Engine) facts(w *watched, v rules.Verdict, now time.Time) alerts.Facts {
+	facts := ConfiguredFacts(e.config, w.settings, e.options.ExternalURL, v)
+	w.picture.Describe(&facts, now)
+	facts.SourceErrors = map[collectors.SourceName]string{}
+	for _, name := range w.picture.Sight().Down {
+		facts.SourceErrors[name] = e.sources[name].health.Status().Error
+	}
+	return facts
+}
+
+// ConfiguredFacts is what a page for a verdict can say without any reading: the owner and the links. external may be nil.
+func ConfiguredFacts(cfg *config.Config, f *config.Family, external *url.URL, v rules.Verdict) alerts.Facts {
+	return alerts.Facts{
+		Owner:        f.Owner,
+		Criticality:  string(f.Criticality),
+		RunbookURL:   cmp.Or(f.RunbookURL, web.RunbookURL(external, string(v.Name))),
+		DashboardURL: dashboardURL(cfg, f.Name, v.Since),
+		StatusURL:    web.FamilyURL(external, f.Name),
+	}
+}
+
+func dashboardURL(cfg *config.Config, name collectors.Family, since time.Time) string {
+	base, err := url.Parse(cfg.DashboardURL)
+	if err != nil || cfg.DashboardURL == "" {
+		return ""
+	}
+	return dashboards.FamilyURL(base, name, since)
+}

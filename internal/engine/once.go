@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/poll"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/sources"
+	"dlqwatch/internal/state"
+)
+
+// Once reads every source to its end, and evaluates the rules as a process without stored state would.
+// It pages nobody and stores nothing. A source that cannot be read is down in the snapshot, and no error.
+// A rule with `for` can at most be pending. progress, which may be nil, is given each snapshot on the way.
+func Once(ctx context.Context, cfg *config.Config, log *slog.Logger, progress func(*snapshot.Snapshot)) (*snapshot.Snapshot, error) {
+	e, err := New(cfg, Options{Store: state.InMemory(), Log: log, Open: sources.Open, DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	defer e.stop()
+	for !e.everySource((*poll.Health).CaughtUp) {
+		select {
+		case result := <-e.results:
+			e.take(result, time.Now())
+			e.publish(time.Now())
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if progress != nil {
+			progress(e.Current())
+		}
+	}
+	snap := e.Current()
+	snap.Receivers, snap.DryRun = []snapshot.Receiver{}, false
+	for _, f := range snap.Families {
+		f.Incidents, f.Trend = nil, nil
+	}
+	return snap, nil
+}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/family"
+	"dlqwatch/internal/poll"
+)
+
+// source is one source that is being polled.
+type source struct {
+	settings config.Source
+	plan     collectors.Plan // without its Log, so that it can be compared
+	runner   *poll.Runner
+	health   poll.Health
+}
+
+// openChanged opens the sources that are new, or whose settings or plan changed. The others keep their connections.
+func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[collectors.SourceName]collectors.Source, error) {
+	opened := map[collectors.SourceName]collectors.Source{}
+	for _, plan := range plans {
+		settings := cfg.Sources[plan.Source]
+		if s := e.sources[plan.Source]; s != nil && reflect.DeepEqual(s.settings, settings) && reflect.DeepEqual(s.plan, plan) {
+			continue
+		}
+		next, err := e.options.Open(settings, e.logged(plan))
+		if err != nil {
+			for _, unused := range opened {
+				unused.Close()
+			}
+			return nil, fmt.Errorf("source %s: %w", plan.Source, err)
+		}
+		opened[plan.Source] = next
+	}
+	return opened, nil
+}
+
+func (e *Engine) logged(plan collectors.Plan) collectors.Plan {
+	plan.Log = e.options.Log.With("source", plan.Source)
+	return plan
+}
+
+func (e *Engine) replaceSources(plans []collectors.Plan, opened map[collectors.SourceName]collectors.Source) {
+	before := e.sources
+	e.sources = map[collectors.SourceName]*source{}
+	for _, plan := range plans {
+		s := before[plan.Source]
+		delete(before, plan.Source)
+		if next := opened[plan.Source]; next != nil {
+			if s == nil {
+				s = &source{}
+			} else {
+				e.retire(s)
+			}
+			s.settings, s.plan = e.config.Sources[plan.Source], plan
+			s.runner = poll.Start(e.logged(plan), next, func(lane collectors.Lane) collectors.Checkpoint {
+				return e.options.Store.Entries(checkpointSection(s.settings, lane))
+			}, e.results)
+			s.health.Follow(s.runner, string(s.settings.Kind))
+		}
+		e.sources[plan.Source] = s
+	}
+	for _, s := range before {
+		e.retire(s)
+	}
+}
+
+func (e *Engine) retire(s *source) {
+	closed := s.runner.Stop()
+	e.jobs.Go(func() { <-closed })
+}
+
+// take applies one reading and evaluates the families that it concerns. Its checkpoint is put in the store
+// in the same step as all that follows from it, so that no commit holds one without the other.
+func (e *Engine) take(result poll.Result, now time.Time) {
+	s := e.sources[result.From.Plan.Source]
+	if s == nil || s.runner != result.From {
+		return
+	}
+	wasDown := s.health.Status().Error != ""
+	if s.health.Record(result, now); wasDown && s.health.Status().Up {
+		e.audit.hasten()
+	}
+	e.options.Store.Replace(checkpointSection(s.settings, result.Lane), result.Checkpoint)
+	shareOf := family.Split(result.Reading)
+	for _, w := range e.families {
+		name := w.settings.Name
+		if w.picture.Apply(family.Update{
+			Source: s.settings.Name, Lane: result.Lane, Share: shareOf(name), Failed: result.Err != nil, Announcement: e.announcement(name, now),
+		}, now) {
+			e.evaluate(w, now)
+		}
+	}
+}
+
+// announcement finds a silence that holds for a family, whichever rules it names.
+func (e *Engine) announcement(name collectors.Family, now time.Time) *family.Announcement {
+	for _, silence := range e.config.Silences {
+		if silence.Family == name && !now.Before(silence.From) && now.Before(silence.Until) {
+			return &family.Announcement{By: silence.By, Reason: silence.Reason}
+		}
+	}
+	return nil
+}
+
+func (e *Engine) everySource(holds func(*poll.Health) bool) bool {
+	for _, s := range e.sources {
+		if !holds(&s.health) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/state"
+	"dlqwatch/rules"
+)
+
+// The names of the sections are part of the state format.
+const (
+	incidentSection state.Section = "incidents"
+	familySection   state.Section = "families" // an entry for each
+)
+
+func ruleSection(name collectors.Family) state.Section { return state.Section("rules/" + name) }
+
+// checkpointSection has the kind in it, so that no collector is given another's encoding.
+func checkpointSection(source config.Source, lane collectors.Lane) state.Section {
+	return state.Section("checkpoints/" + string(source.Kind) + "/" + string(source.Name) + "/" + string(lane))
+}
+
+func (e *Engine) storedRules(name collectors.Family) map[rules.Name][]byte {
+	stored := map[rules.Name][]byte{}
+	for rule, data := range e.options.Store.Entries(ruleSection(name)) {
+		stored[rules.Name(rule)] = data
+	}
+	return stored
+}
+
+func (e *Engine) storeFamily(w *watched) {
+	store, name := e.options.Store, w.settings.Name
+	for rule, data := range w.evaluator.Changes() {
+		store.Put(ruleSection(name), string(rule), data)
+	}
+	if data := w.picture.Changed(); data != nil {
+		store.Put(familySection, string(name), data)
+	}
+}
+
+func (e *Engine) storeIncidents() {
+	for key, data := range e.pager.Changes() {
+		e.options.Store.Put(incidentSection, key, data)
+	}
+}
+
+// commit writes positions, rule state and the outbox in one transaction.
+func (e *Engine) commit() {
+	e.storeIncidents()
+	e.options.Store.Commit()
+}
+
+// dropUnconfiguredState keeps what belongs to a family that runs elsewhere, since it may come back.
+func (e *Engine) dropUnconfiguredState() {
+	store := e.options.Store
+	kept := map[state.Section]bool{incidentSection: true, familySection: true}
+	memories := state.Entries{}
+	for _, f := range slices.Concat(e.config.Families, e.config.Elsewhere) {
+		kept[ruleSection(f.Name)] = true
+		memories[string(f.Name)] = store.Get(familySection, string(f.Name))
+	}
+	store.Replace(familySection, memories)
+	for _, source := range e.config.Sources {
+		kept[checkpointSection(source, "")] = true
+	}
+	for _, section := range store.Sections() {
+		if folder := section[:strings.LastIndex(string(section), "/")+1]; !kept[section] && !kept[folder] {
+			store.Replace(section, nil)
+		}
+	}
+}

@@ -1,0 +1,139 @@
+// Package serve runs the exporter: the state folder, the engine and the listener, from start to shutdown.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/common/version"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+
+	"dlqwatch/alerts"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/engine"
+	"dlqwatch/internal/sources"
+	"dlqwatch/internal/state"
+	"dlqwatch/internal/web"
+)
+
+const (
+	requestPatience  = 30 * time.Second
+	idlePatience     = 5 * time.Minute
+	shutdownPatience = time.Second
+)
+
+// Options mirrors the flags of `dlqwatch serve`.
+type Options struct {
+	// Load reads the configuration, at start and for each reload.
+	Load func() (*config.Config, error)
+	// Reloads asks for a reload. It may be nil.
+	Reloads         <-chan os.Signal
+	ListenAddress   string
+	WebConfigFile   string
+	ExternalURL     *url.URL // nil for this host's own address
+	EnableLifecycle bool
+	StoragePath     string
+	DryRun          bool
+	Log             *slog.Logger
+}
+
+// Run serves until ctx ends, and returns with the state saved. A source that is down is no error.
+func Run(ctx context.Context, o Options) error {
+	cfg, err := o.load()
+	if err != nil {
+		return err
+	}
+	if err := toolkit.Validate(o.WebConfigFile); err != nil {
+		return fmt.Errorf("--web.config.file: %w", err)
+	}
+	store, err := state.Open(o.StoragePath, o.Log)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.ListenAddress)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --web.listen-address", err)
+	}
+	defer listener.Close()
+	if o.ExternalURL == nil {
+		o.ExternalURL = ownURL(listener.Addr().(*net.TCPAddr))
+	}
+
+	options := engine.Options{Store: store, Log: o.Log, Open: sources.Open, DryRun: o.DryRun, ExternalURL: o.ExternalURL}
+	if o.DryRun {
+		options.Sender = alerts.DryRun{Log: o.Log}
+	}
+	e, err := engine.New(cfg, options)
+	if err != nil {
+		return err
+	}
+	o.Log.Info("dlqwatch has started", "version", version.Version, "name", cfg.Name, "status_page", o.ExternalURL.Redacted(), "dry_run", o.DryRun)
+	return o.serve(ctx, e, listener)
+}
+
+func (o Options) load() (*config.Config, error) {
+	cfg, err := o.Load()
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		o.Log.Warn("The configuration may not be what was meant", "warning", warning.String())
+	}
+	return cfg, nil
+}
+
+func (o Options) serve(ctx context.Context, e *engine.Engine, listener net.Listener) error {
+	routes := web.Options{Current: e.Current, ExternalURL: o.ExternalURL}
+	if o.EnableLifecycle {
+		routes.Reload = func(ctx context.Context) error { return e.Reload(ctx, o.load) }
+	}
+	server := &http.Server{
+		Handler: web.Handler(routes), ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: requestPatience, WriteTimeout: requestPatience, IdleTimeout: idlePatience,
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var running sync.WaitGroup
+	running.Go(func() { e.Run(ctx) })
+	running.Go(func() {
+		for ctx.Err() == nil {
+			select {
+			case <-o.Reloads:
+				_ = e.Reload(ctx, o.load) // the engine logs the outcome
+			case <-ctx.Done():
+			}
+		}
+		o.Log.Info("dlqwatch is stopping")
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownPatience)
+		defer cancel()
+		if server.Shutdown(patience) != nil {
+			_ = server.Close() // cuts off the slow clients
+		}
+	})
+	err := toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &o.WebConfigFile}, o.Log)
+	stop()
+	running.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func ownURL(address *net.TCPAddr) *url.URL {
+	host := address.IP.String()
+	if name, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		host = name
+	}
+	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(address.Port))}
+}
