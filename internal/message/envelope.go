@@ -87,7 +87,9 @@ func parseInt(value []byte) (int64, bool) {
 	return n, true
 }
 
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", time.DateTime}
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", time.DateTime,
+}
 
 // parseTime reads RFC 3339, in UTC where it has no zone, or a Unix time in the unit that its size suggests.
 func parseTime(value []byte) time.Time {

@@ -120,7 +120,8 @@ func (s *Selector) json(payload []byte) []byte {
 		body = body[:s.MaxBytes]
 	}
 	text := asString(body)
-	if s.Structured && !gjson.Get(text, "specversion").Exists() {
+	// The plain search is much the quicker way to pass over the data of a binary event.
+	if s.Structured && (!strings.Contains(text, `"specversion"`) || !gjson.Get(text, "specversion").Exists()) {
 		return nil
 	}
 	switch found := gjson.Get(text, s.Name); {
@@ -149,6 +150,6 @@ func JSONBody(payload []byte) []byte {
 }
 
 // asString and asBytes spare a copy of each field of each live message. Neither side is written to.
-func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // read-only view
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) } //nolint:gosec // read-only view
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

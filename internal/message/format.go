@@ -1,6 +1,9 @@
 package message
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
 // Format is the headers that one framework writes on a dead letter.
 type Format struct {
@@ -35,6 +38,8 @@ var formats = []Format{
 		KeepsOriginalTime: true,
 	}},
 	{"share-group", Failure{
+		// The broker writes one of two fixed sentences, and no exception.
+		Class:  Field{{Place: InHeader, Name: "__dlq.errors.message", Pattern: regexp.MustCompile(`rejected by client|delivery count exceeded`)}},
 		Text:   Headers("__dlq.errors.message"),
 		Origin: Headers("__dlq.errors.topic"),
 	}},
@@ -105,6 +110,9 @@ func CommonFailure() Failure {
 		all.Class = append(all.Class, format.Class...)
 		all.Text = append(all.Text, format.Text...)
 		all.Origin = append(all.Origin, format.Origin...)
+		if format.KeepsOriginalTime {
+			all.OriginalTimeIf = append(all.OriginalTimeIf, format.Origin...)
+		}
 	}
 	return all
 }

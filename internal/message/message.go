@@ -96,4 +96,11 @@ type Failure struct {
 	Origin Field // the topic or queue that the message failed on
 	// KeepsOriginalTime is set where a letter's stamp is the event's and not the failure's.
 	KeepsOriginalTime bool
+	// OriginalTimeIf finds a value in the letters of which that is true, where the format is not known beforehand.
+	OriginalTimeIf Field
+}
+
+// StampedAtFailure reports whether a letter's stamp is the time of its failure.
+func (f *Failure) StampedAtFailure(m *Message) bool {
+	return !f.KeepsOriginalTime && !f.OriginalTimeIf.Finds(m)
 }

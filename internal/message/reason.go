@@ -5,8 +5,12 @@ import (
 	"regexp"
 )
 
-// maxReasonBytes bounds the work on a huge error text. A label is cut much shorter.
-const maxReasonBytes = 1024
+const (
+	// maxReasonBytes bounds the work on a huge error text. A label is cut much shorter.
+	maxReasonBytes = 1024
+	// maxReasonDigits lets `Http404` through, and keeps a business key such as `BK1041` out of a label.
+	maxReasonDigits = 3
+)
 
 // identifier matches a class name of Java, .NET, Python, Ruby or PHP, or a code such as `schema-invalid`,
 // that stands alone on its line or before a colon. With a hyphen it has no digit: `bk-1041` is a business key.
@@ -29,10 +33,19 @@ func (f *Failure) Reason(m *Message) string {
 
 // ReasonOf is the identifier that starts an error text, or Other.
 func ReasonOf(text []byte) string {
-	if name := leadingIdentifier(text); name != nil {
+	if name := leadingIdentifier(text); name != nil && digits(name) <= maxReasonDigits {
 		return string(name)
 	}
 	return Other
+}
+
+func digits(text []byte) (n int) {
+	for _, c := range text {
+		if '0' <= c && c <= '9' {
+			n++
+		}
+	}
+	return n
 }
 
 func leadingIdentifier(text []byte) []byte {

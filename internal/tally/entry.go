@@ -100,7 +100,7 @@ func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }
 func (e *entry) failureTime(now time.Time, l *Letter) (failed time.Time, firstSight bool) {
 	stamp := l.Message.Time
 	possible := hasStamp(l.Message) && !stamp.After(now)
-	if possible && !e.watch.Failure.KeepsOriginalTime {
+	if possible && e.watch.Failure.StampedAtFailure(l.Message) {
 		return stamp, false
 	}
 	if l.Novelty != Fresh {
