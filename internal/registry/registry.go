@@ -30,13 +30,13 @@ type Registry struct {
 	release  func()
 	capacity int
 	log      *slog.Logger
-	stop     context.Context //nolint:containedctx // ends the requests that outlive their readers
+	stop     context.Context // ends the requests that outlive their readers
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
 
 	mu       sync.Mutex
-	cache    map[schemaID]answer
-	asking   map[schemaID]bool
+	cache    map[question]answer
+	asking   map[question]chan struct{} // each closes when its request ends
 	failure  error
 	failedAt time.Time
 	// waited is the time that readers have spent waiting since waitedFrom. It is capped, so that
@@ -45,9 +45,16 @@ type Registry struct {
 	waitedFrom time.Time
 }
 
+// question names the topic too, because a schema that is known may later be registered for another
+// topic, under another version.
+type question struct {
+	schema schemaID
+	topic  string
+}
+
 type answer struct {
-	uses []subjectVersion // empty when the registry does not know the schema
-	at   time.Time
+	version []byte // nil when the registry names none
+	at      time.Time
 }
 
 // New returns a registry that keeps up to capacity answers, or nil for nil settings. It does no I/O.
@@ -63,7 +70,7 @@ func newRegistry(fetch func(context.Context, schemaID) ([]subjectVersion, error)
 	stop, cancel := context.WithCancel(context.Background())
 	return &Registry{
 		fetch: fetch, release: release, capacity: capacity, log: log, stop: stop, cancel: cancel,
-		cache: map[schemaID]answer{}, asking: map[schemaID]bool{},
+		cache: map[question]answer{}, asking: map[question]chan struct{}{},
 	}
 }
 
@@ -76,11 +83,11 @@ func (r *Registry) Version(m *message.Message) ([]byte, bool) {
 	if !named {
 		return nil, false
 	}
-	uses, answered := r.lookUp(id)
+	q := question{id, m.Topic}
+	version, answered := r.lookUp(q)
 	if answered != nil {
-		uses = r.await(id, answered)
+		version = r.await(q, answered)
 	}
-	version := versionOn(m.Topic, uses)
 	return version, version != nil
 }
 
@@ -103,22 +110,25 @@ func (r *Registry) Close() {
 	}
 }
 
-// lookUp returns what the cache holds and, if it started a request that is worth waiting for, a channel that closes at its end.
-func (r *Registry) lookUp(id schemaID) ([]subjectVersion, <-chan struct{}) {
+// lookUp returns what the cache holds or, if a request is under way that is worth waiting for, a channel that closes at its end.
+func (r *Registry) lookUp(q question) ([]byte, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known, ok := r.cache[id]; ok && (len(known.uses) > 0 || time.Since(known.at) < retryAfter) {
-		return known.uses, nil
+	if known, ok := r.cache[q]; ok && (known.version != nil || time.Since(known.at) < retryAfter) {
+		return known.version, nil
 	}
-	if r.asking[id] || len(r.asking) >= maxRequests || (r.failure != nil && time.Since(r.failedAt) < retryAfter) {
-		return nil, nil
+	answered := r.asking[q]
+	if answered == nil {
+		if len(r.asking) >= maxRequests || (r.failure != nil && time.Since(r.failedAt) < retryAfter) {
+			return nil, nil
+		}
+		answered = make(chan struct{})
+		r.asking[q] = answered
+		r.requests.Go(func() {
+			defer close(answered)
+			r.ask(q)
+		})
 	}
-	r.asking[id] = true
-	answered := make(chan struct{})
-	r.requests.Go(func() {
-		defer close(answered)
-		r.ask(id)
-	})
 	if time.Since(r.waitedFrom) >= retryAfter {
 		r.waited, r.waitedFrom = 0, time.Now()
 	}
@@ -128,7 +138,7 @@ func (r *Registry) lookUp(id schemaID) ([]subjectVersion, <-chan struct{}) {
 	return nil, answered
 }
 
-func (r *Registry) await(id schemaID, answered <-chan struct{}) []subjectVersion {
+func (r *Registry) await(q question, answered <-chan struct{}) []byte {
 	start := time.Now()
 	select {
 	case <-answered:
@@ -137,17 +147,17 @@ func (r *Registry) await(id schemaID, answered <-chan struct{}) []subjectVersion
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.waited += time.Since(start)
-	return r.cache[id].uses
+	return r.cache[q].version
 }
 
-func (r *Registry) ask(id schemaID) {
+func (r *Registry) ask(q question) {
 	ctx, cancel := context.WithTimeout(r.stop, requestTimeout)
 	defer cancel()
-	versions, err := r.fetch(ctx, id)
+	versions, err := r.fetch(ctx, q.schema)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.asking, id)
+	delete(r.asking, q)
 	switch {
 	case errors.Is(err, context.Canceled):
 	case err != nil:
@@ -160,17 +170,18 @@ func (r *Registry) ask(id schemaID) {
 			r.log.Info("the schema registry answers again")
 		}
 		r.failure = nil
-		r.remember(id, answer{uses: versions, at: time.Now()})
+		r.remember(q, answer{version: versionOn(q.topic, versions), at: time.Now()})
 	}
 }
 
 // remember makes room by forgetting an arbitrary answer, which costs one request if it is needed again.
-func (r *Registry) remember(id schemaID, known answer) {
+func (r *Registry) remember(q question, known answer) {
+	delete(r.cache, q)
 	for victim := range r.cache {
 		if len(r.cache) < r.capacity {
 			break
 		}
 		delete(r.cache, victim)
 	}
-	r.cache[id] = known
+	r.cache[q] = known
 }
