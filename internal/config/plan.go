@@ -91,7 +91,7 @@ func (c *Config) dlqsToRead(unassigned bool) []DLQ {
 	}
 	wanted := slices.Clone(all)
 	for _, dlq := range others {
-		if unassigned && dlq.claimsPart() {
+		if unassigned && dlq.ClaimsPart() {
 			wanted = append(wanted, dlq)
 		}
 	}
@@ -105,7 +105,8 @@ func (c *Config) dlqsToRead(unassigned bool) []DLQ {
 	return all
 }
 
-func (d DLQ) claimsPart() bool { return len(d.Match) > 0 || d.Subject != "" || d.Table.Where != "" }
+// ClaimsPart reports whether the entry can leave letters of its store unclaimed.
+func (d DLQ) ClaimsPart() bool { return len(d.Match) > 0 || d.Subject != "" || d.Table.Where != "" }
 
 func (d DLQ) mayShareStore(other DLQ) bool {
 	switch {

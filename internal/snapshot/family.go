@@ -213,6 +213,8 @@ const (
 	Fail    Result = "fail"
 	Unknown Result = "unknown"
 	Waived  Result = "waived"
+	// Gap is a rule that has nothing to read, where the policy does not demand that it has.
+	Gap Result = "gap"
 )
 
 // Finding is one audit check of one resource.

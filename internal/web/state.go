@@ -100,6 +100,8 @@ func findingState(finding snapshot.Finding) state {
 		return state{toneError, "Fail"}
 	case snapshot.Waived:
 		return state{toneHeld, "Waived"}
+	case snapshot.Gap:
+		return state{toneIdle, "Gap"}
 	}
 	return stateUnknown
 }
