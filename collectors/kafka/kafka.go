@@ -11,6 +11,7 @@ import (
 // source gives each lane connections of its own, because a broker answers each connection in order.
 type source struct {
 	cluster *cluster
+	plan    collectors.Plan
 	clients []*client
 	lanes   map[collectors.Lane]collectors.Collector
 	bell    *bell // nil without DLQs
@@ -23,7 +24,7 @@ func Open(settings config.Kafka, plan collectors.Plan) (collectors.Source, error
 		return nil, err
 	}
 	shared.schemas = registry.New(settings.SchemaRegistry, plan.Limits.SchemaCache, plan.Log)
-	s := &source{cluster: shared, lanes: map[collectors.Lane]collectors.Collector{}}
+	s := &source{cluster: shared, plan: plan, lanes: map[collectors.Lane]collectors.Collector{}}
 	if err := s.openLanes(plan); err != nil {
 		s.Close()
 		return nil, err

@@ -37,7 +37,12 @@ func (s *source) Describe(ctx context.Context, inquiry collectors.Inquiry) (coll
 	}
 	settings := collectors.Settings{Stores: map[collectors.Entry][]collectors.StoreSettings{}}
 	for entry, target := range targets {
-		settings.Stores[entry] = slices.DeleteFunc(slices.Clone(topics), func(t collectors.StoreSettings) bool { return !target.Covers(t.Name) })
+		settings.Stores[entry] = nil
+		for i := range topics {
+			if target.Covers(topics[i].Name) {
+				settings.Stores[entry] = append(settings.Stores[entry], topics[i])
+			}
+		}
 	}
 	return settings, nil
 }

@@ -108,7 +108,9 @@ func (h *hearing) buckets(unassigned *config.Family) {
 	}
 }
 
-func everyFamily(cfg *config.Config) []*config.Family { return slices.Concat(cfg.Families, cfg.Elsewhere) }
+func everyFamily(cfg *config.Config) []*config.Family {
+	return slices.Concat(cfg.Families, cfg.Elsewhere)
+}
 
 // stores returns what an entry covers, or else a stand-in that says why there is nothing to check.
 func (h *hearing) stores(source collectors.SourceName, entry collectors.Entry, target collectors.Target) []collectors.StoreSettings {

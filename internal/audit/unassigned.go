@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	wantClaimed     = want("unassigned", "a family claims every letter")
+	wantClaimed      = want("unassigned", "a family claims every letter")
 	errLettersUnread = errors.New("its letters have not all been read")
 )
 

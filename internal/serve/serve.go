@@ -18,6 +18,7 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"dlqwatch/alerts"
+	"dlqwatch/internal/audit"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/sources"
@@ -70,6 +71,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 
 	options := engine.Options{Store: store, Log: o.Log, Open: sources.Open, DryRun: o.DryRun, ExternalURL: o.ExternalURL}
+	options.Audit = &engine.Audit{Settings: new(audit.Auditor).Run, Letters: audit.Unassigned}
 	if o.DryRun {
 		options.Sender = alerts.DryRun{Log: o.Log}
 	}
