@@ -2,6 +2,8 @@
 // The program in generate writes the JSON files; only that program imports the Grafana SDK.
 package dashboards
 
+//go:generate go run ./generate
+
 import (
 	"net/url"
 	"strconv"

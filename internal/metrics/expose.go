@@ -32,6 +32,7 @@ func expose(snap *snapshot.Snapshot) scrape {
 		l := none.with("family", string(family.Name))
 		s.addFamily(l, family)
 		s.addVerdicts(l, family)
+		s.addAudit(l, family.Findings)
 	}
 	return s
 }
@@ -55,6 +56,10 @@ func (s scrape) addFamily(l labels, f *snapshot.Family) {
 	s.add(familyInfo, l.with("class", f.Class).with("criticality", f.Criticality).with("owner", f.Owner), 1)
 	s.addFlag(familyComplete, l, f.Complete)
 	addKnown(s, familyAffectedKeys, l, f.AffectedKeys)
+	addKnown(s, familyLagMessages, l, f.Totals.LagMessages)
+	addKnown(s, familyLagSeconds, l, f.Totals.Lag)
+	addKnown(s, familyLetters, l, f.Totals.DeadLetters)
+	addKnown(s, familyOldestAge, l, f.Totals.OldestAge)
 	for _, dlq := range f.DLQs {
 		s.addDLQ(l.source(dlq.Source).with("dlq", dlq.Name), dlq)
 	}
@@ -90,11 +95,20 @@ func (s scrape) addVerdicts(l labels, f *snapshot.Family) {
 			s.addFlag(ruleSuppressed, named, rule.Suppressed)
 		}
 	}
-	for _, found := range f.Findings {
+}
+
+func (s scrape) addAudit(l labels, findings []snapshot.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	results := map[snapshot.Result]int64{snapshot.Pass: 0, snapshot.Fail: 0, snapshot.Unknown: 0, snapshot.Waived: 0}
+	for _, found := range findings {
+		results[found.Result]++
 		if found.Result == snapshot.Fail {
 			s.add(policyViolation, l.source(found.Source).with("resource", string(found.Resource)).with("check", found.Check), 1)
 		}
 	}
+	addEach(s, policyChecks, l, "result", results)
 }
 
 func (s scrape) addDLQ(l labels, dlq snapshot.DLQ) {
@@ -119,6 +133,9 @@ func (s scrape) addConsumer(l labels, c snapshot.Consumer) {
 	addKnown(s, consumerExpired, l, c.Expired)
 	addKnown(s, versionMismatch, l, c.Mismatched)
 	addKnown(s, backlogUnsupported, l, c.Unsupported)
+	if c.Dormant {
+		s.add(consumerDormant, l, 1)
+	}
 	for _, group := range c.Backlog {
 		typed := l.with("event_type", group.EventType).with("producer", group.Producer)
 		s.add(backlogMessages, typed, float64(group.Messages))

@@ -111,7 +111,8 @@ func (c clock) bookingVerdicts(f *snapshot.Family) {
 func (c clock) offers() *snapshot.Family {
 	f := plain("offer-publication", "high", "offers-team")
 	f.Totals = totals(48210, 410, 0, 0, c.count(20), 0)
-	f.Consumers = []snapshot.Consumer{consumer("main", "offers", "search-indexer", 48210, 410)}
+	f.Consumers = []snapshot.Consumer{consumer("main", "offers", "old-export", 210, 90000), consumer("main", "offers", "search-indexer", 48000, 410)}
+	f.Consumers[0].Dormant, f.Consumers[0].Members = true, new(0)
 	f.Replayed = []snapshot.Replayed{{Source: "main", Via: snapshot.ViaRewind, Messages: c.count(20)}}
 	c.fire(&f.Rules[lagAge], 410, 4*time.Minute)
 	return c.trend(f, 20)
