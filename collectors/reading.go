@@ -52,7 +52,6 @@ type DLQEvents struct {
 	DealtWith     uint64
 	Expired       uint64
 	FailedReplays uint64
-	Signals       map[SignalName]uint64
 }
 
 // Letter is what a page says about one pending letter.

@@ -24,6 +24,7 @@ type entry struct {
 	store      *Store
 	labelBytes int
 	key        string // of its checkpoint entry
+	encoded    encoded
 
 	since     time.Time // when it was first watched
 	known     bool      // it has been read whole, so letters before the stored position were counted
@@ -32,9 +33,10 @@ type entry struct {
 
 	ledgers    map[int32]*ledger
 	held       int
+	changes    uint64 // of the ledgers
 	overflowed bool
 	resolved   map[int32]uint64 // offsets below these are dealt with
-	absences   map[int32]*absence
+	absences   map[int32]absences
 	kinds      kinds
 	newest     newest
 	sightings  sightings
@@ -45,19 +47,19 @@ type entry struct {
 	keysIn, keysOut []collectors.KeyHash
 }
 
-func newEntry(watch *collectors.DLQWatch, store *Store, caps limits.Limits, now time.Time) *entry {
+func newEntry(watch *collectors.DLQWatch, store *Store, key string, caps limits.Limits, now time.Time) *entry {
 	return &entry{
 		watch:      watch,
 		store:      store,
 		labelBytes: caps.LabelBytes,
-		key:        checkpointKey(store, watch),
+		key:        key,
 		since:      now,
 		ledgers:    map[int32]*ledger{},
 		resolved:   map[int32]uint64{},
 		kinds:      newKinds(message.NewLabels(caps.LabelValues, caps.LabelBytes)),
 		newest:     newest{listed: caps.PageLetters},
 		sightings:  sightings{unordered: store.Unordered},
-		pastIDs:    pastIDs{limit: caps.DeadLetterIDs, known: map[uint64]struct{}{}},
+		pastIDs:    pastIDs{prefix: key + "/ids/", limit: caps.DeadLetterIDs, known: map[uint64]struct{}{}},
 	}
 }
 
@@ -65,7 +67,7 @@ func newEntry(watch *collectors.DLQWatch, store *Store, caps limits.Limits, now 
 func (e *entry) add(now time.Time, l *Letter, room bool) {
 	outside := e.watch.ResolvedBy != "" && l.Outside != nil && l.Outside(e.watch.ResolvedBy)
 	if r, held := e.ledgers[l.At.Partition].find(l.At.Offset, l.At.Offset); held {
-		e.describe(l, r, r.failed(), outside)
+		e.describe(l, r, r.failed, outside)
 		return
 	}
 	failed, bySight := e.failureTime(now, l)
@@ -81,16 +83,16 @@ func (e *entry) add(now time.Time, l *Letter, room bool) {
 	}
 	e.hadLetter = true
 	if bySight {
-		e.sightings.note(l.At, tickOf(now))
+		e.sightings.note(l.At, tickOf(now), e.ledgers[l.At.Partition])
 	}
-	if l.Novelty != Fresh {
-		e.absences[l.At.Partition].find(l.At.Offset)
+	if a := e.absences[l.At.Partition].at(l.At.Offset); a != nil && l.Novelty != Fresh {
+		a.found++
 	}
 	r := e.hold(l, failed, outside, room)
 	if arrived {
 		e.describe(l, r, tickOf(now), outside)
 	} else {
-		e.describe(l, r, r.failed(), outside)
+		e.describe(l, r, r.failed, outside)
 	}
 }
 
@@ -120,7 +122,7 @@ func (e *entry) arrivedUnseen(l *Letter, pending bool) bool {
 		return true
 	}
 	young := l.Message.Time.After(e.since.Add(-youngLetter))
-	return pending && young && (l.Novelty == Found || !e.known)
+	return pending && young && (l.Novelty == Found || !e.known) && !e.absences[l.At.Partition].held(l.At.Offset)
 }
 
 func (e *entry) countArrival(l *Letter, dealtWith bool) {
@@ -150,26 +152,25 @@ func (e *entry) rememberID(l *Letter, arrived bool) {
 }
 
 func (e *entry) hold(l *Letter, failed time.Time, outside, room bool) record {
-	stamp := failed
+	r := record{offset: l.At.Offset, times: times{tickOf(failed), tickOf(failed)}}
 	if hasStamp(l.Message) {
-		stamp = l.Message.Time
+		r.stamp = min(r.failed, tickOf(l.Message.Time))
 	}
 	if !room {
 		e.overflowed = true
-		return newRecord(l.At.Offset, 0, tickOf(failed), tickOf(stamp), 0)
+		return r
 	}
-	var key collectors.KeyHash
 	if value, found := e.watch.Envelope.Key.Read(l.Message); found {
-		key = collectors.KeyHash(max(1, xxhash.Sum64(value)))
-		e.queueKey(&e.keysIn, key)
+		r.key = collectors.KeyHash(max(1, xxhash.Sum64(value)))
+		e.queueKey(&e.keysIn, r.key)
 	}
-	id := e.kinds.add(kind{e.reason(l), matchSignals(e.watch.Signals, l.Message), outside})
-	r := newRecord(l.At.Offset, key, tickOf(failed), tickOf(stamp), id)
+	r.kind = e.kinds.add(kind{e.reason(l), matchSignals(e.watch.Signals, l.Message), outside})
 	if e.ledgers[l.At.Partition] == nil {
 		e.ledgers[l.At.Partition] = &ledger{}
 	}
 	e.ledgers[l.At.Partition].insert(r)
 	e.held++
+	e.changes++
 	return r
 }
 
@@ -182,7 +183,7 @@ func (e *entry) reason(l *Letter) string {
 }
 
 func (e *entry) describe(l *Letter, r record, arrived tick, outside bool) {
-	order := rank{arrived, r.failed(), l.At}
+	order := rank{arrived, r.failed, l.At}
 	if !e.newest.wants(order) {
 		return
 	}
@@ -194,9 +195,9 @@ func (e *entry) describe(l *Letter, r record, arrived tick, outside bool) {
 	if where == "" && e.store.Word != nil {
 		where = e.store.Word(l.At)
 	}
-	e.newest.add(described{order, r.stamp(), outside, collectors.Letter{
+	e.newest.add(described{order, r.stamp, outside, collectors.Letter{
 		Position: message.Clean(where, 2*e.labelBytes),
-		FailedAt: r.failed().time(),
+		FailedAt: r.failed.time(),
 		Key:      text(e.watch.Envelope.Key),
 		Type:     text(e.watch.Envelope.Type),
 		Reason:   message.Clean(e.reason(l), e.labelBytes),
@@ -216,23 +217,23 @@ func (e *entry) remove(from Position, to uint64, judge Judge, byResolver bool) {
 		return
 	}
 	l.remove(from.Offset, to, func(r record) bool {
-		if byResolver && e.kinds.slots[r.kind()].outside {
+		if byResolver && e.kinds.slots[r.kind].outside {
 			return false
 		}
-		fate := judge(Position{from.Partition, r.offset}, r.stamp().time())
+		fate := judge(Position{from.Partition, r.offset}, r.stamp.time())
 		if fate != Pending {
 			e.release(r, fate)
 		}
 		return fate != Pending
 	})
-	if l.count == 0 {
+	if len(l.chunks) == 0 {
 		delete(e.ledgers, from.Partition)
 	}
 }
 
 func (e *entry) removeBelow(below Position, judge Judge, byResolver bool) {
 	if below.Offset > 0 {
-		e.absences[below.Partition].cutBelow(below, judge)
+		e.absences[below.Partition].cutBelow(below, judge, e.ledgers[below.Partition])
 		e.remove(Position{Partition: below.Partition}, below.Offset-1, judge, byResolver)
 	}
 }
@@ -240,7 +241,8 @@ func (e *entry) removeBelow(below Position, judge Judge, byResolver bool) {
 func (e *entry) release(r record, fate Fate) {
 	fate.count(&e.events, 1)
 	e.held--
-	e.kinds.remove(r.kind())
+	e.changes++
+	e.kinds.remove(r.kind)
 	if r.key != 0 {
 		e.queueKey(&e.keysOut, r.key)
 	}

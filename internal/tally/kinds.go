@@ -12,9 +12,7 @@ type kind struct {
 	outside bool   // of the resolver's reach
 }
 
-type kindID uint16
-
-const maxKinds = 1 << kindBits
+type kindID uint32
 
 // kinds counts the pending letters of each kind.
 type kinds struct {
@@ -34,15 +32,8 @@ func newKinds(reasons *message.Labels) kinds {
 	return kinds{reasons: reasons, ids: map[kind]kindID{}, letters: map[string]int64{}}
 }
 
-// add counts one letter. When numbers run short, reasons give way before signals do.
 func (k *kinds) add(of kind) kindID {
 	of.reason = k.reasons.OfString(of.reason)
-	if _, known := k.ids[of]; !known && len(k.ids) >= maxKinds/2 {
-		of.reason = message.Other
-	}
-	if _, known := k.ids[of]; !known && len(k.ids) >= maxKinds-2 {
-		of.signals = ""
-	}
 	id, known := k.ids[of]
 	if !known {
 		id = k.open(of)

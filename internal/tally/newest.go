@@ -66,7 +66,7 @@ func (t *Tally) Undescribed() []Position {
 		best := newest{listed: e.newest.listed}
 		for partition, l := range e.ledgers {
 			for r := range l.backward() {
-				if candidate := (rank{r.failed(), r.failed(), Position{partition, r.offset}}); best.wants(candidate) {
+				if candidate := (rank{r.failed, r.failed, Position{partition, r.offset}}); best.wants(candidate) {
 					best.add(described{rank: candidate})
 				}
 			}

@@ -57,10 +57,8 @@ func (t *Tally) overLimit() string {
 
 // settle ends the work that waits for the store to have been read whole.
 func (e *entry) settle(allRead bool) {
-	for _, a := range e.absences {
-		a.settle(&e.events, e.store.Gone, allRead)
-	}
-	e.absences, e.known, e.wasAbsent = nil, true, false
+	e.settleAbsences(e.store.Gone, allRead)
+	e.known, e.wasAbsent = true, false
 	if allRead {
 		e.sightings.dropEmpty(e.ledgers)
 	}
@@ -90,7 +88,7 @@ func (e *entry) report(now time.Time, status Status, counted bool) collectors.DL
 	if counted {
 		dlq.Pending = max(dlq.Pending, status.Count(e.watch))
 		if status.Oldest.Unix() > 0 {
-			oldest = oldest.and(earliest{tickOf(status.Oldest), tickOf(status.Oldest)})
+			oldest = oldest.and(times{tickOf(status.Oldest), tickOf(status.Oldest)})
 		}
 		if dlq.Pending > int64(e.held) {
 			// An unread letter may match, so only a level above zero is known.

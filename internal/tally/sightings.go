@@ -39,14 +39,16 @@ func (s *sightings) seen(at Position) (tick, bool) {
 	return 0, false
 }
 
-// note records a first sight. A span that already holds the position is that of an earlier letter in its place.
-func (s *sightings) note(at Position, now tick) {
+// note records a first sight. Where a span covers the position and none of its letters is held,
+// it is that of earlier letters in the same place.
+func (s *sightings) note(at Position, now tick, held *ledger) {
 	i, found := s.find(at)
 	span := sighting{at, at.Offset, now}
 	switch {
-	case found && now < s.spans[i].seen+sightingTicks:
 	case found:
-		s.spans[i] = span
+		if _, inUse := held.find(s.spans[i].from.Offset, s.spans[i].to); !inUse && now >= s.spans[i].seen+sightingTicks {
+			s.spans[i] = span
+		}
 	case s.unordered:
 		if len(s.spans) < maxSightings {
 			s.spans = slices.Insert(s.spans, i, span)

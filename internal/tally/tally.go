@@ -52,11 +52,12 @@ func New(plan collectors.Plan, store Store, from collectors.Checkpoint, now time
 		if watch.Elsewhere {
 			t.elsewhere = append(t.elsewhere, watch)
 		} else {
-			t.entries = append(t.entries, newEntry(watch, &t.store, plan.Limits, now))
+			t.entries = append(t.entries, newEntry(watch, &t.store, checkpointKey(&t.store, watch.Family, watch), plan.Limits, now))
 		}
 	}
 	if plan.Unassigned && len(covering) > 0 {
-		t.unassigned = newEntry(unassignedWatch(store.Name, covering), &t.store, plan.Limits, now)
+		key := checkpointKey(&t.store, collectors.Unassigned, covering...)
+		t.unassigned = newEntry(unassignedWatch(store.Name, covering), &t.store, key, plan.Limits, now)
 		t.entries = append(t.entries, t.unassigned)
 	}
 	t.restore(from)
@@ -122,8 +123,8 @@ func (t *Tally) Resolve(resolver string, below Position) {
 // the letters there that are not found again.
 func (t *Tally) RemoveBelow(below Position, fate Fate) { t.JudgeBelow(below, always(fate)) }
 
-// JudgeBelow is RemoveBelow with a fate for each letter. The letters that left while dlqwatch was down
-// are judged together, by the oldest stamp among them.
+// JudgeBelow is RemoveBelow with a fate for each letter. Of the letters that left while dlqwatch was down,
+// those past the first few are judged together, by the oldest stamp among them.
 func (t *Tally) JudgeBelow(below Position, judge Judge) {
 	for _, e := range t.entries {
 		e.removeBelow(below, judge, false)
@@ -150,11 +151,9 @@ func (t *Tally) Sweep(judge Judge) {
 func (t *Tally) Clear(fate Fate) {
 	t.Sweep(always(fate))
 	for _, e := range t.entries {
-		for _, a := range e.absences {
-			a.settle(&e.events, fate, true)
-		}
+		e.settleAbsences(fate, true)
 		clear(e.resolved)
-		e.absences, e.newest.letters, e.overflowed = nil, nil, false
+		e.newest.letters, e.overflowed = nil, false
 	}
 }
 

@@ -23,11 +23,19 @@ type Consumer struct {
 // SetConsumers replaces the consumers. Their filters decide mismatches too, so it comes before the first Observe.
 func (s *Stream) SetConsumers(consumers []Consumer) {
 	s.consumers = consumers
-	var filters []string
+	// A listed consumer that cannot be read for a while keeps its filters.
+	maps.DeleteFunc(s.subscribed, func(name string, _ []string) bool {
+		return !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.listed(name) != nil })
+	})
 	for _, c := range consumers {
-		filters = append(filters, c.Filters...)
+		s.subscribed[c.Name] = c.Filters
 	}
-	if slices.ContainsFunc(filters, func(filter string) bool { return !slices.Contains(s.filters, filter) }) {
+	filters := slices.Concat(slices.Collect(maps.Values(s.subscribed))...)
+	isNew := func(filter string) bool {
+		_, known := slices.BinarySearch(s.filters, filter)
+		return !known
+	}
+	if slices.ContainsFunc(filters, isNew) {
 		// Subjects are not remembered, so nothing says which messages a new filter takes.
 		for _, e := range s.entries {
 			e.takeCounts(s.filtersOf)
@@ -36,18 +44,13 @@ func (s *Stream) SetConsumers(consumers []Consumer) {
 		}
 		slices.Sort(filters)
 		s.filters = slices.Compact(filters)
-		clear(s.filtersOf)
 	}
-	// A listed consumer that cannot be read for a while keeps its filters.
-	maps.DeleteFunc(s.filtersOf, func(name string, _ []int) bool {
-		return !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.listed(name) != nil })
-	})
-	for _, c := range consumers {
-		numbers := make([]int, len(c.Filters))
-		for i, filter := range c.Filters {
-			numbers[i], _ = slices.BinarySearch(s.filters, filter)
+	clear(s.filtersOf)
+	for name, own := range s.subscribed {
+		for _, filter := range own {
+			number, _ := slices.BinarySearch(s.filters, filter)
+			s.filtersOf[name] = append(s.filtersOf[name], number)
 		}
-		s.filtersOf[c.Name] = numbers
 	}
 }
 

@@ -3,8 +3,6 @@ package traffic
 import (
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"dlqwatch/collectors"
 	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
@@ -45,11 +43,6 @@ func newChecks(envelope *message.Envelope, caps limits.Limits, now time.Time) ch
 	}
 }
 
-func hashOf(value []byte) uint64 { return max(1, xxhash.Sum64(value)) }
-
-// twin is a second hash of the same value, for keeping two things about it in one table.
-func twin(hash uint64) uint64 { return max(1, hash^0x9e3779b97f4a7c15) }
-
 func (c *checks) checkDuplicates(now time.Time, fields *message.Fields, into *counts) {
 	if c.ids.full() || c.operations.full() {
 		c.ids.turn()
@@ -75,9 +68,9 @@ func (c *checks) checkDuplicates(now time.Time, fields *message.Fields, into *co
 
 // repeats remembers replayed values apart, so that a live message only ever repeats a live one.
 func repeats(seen *recent[struct{}], value []byte, replayed bool) bool {
-	hash := hashOf(value)
+	hash := digestOf(value)
 	if replayed {
-		_, known := seen.touch(twin(hash))
+		_, known := seen.touch(hash.twin())
 		return known || seen.get(hash) != nil
 	}
 	_, known := seen.touch(hash)

@@ -94,7 +94,7 @@ func (e *entry) stepOf(partition int32, m *message.Message, fields *message.Fiel
 	if len(fields.Key) == 0 {
 		return step{}, false
 	}
-	s := step{key: hashOf(fields.Key), counted: fields.HasSequence, replayed: fields.Replayed}
+	s := step{key: digestOf(fields.Key), counted: fields.HasSequence, replayed: fields.Replayed}
 	s.sequence, s.partition = fields.Sequence, uint16(partition)
 	if hasStamp(m) {
 		s.stamp = uint32(m.Time.UnixMilli())
@@ -103,7 +103,7 @@ func (e *entry) stepOf(partition int32, m *message.Message, fields *message.Fiel
 		return s, true
 	}
 	at := e.timing.Read(m).Time
-	s.key, s.sequence = twin(s.key), at.UnixMicro()
+	s.key, s.sequence = s.key.twin(), at.UnixMicro()
 	return s, !at.IsZero()
 }
 

@@ -8,7 +8,8 @@ import (
 const (
 	// gapLife is how long a skipped sequence is waited for.
 	gapLife = time.Hour
-	// skipSettles is how long after a skip the partitions may still be read from different times.
+	// skipSettles is how long after a skip a missing sequence may still be among the skipped messages:
+	// partitions are read from different times, and a producer's own order is not strict.
 	skipSettles = time.Minute
 	// maxRunGaps is the most that one jump counts for, so that a sequence that was restarted high drowns nothing.
 	maxRunGaps    = 1000
@@ -20,7 +21,7 @@ const (
 type order struct {
 	keys    recent[latest]
 	window  window
-	runs    map[uint64][]run // by key
+	runs    map[digest][]run // by key
 	runRoom int
 	skips   uint16
 	skipped time.Time
@@ -48,14 +49,14 @@ func newOrder(keys int, now time.Time) order {
 	return order{
 		keys:    recent[latest]{limit: keys},
 		window:  window{now, now},
-		runs:    map[uint64][]run{},
+		runs:    map[digest][]run{},
 		runRoom: max(maxRunsPerKey, keys/keysPerRun),
 	}
 }
 
 // step is one message's place in the order of its key.
 type step struct {
-	key uint64
+	key digest
 	latest
 	counted  bool // sequence is a count and not a time, so that a jump leaves gaps
 	replayed bool
@@ -72,16 +73,26 @@ func (o *order) follow(now time.Time, s step) bool {
 		o.window.turn(now)
 	}
 	last, known := o.keys.touch(s.key)
-	if known && s.sequence < last.sequence {
+	switch {
+	case !known:
+		*last = s.latest
+		if o.fill(s.key, s.sequence) { // the key was forgotten, and has been further than this
+			o.doubt(last)
+		}
+	case s.sequence < last.sequence:
 		return !o.fill(s.key, s.sequence) && !s.wasPublishedBefore(last)
+	case s.sequence > last.sequence:
+		if s.counted && s.sequence-1 != last.sequence {
+			excused := last.skips != o.skips || now.Sub(o.skipped) < skipSettles
+			o.open(s.key, run{last.sequence + 1, s.sequence - 1, now, o.skips, excused})
+		}
+		*last = s.latest
 	}
-	if known && s.counted && s.sequence > last.sequence && s.sequence-1 != last.sequence {
-		excused := last.skips != o.skips || (last.partition != s.partition && now.Sub(o.skipped) < skipSettles)
-		o.open(s.key, run{last.sequence + 1, s.sequence - 1, now, o.skips, excused})
-	}
-	*last = s.latest
 	return false
 }
+
+// doubt excuses a key's next jump, as a skip does.
+func (o *order) doubt(last *latest) { last.skips = o.skips - 1 }
 
 // followReplay lets a replay close a gap or supply the next sequence. It starts no key and opens no gap:
 // the live messages that follow it would seem to have jumped.
@@ -93,6 +104,8 @@ func (o *order) followReplay(s step) bool {
 		return !o.fill(s.key, s.sequence)
 	case s.counted && s.sequence-1 == last.sequence:
 		last.sequence = s.sequence
+	case s.counted && s.sequence > last.sequence:
+		o.doubt(last)
 	}
 	return false
 }
@@ -102,7 +115,7 @@ func (s step) wasPublishedBefore(last *latest) bool {
 	return s.partition != last.partition && s.stamp != 0 && last.stamp != 0 && int32(s.stamp-last.stamp) <= 0
 }
 
-func (o *order) open(key uint64, r run) {
+func (o *order) open(key digest, r run) {
 	if o.runRoom > 0 && len(o.runs[key]) < maxRunsPerKey {
 		o.runs[key] = append(o.runs[key], r)
 		o.runRoom--
@@ -110,7 +123,7 @@ func (o *order) open(key uint64, r run) {
 }
 
 // fill takes a sequence out of its run, and reports whether it was in one.
-func (o *order) fill(key uint64, sequence int64) bool {
+func (o *order) fill(key digest, sequence int64) bool {
 	runs := o.runs[key]
 	i := slices.IndexFunc(runs, func(r run) bool { return r.from <= sequence && sequence <= r.to })
 	if i < 0 {
@@ -128,7 +141,7 @@ func (o *order) fill(key uint64, sequence int64) bool {
 }
 
 // keep replaces a key's runs with some of them.
-func (o *order) keep(key uint64, runs []run) {
+func (o *order) keep(key digest, runs []run) {
 	o.runRoom += len(o.runs[key]) - len(runs)
 	if len(runs) == 0 {
 		delete(o.runs, key)

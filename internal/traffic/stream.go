@@ -22,10 +22,11 @@ type Stream struct {
 	observed uint64
 	skipped  uint64
 
-	consumers []Consumer
-	filters   []string         // that consumers use, sorted
-	filtersOf map[string][]int // by consumer, as places in filters
-	reach     []byte
+	consumers  []Consumer
+	subscribed map[string][]string // the filters of each consumer
+	filters    []string            // that consumers use, sorted
+	filtersOf  map[string][]int    // by consumer, as places in filters
+	reach      []byte
 }
 
 // Reads reports whether an entry's messages are read at all.
@@ -33,7 +34,10 @@ func Reads(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry
 
 // New returns the counts of a stream, or nil when no entry of the plan reads it.
 func New(plan collectors.Plan, name string, now time.Time) *Stream {
-	s := &Stream{caps: plan.Limits, now: now, next: map[int32]*uint64{}, filtersOf: map[string][]int{}}
+	s := &Stream{
+		caps: plan.Limits, now: now, next: map[int32]*uint64{},
+		subscribed: map[string][]string{}, filtersOf: map[string][]int{},
+	}
 	families := map[collectors.Family]*checks{}
 	for i := range plan.Streams {
 		watch := &plan.Streams[i]

@@ -1,8 +1,22 @@
 package traffic
 
-import "math/bits"
+import "hash/maphash"
 
-// table maps 64-bit hashes to values by linear probing. It starts small and grows to hold `most` of them.
+// digest stands for an id, an operation or a key. With 64 bits, a busy stream would show a false duplicate about once
+// in 50 years; 96 put that out of reach, and the random seeds keep a producer from choosing values that collide.
+type digest struct{ place, high, low uint32 } // low is never 0
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func digestOf(value []byte) digest {
+	wide := maphash.Bytes(seeds[1], value)
+	return digest{uint32(maphash.Bytes(seeds[0], value)), uint32(wide >> 32), max(1, uint32(wide))}
+}
+
+// twin is a second digest of the same value, for keeping two things about it in one table.
+func (d digest) twin() digest { return digest{^d.place, ^d.high, d.low} }
+
+// table maps digests to values by linear probing. It starts small and grows to hold `most` of them.
 type table[V any] struct {
 	slots []slot[V]
 	used  int
@@ -10,30 +24,34 @@ type table[V any] struct {
 
 type slot[V any] struct {
 	value V
-	hash  uint64 // 0 marks a free slot
+	hash  digest
 }
+
+func (s *slot[V]) free() bool { return s.hash.low == 0 }
 
 const firstSlots = 64
 
 // slotsFor keeps a table at most three quarters full.
 func slotsFor(entries int) int { return entries + entries/3 + 1 }
 
+func (t *table[V]) home(hash digest) int { return int(uint64(hash.place) * uint64(len(t.slots)) >> 32) }
+
 // probe returns the slot that holds a hash, or else the free one where it would go.
-func (t *table[V]) probe(hash uint64) *slot[V] {
-	i, _ := bits.Mul64(hash, uint64(len(t.slots)))
+func (t *table[V]) probe(hash digest) *slot[V] {
+	i := t.home(hash)
 	for {
-		if s := &t.slots[i]; s.hash == hash || s.hash == 0 {
+		if s := &t.slots[i]; s.hash == hash || s.free() {
 			return s
 		}
-		if i++; i == uint64(len(t.slots)) {
+		if i++; i == len(t.slots) {
 			i = 0
 		}
 	}
 }
 
-func (t *table[V]) get(hash uint64) *V {
+func (t *table[V]) get(hash digest) *V {
 	if t.used > 0 {
-		if s := t.probe(hash); s.hash != 0 {
+		if s := t.probe(hash); !s.free() {
 			return &s.value
 		}
 	}
@@ -41,12 +59,12 @@ func (t *table[V]) get(hash uint64) *V {
 }
 
 // put returns the value for a hash, which it adds if need be.
-func (t *table[V]) put(hash uint64, most int) (value *V, found bool) {
+func (t *table[V]) put(hash digest, most int) (value *V, found bool) {
 	if slotsFor(t.used+1) > len(t.slots) && len(t.slots) < slotsFor(most) {
 		t.grow(min(max(firstSlots, 2*len(t.slots)), slotsFor(most)))
 	}
 	s := t.probe(hash)
-	if found = s.hash != 0; !found {
+	if found = !s.free(); !found {
 		s.hash = hash
 		t.used++
 	}
@@ -57,7 +75,7 @@ func (t *table[V]) grow(slots int) {
 	old := t.slots
 	t.slots = make([]slot[V], slots)
 	for _, s := range old {
-		if s.hash != 0 {
+		if !s.free() {
 			*t.probe(s.hash) = s
 		}
 	}
@@ -77,7 +95,7 @@ func (r *recent[V]) turn() {
 	r.young, r.old = table[V]{slots: r.old.slots}, r.young
 }
 
-func (r *recent[V]) get(hash uint64) *V {
+func (r *recent[V]) get(hash digest) *V {
 	if value := r.young.get(hash); value != nil {
 		return value
 	}
@@ -86,7 +104,7 @@ func (r *recent[V]) get(hash uint64) *V {
 
 // touch returns the value for a hash, which is now among the youngest, and whether it was known.
 // The young table must not be full.
-func (r *recent[V]) touch(hash uint64) (*V, bool) {
+func (r *recent[V]) touch(hash digest) (*V, bool) {
 	value, found := r.young.put(hash, r.limit)
 	if found {
 		return value, true
