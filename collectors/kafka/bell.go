@@ -173,11 +173,11 @@ func (b *bell) probe() {
 func (b *bell) differs(expected *expectation) bool {
 	ctx, cancel := context.WithTimeout(b.life, b.timeout)
 	defer cancel()
-	fresh, err := b.atlas.look(ctx, b.client)
-	if err != nil {
+	b.atlas.current = expected.layout
+	if _, err := b.atlas.look(ctx, b.client); err != nil {
 		return false // the held fetches fail too, and say so
 	}
-	if fresh && !b.atlas.current.equal(expected.layout) {
+	if b.atlas.current != expected.layout {
 		b.reshaped.Store(true)
 		return true
 	}

@@ -2,7 +2,9 @@ package kafka
 
 import (
 	"encoding/json"
+	"strings"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/tally"
 )
 
@@ -17,6 +19,7 @@ type bookmark struct {
 	Life       uint64             `json:"life"`
 	Partitions []partitionMark    `json:"partitions,omitempty"`
 	Resolved   map[string]commits `json:"resolved,omitempty"` // by `resolved_by` group
+	Void       map[string]commits `json:"void,omitempty"`
 }
 
 type partitionMark struct {
@@ -26,6 +29,16 @@ type partitionMark struct {
 	// Fresh and Found are the ranges below Next whose arrivals are not counted yet.
 	Fresh [][2]int64 `json:"fresh,omitempty"`
 	Found [][2]int64 `json:"found,omitempty"`
+}
+
+// bookmarked returns the topics that a checkpoint has a bookmark for.
+func bookmarked(stored collectors.Checkpoint) (names []string) {
+	for key := range stored {
+		if name, isBookmark := strings.CutPrefix(key, bookmarkPrefix); isBookmark {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // decodeBookmark reports false for no entry, and for a damaged one.

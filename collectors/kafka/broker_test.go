@@ -19,7 +19,6 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/testserver"
-	"dlqwatch/internal/testserver/kafkatest"
 )
 
 // broker is a cluster as one test uses it, with all rights.
@@ -235,9 +234,4 @@ func (b *broker) shareFromEarliest(group string) {
 	response, err := request.RequestWith(b.tb.Context(), b.client)
 	must(b.tb, err)
 	must(b.tb, kerr.ErrorForCode(response.Resources[0].ErrorCode))
-}
-
-func realBroker(tb testing.TB) *broker {
-	tb.Helper()
-	return connect(tb, kafkatest.Shared(tb).Seeds())
 }

@@ -3,10 +3,13 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -94,7 +97,11 @@ func (c *cluster) dial(ctx context.Context, network, address string) (net.Conn, 
 	if err != nil {
 		return nil, fmt.Errorf("load the files under `tls`: %w", err)
 	}
-	return (&tls.Dialer{Config: current}).DialContext(ctx, network, address)
+	conn, err := (&tls.Dialer{Config: current}).DialContext(ctx, network, address)
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		err = &net.OpError{Op: "dial", Net: network, Err: errNoTLS} // so that the next seed is tried
+	}
+	return conn, err
 }
 
 // round is the requests of one poll. A broker that failed once is not asked again in it,

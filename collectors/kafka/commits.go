@@ -38,6 +38,12 @@ func (c commits) with(id int32, offset int64) commits {
 	return c
 }
 
+func (c commits) unset(id int32) {
+	if int(id) < len(c) {
+		c[id] = noCommit
+	}
+}
+
 // fetchCommits gives each group its commits or an error, with one request to each coordinator.
 // A group that does not exist has no commits.
 func (r *round) fetchCommits(ctx context.Context, groups []*group) {

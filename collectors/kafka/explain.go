@@ -6,10 +6,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"strings"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -20,6 +24,8 @@ var (
 	errUnanswered  = errors.New("the broker left it out of its answer")
 	errNoRecords   = errors.New("the broker returns no records where its offsets say there are some")
 	errUndecodable = errors.New("a batch cannot be decoded")
+	errHungUp      = errors.New("the broker closed the connection")
+	errNoTLS       = errors.New("the broker closed the connection in the TLS handshake: if this listener does not speak TLS, remove `tls`")
 	errTimeout     = errors.New("no answer in time: check the broker and the network, or raise the source's `timeout`")
 )
 
@@ -41,10 +47,33 @@ func (c *cluster) explain(err error) error {
 		return errors.New("this listener does not speak TLS: remove `tls`, or check the port")
 	case remote != nil && remote.Op == "remote error":
 		return fmt.Errorf("the broker refused the TLS handshake (%w): check `tls.cert_file` and `tls.key_file`", remote.Err)
+	case c.settings.TLS == nil && strings.Contains(err.Error(), "tls alert"):
+		return errors.New("this listener speaks TLS: add `tls`, or check the port")
+	case strings.Contains(err.Error(), "cannot determine the region"):
+		return fmt.Errorf("%w: set AWS_REGION for brokers whose names do not end in amazonaws.com", err)
+	case errors.Is(err, errNoTLS):
+		return errNoTLS
+	case wraps[*kgo.ErrFirstReadEOF](err), errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return fmt.Errorf("%w: %s", errHungUp, c.likelyMismatch())
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
 		return errTimeout
 	}
 	return err
+}
+
+// likelyMismatch is the advice for a closed connection, which is all that a listener says to a client with other security.
+func (c *cluster) likelyMismatch() string {
+	const unless = "unless it is restarting, check the port and "
+	switch {
+	case c.settings.TLS == nil && c.login == nil:
+		return unless + "whether the listener needs `tls` or `sasl`"
+	case c.settings.TLS == nil:
+		return unless + "whether the listener needs `tls`"
+	case c.login == nil:
+		return unless + "whether the listener needs `sasl` or another `tls.cert_file`"
+	default:
+		return unless + "whether the listener needs another `tls.cert_file`"
+	}
 }
 
 func wraps[Cause error](err error) bool {

@@ -19,6 +19,7 @@ const (
 	shareGroup    groupKind = "share"
 	streamsGroup  groupKind = "streams"
 
+	emptyState   = "Empty"
 	offsetsTopic = "__consumer_offsets"
 )
 
@@ -37,7 +38,7 @@ type group struct {
 	shareLags map[string]commits
 }
 
-func (g *group) mayHaveMembers() bool { return g.state != "Empty" && g.state != "Dead" }
+func (g *group) mayHaveMembers() bool { return g.state != emptyState && g.state != "Dead" }
 
 // listGroups returns the groups that consume, and an error as well if a broker did not list its own.
 func (r *round) listGroups(ctx context.Context, brokers []int32) (groups []*group, failure error) {
@@ -76,7 +77,7 @@ func (r *round) listGroups(ctx context.Context, brokers []int32) (groups []*grou
 func (r *round) locate(ctx context.Context, brokers []int32, names []string) []*group {
 	groups := make([]*group, len(names))
 	for i, name := range names {
-		groups[i] = &group{name: name, kind: classicGroup, state: "Empty", coordinator: noBroker}
+		groups[i] = &group{name: name, kind: classicGroup, coordinator: noBroker}
 	}
 	if len(names) == 0 || r.neverHadGroups(ctx, brokers) {
 		return groups

@@ -67,7 +67,7 @@ func streamTargets(watches []collectors.StreamWatch) []collectors.Target {
 // Collect implements collectors.Collector.
 func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
 	if l.roster.related == nil {
-		l.roster.related = groupsIn(from)
+		l.atlas.recalled, l.roster.related = namesIn(from)
 	}
 	r := l.client.newRound()
 	for {
@@ -89,16 +89,16 @@ func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (coll
 	}
 }
 
-// groupsIn returns the groups that a checkpoint has entries for.
-func groupsIn(stored collectors.Checkpoint) map[string]bool {
-	names := map[string]bool{}
+// namesIn returns the topics and the groups that a checkpoint has entries for.
+func namesIn(stored collectors.Checkpoint) (topics []string, groups map[string]bool) {
+	groups = map[string]bool{}
 	prefix, _, _ := strings.Cut(progress.Key("", ""), "/")
 	for key := range stored {
 		if parts := strings.SplitN(key, "/", 3); len(parts) == 3 && parts[0] == prefix { // a topic's name has no slash
-			names[parts[2]] = true
+			topics, groups[parts[2]] = append(topics, parts[1]), true
 		}
 	}
-	return names
+	return topics, groups
 }
 
 // arrange follows a change of topology, and keeps what is known of the topics that live on.

@@ -49,6 +49,9 @@ func (l *letterLane) Wait(ctx context.Context) { l.bell.wait(ctx) }
 
 // Collect implements collectors.Collector.
 func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	if l.atlas.current == nil {
+		l.atlas.recalled = bookmarked(from)
+	}
 	if l.bell.silence() {
 		l.atlas.doubt()
 	}
@@ -92,10 +95,10 @@ func (l *letterLane) arrange(layout *topology, from, next collectors.Checkpoint)
 			present = append(present, s)
 		}
 	}
-	for key := range from {
-		if name, isBookmark := strings.CutPrefix(key, bookmarkPrefix); isBookmark && stores[name] == nil && !layout.overLimit {
+	for _, name := range bookmarked(from) {
+		if stores[name] == nil && !layout.overLimit {
 			openStore(l.plan, name, from, false, time.Now()).tally.Discard(next)
-			delete(next, key)
+			delete(next, bookmarkPrefix+name)
 		}
 	}
 	maps.DeleteFunc(next, func(key string, _ []byte) bool { return strings.HasPrefix(key, patternPrefix) })
@@ -132,7 +135,7 @@ func (l *letterLane) measure(ctx context.Context, r *round, layout *topology, st
 	logs := logsOf(stores)
 	measureEnds(ctx, r, logs)
 	measureStarts(ctx, r, logs)
-	measureHighs(ctx, r, slices.DeleteFunc(slices.Clone(logs), func(log *letterLog) bool { return log.aheadResolver(resolvers) == nil }))
+	measureHighs(ctx, r, slices.DeleteFunc(slices.Clone(logs), func(log *letterLog) bool { return !log.passedByAny(resolvers) }))
 	for _, log := range logs {
 		if log.err == nil {
 			log.update(resolvers)
@@ -151,14 +154,14 @@ func (r *round) readResolvers(ctx context.Context, brokers []int32, names []stri
 	return byName
 }
 
-// aheadResolver returns one of the store's resolvers whose commit is past the log's end, if any is.
-func (l *letterLog) aheadResolver(resolvers map[string]*group) *group {
+// passedByAny reports whether one of the store's resolvers has committed past the log's end.
+func (l *letterLog) passedByAny(resolvers map[string]*group) bool {
 	for name := range l.store.resolved {
-		if g := resolvers[name]; l.err == nil && g.commits[l.topic.name].at(l.id) > l.high {
-			return g
+		if l.err == nil && resolvers[name].commits[l.topic.name].at(l.id) > l.end {
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // letterSpan is one stretch that is being read.

@@ -27,6 +27,12 @@ func (c *client) records(s *span, answer *kmsg.FetchResponseTopicPartition) iter
 			}
 			options := kgo.ProcessFetchPartitionOpts{Offset: s.next, IsolationLevel: kgo.ReadCommitted()}
 			decoded, next := kgo.ProcessFetchPartition(options, &part, c.decompressor, nil)
+			if decoded.Err != nil && next == began { // the first batch of the answer
+				if decoded.Records, next = blanks(rest, s.next); next <= began {
+					s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, decoded.Err)
+					return
+				}
+			}
 			for _, record := range decoded.Records {
 				if record.Offset >= s.end {
 					break
@@ -35,15 +41,28 @@ func (c *client) records(s *span, answer *kmsg.FetchResponseTopicPartition) iter
 					return
 				}
 			}
-			s.next = min(next, s.end)
-			if decoded.Err != nil {
-				if s.next == began {
-					s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, decoded.Err)
-				}
+			if s.next = min(next, s.end); decoded.Err != nil {
 				return
 			}
 		}
 	}
+}
+
+// maxBlanks bounds what a damaged header can claim.
+const maxBlanks = 100_000
+
+// blanks stands in for the first batch when it is damaged or unpacks to too much, with records that have only
+// an offset and a stamp. They are counted like any other, and what lies behind them can be read.
+func blanks(batches []byte, from int64) (records []*kgo.Record, next int64) {
+	var batch kmsg.RecordBatch
+	if batch.ReadFrom(batches) != nil || batch.Magic != 2 || batch.LastOffsetDelta >= maxBlanks {
+		return nil, from
+	}
+	next = batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
+	for offset := max(from, batch.FirstOffset); offset < next; offset++ {
+		records = append(records, &kgo.Record{Offset: offset, Timestamp: time.UnixMilli(batch.MaxTimestamp)})
+	}
+	return records, next
 }
 
 // firstBatchSize is 0 when there is no batch.

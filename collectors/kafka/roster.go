@@ -40,10 +40,10 @@ type bystander struct {
 func (ro *roster) call(ctx context.Context, r *round, brokers []int32) []*group {
 	ro.polls++
 	listing, err := r.listGroups(ctx, brokers)
-	if ro.listedWholly = ro.listedWholly || err == nil; ro.listedWholly {
-		err = nil
-	}
 	ro.unlisted = err
+	if ro.listedWholly = ro.listedWholly || err == nil; ro.listedWholly {
+		ro.unlisted = nil
+	}
 
 	period := min(longestRecheck, 1+len(ro.unrelated)/rechecksPerPoll)
 	var groups []*group
@@ -63,7 +63,11 @@ func (ro *roster) call(ctx context.Context, r *round, brokers []int32) []*group 
 			}
 		}
 	}
-	groups = append(groups, r.locate(ctx, brokers, absent)...)
+	for _, g := range r.locate(ctx, brokers, absent) {
+		if groups = append(groups, g); err == nil {
+			g.state = emptyState // or it would have been listed
+		}
+	}
 	r.fetchCommits(ctx, groups)
 	r.countMembers(ctx, groups)
 	return groups

@@ -15,7 +15,11 @@ import (
 	"dlqwatch/internal/config"
 )
 
-const tokenTimeout = 10 * time.Second
+const (
+	tokenTimeout = 10 * time.Second
+	// tokenReuse is how long one token serves new logins. A token that the broker refuses is replaced after that.
+	tokenReuse = time.Minute
+)
 
 // tokenSource gets tokens by the client credentials grant, and shares each between a source's connections.
 type tokenSource struct {
@@ -35,7 +39,7 @@ func (s *tokenSource) auth(ctx context.Context) (oauth.Auth, error) {
 			return oauth.Auth{}, fmt.Errorf("get an OAuth token: %w", err)
 		}
 		// A broker ends the session with the token, so one near its end would only buy another login.
-		s.token, s.renewAt = token.AccessToken, time.Now().Add(time.Until(token.Expiry)/2)
+		s.token, s.renewAt = token.AccessToken, time.Now().Add(min(tokenReuse, time.Until(token.Expiry)/2))
 	}
 	return oauth.Auth{Token: s.token, Extensions: s.settings.Extensions}, nil
 }

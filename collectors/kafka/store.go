@@ -23,6 +23,8 @@ type store struct {
 	known bool
 	// resolved is the last commit seen of each resolver, which outlives the broker's own.
 	resolved map[string]commits
+	// void is the commits that were seen past the end. They resolve nothing, even once the log has grown past them.
+	void map[string]commits
 	// denied means that the topic may be described but not read.
 	denied   bool
 	settings topicSettings
@@ -39,13 +41,15 @@ type letterLog struct {
 	removedBelow int64
 	// checkedTo is how far the search for letters that compaction removed has come.
 	checkedTo int64
-	bytes     int64
+	// bytes is the size of the log, where sized.
+	bytes int64
+	sized bool
 }
 
 // openStore takes up a topic from its bookmark. Without one, isNew says whether it appeared after the first look.
 func openStore(plan collectors.Plan, name string, from collectors.Checkpoint, isNew bool, now time.Time) *store {
 	description := tally.Store{Name: name, Word: wordPosition, NeedsResolver: true, Gone: tally.Vanished}
-	s := &store{tally: tally.New(plan, description, from, now), resolved: map[string]commits{}}
+	s := &store{tally: tally.New(plan, description, from, now), resolved: map[string]commits{}, void: map[string]commits{}}
 	mark, usable := decodeBookmark(from[bookmarkPrefix+name])
 	s.life, s.known = mark.Life, usable || isNew
 	for _, p := range mark.Partitions {
@@ -53,6 +57,9 @@ func openStore(plan collectors.Plan, name string, from collectors.Checkpoint, is
 	}
 	for _, resolver := range s.tally.Resolvers() {
 		s.resolved[resolver] = mark.Resolved[resolver]
+		if void := mark.Void[resolver]; void != nil {
+			s.void[resolver] = void
+		}
 	}
 	return s
 }
@@ -78,6 +85,7 @@ func (s *store) follow(t *topic) {
 	if recreated || len(s.logs) > len(t.leaders) {
 		s.tally.Clear(tally.Vanished)
 		s.logs, s.settings = nil, topicSettings{}
+		clear(s.void)
 		for resolver := range s.resolved {
 			s.resolved[resolver] = nil
 		}
@@ -142,18 +150,23 @@ func (l *letterLog) startOver() {
 	})
 	l.cursor, l.removedBelow = cursor{next: l.start}, -1
 	for _, offsets := range l.store.resolved {
-		if offsets.at(l.id) != noCommit {
-			offsets[l.id] = noCommit
-		}
+		offsets.unset(l.id)
 	}
 }
 
-// resolve follows a resolver's commit. One that has vanished, cannot be read or lies past the end leaves the last.
+// resolve follows a resolver's commit. One that has vanished, cannot be read or is void leaves the last.
 func (l *letterLog) resolve(resolver *group) {
 	s := l.store
 	before, commit := s.resolved[resolver.name].at(l.id), resolver.commits[s.topic.name].at(l.id)
-	if resolver.err != nil || commit == noCommit || commit > l.high {
+	switch void := s.void[resolver.name]; {
+	case resolver.err != nil, commit == void.at(l.id):
 		commit = before
+	case commit > l.high:
+		s.void[resolver.name], commit = void.with(l.id, commit), before
+	default:
+		if void.unset(l.id); commit == noCommit {
+			commit = before
+		}
 	}
 	if commit < before {
 		l.cursor.reread(commit, before)
@@ -229,7 +242,7 @@ func (s *store) save(next collectors.Checkpoint) {
 	if !s.known {
 		return
 	}
-	mark := bookmark{Life: s.life, Resolved: s.resolved}
+	mark := bookmark{Life: s.life, Resolved: s.resolved, Void: s.void}
 	for _, l := range s.logs {
 		mark.Partitions = append(mark.Partitions, markOf(l))
 	}

@@ -61,8 +61,7 @@ func (s *store) resolverProblems(resolvers map[string]*group) (problems []collec
 			problems = append(problems, dlqProblem(watch, s.topic.name, collectors.Unreadable, groupTrouble(g)))
 			continue
 		}
-		offsets := g.commits[s.topic.name]
-		if i := slices.IndexFunc(s.logs, func(log *letterLog) bool { return log.err == nil && offsets.at(log.id) > log.high }); i >= 0 {
+		if i := slices.IndexFunc(s.logs, func(log *letterLog) bool { return s.void[g.name].at(log.id) != noCommit }); i >= 0 {
 			problems = append(problems, dlqProblem(watch, s.topic.name, collectors.AheadOfStream, aheadTrouble(g.name, s.logs[i].partition)))
 		}
 	}
@@ -76,7 +75,7 @@ func (s *store) retentionProblems() []collectors.Problem {
 		detail = fmt.Sprintf("not authorised to read the settings of topic %s, so expiry cannot be foreseen: grant DescribeConfigs on it", s.topic.name)
 	case !s.settings.known:
 		detail = fmt.Sprintf("the settings of topic %s: %v", s.topic.name, s.settings.err)
-	case s.settings.maxBytes > 0 && !s.settings.sized:
+	case s.settings.maxBytes > 0 && !s.sized():
 		detail = fmt.Sprintf("topic %s has `retention.bytes`, but its size cannot be read: grant Describe on the cluster", s.topic.name)
 	default:
 		return nil
@@ -87,7 +86,7 @@ func (s *store) retentionProblems() []collectors.Problem {
 // fillRatio is how much of the size limit the pending letters take, in the fullest partition.
 // Handled letters do not count: retention drops them first, and that is no loss.
 func (s *store) fillRatio() *float64 {
-	if s.settings.maxBytes == 0 || !s.settings.sized {
+	if s.settings.maxBytes == 0 || !s.sized() {
 		return nil
 	}
 	var fullest float64

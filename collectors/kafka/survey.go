@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"slices"
 	"strconv"
@@ -28,8 +27,6 @@ type topicSettings struct {
 	retention time.Duration // 0 is for ever
 	maxBytes  int64         // of each partition; 0 is no limit
 	compacted bool
-	// sized means that the bytes of every partition are known.
-	sized bool
 }
 
 // survey looks at what changes seldom and that no bell announces: once in a poll interval, and at a new topic.
@@ -124,31 +121,32 @@ func settingsOf(configs []kadm.Config) topicSettings {
 
 // pending reports whether the settings are unknown only because a request did not get through.
 func (t topicSettings) pending() bool {
-	return !t.known && (errors.Is(t.err, errTimeout) || errors.Is(t.err, io.EOF) || wraps[*net.OpError](t.err))
+	return !t.known && (errors.Is(t.err, errTimeout) || errors.Is(t.err, errHungUp) || wraps[*net.OpError](t.err))
 }
 
 // readSizes asks the leaders how large the partitions with a size limit are. That takes Describe on the cluster.
+// A size outlives a request that fails, so that a full DLQ does not seem to have emptied.
 func readSizes(ctx context.Context, r *round, stores []*store) {
 	stores = slices.DeleteFunc(slices.Clone(stores), func(s *store) bool { return s.settings.maxBytes == 0 })
 	logs := logsOf(stores)
-	for _, log := range logs {
-		log.bytes = -1
-	}
 	eachBroker(byLeader(slices.DeleteFunc(logs, func(log *letterLog) bool { return log.err != nil })), func(broker int32, shares []topicShare[*letterLog]) {
 		var wanted kadm.TopicsSet
 		eachItem(shares, func(log *letterLog) { wanted.Add(log.topic.name, log.id) })
 		ctx, cancel := halfOf(ctx)
 		defer cancel()
-		dirs, _ := r.admin.DescribeBrokerLogDirs(ctx, broker, wanted)
+		dirs, err := r.admin.DescribeBrokerLogDirs(ctx, broker, wanted)
 		eachItem(shares, func(log *letterLog) {
 			if found, described := dirs.LookupPartition(log.topic.name, log.id); described {
-				log.bytes = found.Size
+				log.bytes, log.sized = found.Size, true
+			} else if err == nil || wraps[*kadm.AuthError](err) {
+				log.sized = false
 			}
 		})
 	})
-	for _, s := range stores {
-		s.settings.sized = !slices.ContainsFunc(s.logs, func(log *letterLog) bool { return log.bytes < 0 })
-	}
+}
+
+func (s *store) sized() bool {
+	return !slices.ContainsFunc(s.logs, func(log *letterLog) bool { return !log.sized })
 }
 
 // compactionCheck reads a part of a log again, to see which of its letters are still there.

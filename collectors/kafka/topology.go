@@ -72,6 +72,8 @@ type atlas struct {
 	patterns []collectors.Target
 	limit    int
 
+	// recalled is the topics that were watched before a restart.
+	recalled []string
 	// current stays the same pointer for as long as nothing changes.
 	current *topology
 	// skips is how many more calls of look may use current.
@@ -125,8 +127,18 @@ func (a *atlas) ask(ctx context.Context, c *client) (*kmsg.MetadataResponse, err
 	if err != nil {
 		return nil, err
 	}
-	// A list of all topics is silent about one that is missing or denied.
+	// A list of all topics is silent about one that is missing or denied. One that a pattern
+	// has matched is asked for by name too, or a lost right would pass for its deletion.
 	absent := maps.Clone(a.names)
+	if a.current == nil {
+		for _, name := range a.recalled {
+			absent[name] = true
+		}
+	} else {
+		for _, t := range a.current.topics {
+			absent[t.name] = true
+		}
+	}
 	for i := range all.Topics {
 		delete(absent, nameOf(&all.Topics[i]))
 	}
@@ -160,7 +172,8 @@ func (a *atlas) read(response *kmsg.MetadataResponse) *topology {
 	for i := range response.Topics {
 		described := &response.Topics[i]
 		if name := nameOf(described); !a.names[name] {
-			if described.IsInternal || !slices.ContainsFunc(a.patterns, func(t collectors.Target) bool { return t.Covers(name) }) {
+			gone := described.ErrorCode == kerr.UnknownTopicOrPartition.Code
+			if gone || described.IsInternal || !slices.ContainsFunc(a.patterns, func(t collectors.Target) bool { return t.Covers(name) }) {
 				continue
 			}
 			if matched++; matched > a.limit {

@@ -56,6 +56,11 @@ func (s *Server) configure(dir string, options Options) (properties, error) {
 	p := maps.Clone(oneQuickNode)
 	p["log.dirs"] = filepath.Join(dir, "data")
 	builtIn := []Listener{{Name: mainListener, Protocol: Plaintext}, {Name: controllerListener, Protocol: Plaintext}}
+	if options.Joins != nil {
+		builtIn, s.Addrs[controllerListener] = builtIn[:1], options.Joins.Addrs[controllerListener]
+		p["process.roles"], p["node.id"] = "broker", "2"
+		p.add("listener.security.protocol.map", controllerListener+":"+string(Plaintext))
+	}
 	for _, listener := range slices.Concat(builtIn, options.Listeners) {
 		bound, err := s.allocate(listener)
 		if err != nil {

@@ -32,6 +32,8 @@ type Options struct {
 	SCRAM map[string]string
 	// JVMFlags override the defaults, which favour a quick start over speed.
 	JVMFlags []string
+	// Joins makes this the second broker of another's cluster, without a controller of its own.
+	Joins *Server
 }
 
 // A Listener is a port with its own security.
@@ -139,7 +141,7 @@ func (s *Server) ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(metadata.Brokers) == 0 {
+	if !slices.ContainsFunc(metadata.Brokers, func(b kadm.BrokerDetail) bool { return testserver.Addr(int(b.Port)) == s.Addr }) {
 		err = errors.New("the broker has not registered")
 	}
 	metadata.Topics.EachPartition(func(p kadm.PartitionDetail) {
