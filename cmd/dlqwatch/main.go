@@ -28,6 +28,7 @@ type commandLine struct {
 
 	Serve serveCommand `cmd:"" default:"withargs" help:"Export metrics and page. This is the default command."`
 	Check checkCommand `cmd:"" help:"Validate the configuration without connecting."`
+	Audit auditCommand `cmd:"" help:"Hold the real broker and table settings against the policy."`
 }
 
 // globals holds the flags that every command takes.

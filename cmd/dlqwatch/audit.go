@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"dlqwatch/internal/audit"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/engine"
+	"dlqwatch/internal/snapshot"
+)
+
+type auditCommand struct {
+	outputFlag
+	All bool `help:"List the checks that pass too. JSON always does."`
+}
+
+func (*auditCommand) Help() string {
+	return `Holds the configuration and the real settings of topics, streams, consumers, buckets and tables against the policy of each family's event class, and says how to mend what falls short. It changes nothing.
+
+Exit status: 2 when something could not be read, else 1 when a check fails, else 0. A waived check and a gap count for neither.
+
+Examples:
+
+    dlqwatch audit
+    dlqwatch audit --family=booking-transitions --all
+    dlqwatch audit --output=json | jq '.[] | select(.result == "fail")'`
+}
+
+func (c *auditCommand) Run(ctx context.Context, g *globals) error {
+	cfg, err := g.loadConfig()
+	if err != nil {
+		return err
+	}
+	findings, err := auditOnce(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if c.wantsJSON() {
+		err = printJSON(findings)
+	} else {
+		_, err = fmt.Print(auditTable(findings, c.All, stdoutPalette()))
+	}
+	has := func(result snapshot.Result) bool {
+		return slices.ContainsFunc(findings, func(f snapshot.Finding) bool { return f.Result == result })
+	}
+	switch {
+	case err != nil:
+		return err
+	case has(snapshot.Unknown):
+		return unreadable
+	case has(snapshot.Fail):
+		return failing
+	}
+	return nil
+}
+
+func auditOnce(ctx context.Context, cfg *config.Config) ([]snapshot.Finding, error) {
+	log := slog.New(slog.DiscardHandler) // whatever goes wrong is in a finding
+	var auditor audit.Auditor
+	findings, letters := auditor.Run(ctx, cfg, log), &snapshot.Snapshot{}
+	if shared := auditor.SharedDLQs(); shared != nil {
+		var err error
+		if letters, err = engine.Once(ctx, shared, log, nil); err != nil {
+			return nil, err
+		}
+	}
+	findings = append(append([]snapshot.Finding{}, findings...), audit.Unassigned(cfg, letters)...)
+	audit.Sort(findings)
+	return findings, ctx.Err()
+}
