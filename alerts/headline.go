@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,18 +68,18 @@ func (w writer) headline(v rules.Verdict) string {
 		words := cmp.Or(levelWords[rule.Signal], string(rule.Signal)+" is %s")
 		text = fmt.Sprintf(words+", limit %s", amount(rule, *v.Value), amount(rule, cmp.Or(rule.Above, rule.Below).Value))
 	}
-	if lead := w.bestLead(rule.Signal); lead != "" {
+	if lead := w.bestLead(v); lead != "" {
 		text += " (" + lead + ")"
 	}
 	return line(text)
 }
 
 // bestLead is the one fact to start from.
-func (w writer) bestLead(signal rules.Signal) string {
+func (w writer) bestLead(v rules.Verdict) string {
 	var leads []string
-	switch {
+	switch signal := v.Rule.Signal; {
 	case signal == rules.DLQArrivals && len(w.Letters) > 0:
-		leads = []string{w.newestLetters()[0].Reason} // the backlog's top reason may be an old story
+		return reasonsInBrief(within(w.newestLetters(), v))
 	case aboutLetters(signal):
 		leads = w.reasonsByCount()
 	case signal == rules.StalledSeconds:
@@ -100,13 +101,34 @@ func (w writer) bestLead(signal rules.Signal) string {
 	return leads[0]
 }
 
+// within keeps as many of the newest letters as the rule's window counts. The backlog may be an old story.
+func within(newest []Letter, v rules.Verdict) []Letter {
+	if v.Value != nil && *v.Value >= 1 && *v.Value < float64(len(newest)) {
+		return newest[:int(*v.Value)]
+	}
+	return newest
+}
+
+func reasonsInBrief(letters []Letter) string {
+	var reasons []string
+	for _, letter := range letters {
+		if reason := cmp.Or(letter.Reason, message.Other); !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	if slices.Equal(reasons, []string{message.Other}) {
+		return ""
+	}
+	return some(reasons, 2)
+}
+
 func aboutLetters(signal rules.Signal) bool {
-	return signal == rules.ReplayFailed || (signal.IsBuiltIn() && signal != rules.DLQExpired && strings.HasPrefix(string(signal), "dlq_"))
+	return signal.IsBuiltIn() && signal != rules.DLQExpired && strings.HasPrefix(string(signal), "dlq_")
 }
 
 // keysInBrief puts the first keys in the summary, which is all that a phone shows.
 func keysInBrief(signal rules.Signal, keys []string) string {
-	if len(keys) == 0 || (signal != rules.DLQArrivals && signal != rules.ReplayFailed) {
+	if len(keys) == 0 || signal != rules.DLQArrivals {
 		return ""
 	}
 	const shown = 3

@@ -145,7 +145,7 @@ func (w writer) familyPage(family collectors.Family, v rules.Verdict) *Page {
 			break
 		}
 	}
-	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, page.Details.BusinessKeys))
+	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, w.businessKeys(within(letters, v))))
 	return page
 }
 

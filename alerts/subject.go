@@ -90,7 +90,9 @@ func (i *incident) open() bool       { return !i.Resolve && !i.abandoned }
 func (i *incident) precaution() bool { return i.Severity == "" }
 
 // The routing key alone says which PagerDuty service is meant. Another name or URL is another way to the same one.
-func (a address) same(other address) bool { return a.Base == other.Base && a.Route.Key == other.Route.Key }
+func (a address) same(other address) bool {
+	return a.Base == other.Base && a.Route.Key == other.Route.Key
+}
 
 func set[T comparable](s *subject, field *T, value T) {
 	if *field != value {
