@@ -64,6 +64,16 @@ func (s *SASL) checkKerberos(d *decoder, n *node) {
 	s.KerberosConfigFile = cmp.Or(s.KerberosConfigFile, "/etc/krb5.conf")
 }
 
+// check only warns, because the files are read again for each connection.
+func (t *TLS) check(d *decoder, n *node) {
+	if d.syntaxOnly || !n.sound() || t.Validate() != nil {
+		return
+	}
+	if _, err := t.Load(); err != nil {
+		d.warnf(n, "no connection can be made with these files (%v): each must be PEM, and a key must be its certificate's and not encrypted", err)
+	}
+}
+
 func (k *Kafka) check(_ *decoder, n *node) {
 	// MSK accepts IAM over TLS only.
 	if k.SASL != nil && k.SASL.Mechanism == AWSMSKIAM && n.entry("tls") == nil {
@@ -120,6 +130,9 @@ var alphanumeric = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 
 func (p *PagerDuty) check(d *decoder, n *node) {
 	d.checkSecret(n, "routing_key", p.RoutingKey, routingKeyMistake)
+	if key, _ := p.RoutingKey.Read(); key == strings.Repeat("0", routingKeyLength) {
+		d.warnf(n.at("routing_key"), "this routing key is a placeholder, and pages nobody: copy the Integration Key of your PagerDuty service")
+	}
 	p.URL = strings.TrimSuffix(strings.TrimRight(cmp.Or(p.URL, "https://events.pagerduty.com"), "/"), "/v2/enqueue")
 	p.MinSeverity = cmp.Or(p.MinSeverity, rules.Error)
 	p.PageKeys = cmp.Or(p.PageKeys, PlainKeys)

@@ -117,7 +117,7 @@ func (d *decoder) decodeList(n *node, v reflect.Value, k key) {
 	if k.is("commas") {
 		items = d.splitAtCommas(items)
 	}
-	if len(items) == 0 && k.is("required") {
+	if len(items) == 0 && k.is("required") && n.sound() {
 		d.failf(n, "the list is empty: add at least one entry")
 	}
 	list := reflect.MakeSlice(v.Type(), len(items), len(items))

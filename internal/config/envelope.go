@@ -68,7 +68,7 @@ func (e *envelopeSpec) useCloudEvents() {
 	}}
 	if len(e.Key.selectors) == 0 {
 		e.Key = fieldSpec{selectors: []message.Selector{
-			{Place: inCloudEvent, Name: "subject"}, {Place: inCloudEvent, Name: "partitionkey"},
+			{Place: inCloudEvent, Name: "subject"}, {Place: inCloudEvent, Name: "partitionkey"}, {Place: message.InKey},
 		}}
 	}
 }

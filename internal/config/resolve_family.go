@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"dlqwatch/collectors"
@@ -22,8 +23,15 @@ type familyResolver struct {
 }
 
 func (r *resolver) addFamilies() {
-	if n := r.root.child("families"); n != nil && len(n.children) == 0 {
-		r.failf(n, "there is no family: add one, with the `dlqs` or `streams` to watch")
+	if n := r.root.child("families"); n != nil {
+		if !slices.ContainsFunc(n.children, func(family *node) bool { return family.kind != nullNode }) {
+			r.failf(n, "there is no family: add one, with the `dlqs` or `streams` to watch")
+		}
+		for _, family := range n.children {
+			if family.kind == nullNode {
+				r.warnf(family, "null leaves this family out, and nothing of it is watched: give it `dlqs` or `streams`, or remove it")
+			}
+		}
 	}
 	r.spec.Defaults.onto(r.decoder, &familySpec{}) // in case no family takes them
 	all := map[collectors.Family]layer[familySpec]{collectors.Unassigned: {}}
@@ -141,9 +149,12 @@ func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
 	for _, n := range f.spec.Rules {
 		name := rules.Name(n.key)
 		rule := all[name]
-		if n.kind == nullNode {
+		switch n.kind {
+		case nullNode:
 			rule.Enabled = new(false)
-		} else {
+		case scalarNode:
+			f.failf(n, "a rule takes keys: write {enabled: false} to turn it off, or {above: ...} to change it")
+		default:
 			decodeInto(f.decoder, n, &rule)
 		}
 		all[name], f.written[name] = rule, append(f.written[name], n)
@@ -176,21 +187,25 @@ func (f *familyResolver) dropUnknownRule(name rules.Name, all map[rules.Name]rul
 	if n.entry("signal") != nil {
 		return false
 	}
-	if strings.HasPrefix(n.path(), "defaults.") && f.isRuleElsewhere(name) {
-		return true
-	}
 	known := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(other rules.Name) bool { return all[other].Signal == "" })
-	f.failf(n, "a new rule needs a `signal`, and the family has no rule of this name to change: %s", advise(string(name), known))
+	if strings.HasPrefix(n.path(), "defaults.") {
+		known = presetRules()
+	}
+	if !slices.Contains(known, name) {
+		f.failf(n, "a new rule needs a `signal`, and there is no rule of this name to change: %s", advise(string(name), known))
+	}
 	return true
 }
 
-func (f *familyResolver) isRuleElsewhere(name rules.Name) bool {
-	return slices.ContainsFunc(rules.PresetNames(), func(presetName string) bool {
-		preset, _ := rules.FindPreset(presetName)
-		_, own := preset.Own[name]
-		return own || slices.ContainsFunc(preset.Signals, func(s rules.BusinessSignal) bool { return s.Rule() == name })
-	})
-}
+// presetRules names the rules that any preset has.
+var presetRules = sync.OnceValue(func() []rules.Name {
+	all := map[rules.Name]rules.Rule{}
+	for _, name := range rules.PresetNames() {
+		preset, _ := rules.FindPreset(name)
+		maps.Copy(all, preset.Rules(rules.Parameters{}))
+	}
+	return slices.Sorted(maps.Keys(all))
+})
 
 // ruleNode is the last place that gives a rule's key, else the last that mentions the rule, else the family.
 func (f *familyResolver) ruleNode(name rules.Name, key string) *node {

@@ -10,6 +10,8 @@ import (
 	promconfig "github.com/prometheus/common/config"
 )
 
+//go:generate go run ./genschema ../../dlqwatch.schema.json
+
 // JSONSchema describes the file for editors. It knows each key and the shape of its value, but not what spans several keys.
 func JSONSchema() ([]byte, error) {
 	s := &schemas{defined: map[string]*schema{}}

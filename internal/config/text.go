@@ -57,7 +57,7 @@ func (d *decoder) expand(n *node) string {
 		return value
 	})
 	if len(unset) > 0 && !d.syntaxOnly {
-		d.failf(n, "the environment variable %s is not set: set it, or write the value here", join(unset))
+		d.failf(n, "the environment variable %s is not set: set it, or write the value here", strings.Join(unset, " is not set, and "))
 	}
 	n.faulty = n.faulty || len(unset) > 0
 	return text

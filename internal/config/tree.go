@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,6 +14,7 @@ import (
 const (
 	maxFileBytes = 2 << 20
 	maxDepth     = 32
+	maxKeys      = 2000 // of one map, and so also families, sources and rules
 	maxValues    = 300_000
 	maxTextBytes = 16 << 20
 )
@@ -124,6 +123,8 @@ func (d *decoder) addEntries(n *node, from *yaml.Node, taken map[string]*yaml.No
 			merged = append(merged, value)
 		case repeated:
 			d.failf(child.here(), "%s is already given on line %d: join the two, or remove one", showKey(key.Value), first)
+		case len(taken) >= maxKeys:
+			d.giveUp(child, fmt.Sprintf("this map has more than %d keys: split it between several files and processes", maxKeys))
 		case taken[key.Value] == nil:
 			own[key.Value], taken[key.Value] = key.Line, value
 			n.children = append(n.children, child)
@@ -149,49 +150,6 @@ func (d *decoder) merge(n *node, from *yaml.Node, taken map[string]*yaml.Node, d
 			d.merge(n, item, taken, depth+1)
 		}
 	default:
-		d.failf(n, "`<<` merges maps: give it an alias of one, such as `<<: *common`")
-	}
-}
-
-var (
-	syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	// bareVariable matches ${VAR} without quotes inside braces or brackets.
-	bareVariable = regexp.MustCompile(`(?m)^[^#\n]*[^$][{\[](?:[^"'\n]|"[^"\n]*"|'[^'\n]*')*\$\{`)
-)
-
-var syntaxMends = []struct{ symptom, mend string }{
-	{"escape", "put a pattern or a Windows path in single quotes"},
-	{"tab character", "indent with spaces"},
-	{"cannot start any token", "indent with spaces and not tabs, and quote a value that starts with @, % or `"},
-	{"mapping values are not allowed", "check the indentation, and quote a value that holds `: `"},
-	{"UTF-", "save the file as UTF-8"},
-	{"control characters", "save the file as plain UTF-8 text"},
-	{"max depth", "the file is nested too deep"},
-	{"", "check the indentation, brackets and quotes from this line on"},
-}
-
-func (d *decoder) syntaxError(err error, data []byte) {
-	parts := syntaxMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	problem := parts[2]
-	lineOf := func(offset int) *node { return &node{line: 1 + bytes.Count(data[:max(0, offset)], []byte("\n"))} }
-
-	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil { // its name may be a password
-		d.failf(lineOf(bytes.Index(data, []byte("*"+anchor[1]))),
-			"this alias has no anchor above it: define the anchor first, or quote a value that starts with `*`")
-		return
-	}
-	if strings.Contains(problem, "expected ','") {
-		if at := bareVariable.FindIndex(data); at != nil {
-			d.failf(lineOf(at[1]), "inside braces or brackets a variable needs quotes: write \"${NAME}\"")
-			return
-		}
-	}
-	for _, known := range syntaxMends {
-		if strings.Contains(problem, known.symptom) {
-			d.failf(&node{line: line}, "not valid YAML (%s): %s", problem, known.mend)
-			return
-		}
+		d.failf(&node{parent: n, key: "<<", line: from.Line}, "`<<` merges maps: give it an alias of one, such as `<<: *common`")
 	}
 }

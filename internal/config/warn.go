@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
 	"dlqwatch/rules"
 )
 
@@ -41,6 +42,33 @@ func (f *familyResolver) warn() {
 		f.warnf(f.node, "these rules have nothing to read: %s; `dlqwatch audit` lists the gaps", join(idle))
 	}
 	f.warnOfStreams()
+	f.warnOfFields()
+}
+
+// warnOfFields names the family's fields that none of its sources can have, such as `key` without Kafka.
+func (f *familyResolver) warnOfFields() {
+	kinds := map[Kind]bool{}
+	for _, stream := range f.family.Streams {
+		kinds[stream.Kind] = true
+	}
+	for _, dlq := range f.family.DLQs {
+		kinds[dlq.Kind] = true
+	}
+	var fields []fieldSpec
+	if e := f.spec.Envelope; e != nil && f.node.has("envelope") {
+		fields = append(fields, e.ID, e.Type, e.Producer, e.Version, e.Key, e.Operation, e.Sequence, e.Time, e.Replay.Marker, e.Replay.Actor, e.Replay.Reason)
+	}
+	for _, signal := range f.family.Signals {
+		spec := f.spec.Signals[signal.Name].value
+		fields = append(fields, spec.DeadLetters, spec.Events)
+	}
+	usable := func(s message.Selector) bool { return onlyOn[s.Place] == "" || kinds[onlyOn[s.Place]] }
+	for _, field := range fields {
+		if len(kinds) > 0 && len(field.selectors) > 0 && !slices.ContainsFunc(field.selectors, usable) {
+			place := field.selectors[0].Place
+			f.warnf(field.node, "this field has nothing to read: `%s` is only on a %s source, and the family has none", place, onlyOn[place])
+		}
+	}
 }
 
 // ownRule is where the family itself, and not `defaults`, mentions a rule; or nil.

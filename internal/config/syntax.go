@@ -1,0 +1,71 @@
+package config
+
+import (
+	"bytes"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSearchedBytes is the size up to which a file is parsed again and again to find the line of a mistake.
+const maxSearchedBytes = 128 << 10
+
+var (
+	syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	// bareVariable matches ${VAR} without quotes inside braces or brackets.
+	bareVariable = regexp.MustCompile(`(?m)^[^#\n]*[^$][{\[](?:[^"'\n]|"[^"\n]*"|'[^'\n]*')*\$\{`)
+)
+
+var syntaxMends = []struct{ symptom, mend string }{
+	{"escape", "put a pattern or a Windows path in single quotes"},
+	{"tab character", "indent with spaces"},
+	{"cannot start any token", "indent with spaces and not tabs, and quote a value that starts with @, % or `"},
+	{"mapping values are not allowed", "check the indentation, and quote a value that holds `: `"},
+	{"UTF-", "save the file as UTF-8"},
+	{"control characters", "save the file as plain UTF-8 text"},
+	{"max depth", "the file is nested too deep"},
+	{"", "check the indentation, brackets and quotes on this line and those above it"},
+}
+
+func (d *decoder) syntaxError(err error, data []byte) {
+	parts := syntaxMessage.FindStringSubmatch(err.Error())
+	at, problem := &node{}, parts[2]
+	if at.line = firstLineWith(err, data); at.line == 0 {
+		at.line, _ = strconv.Atoi(parts[1])
+	}
+	if strings.HasPrefix(problem, "unknown anchor") { // its name may be a password
+		d.failf(at, "this alias has no anchor above it: define the anchor first, or quote a value that starts with `*`")
+		return
+	}
+	if bare := bareVariable.FindIndex(data); bare != nil && strings.Contains(problem, "expected ','") {
+		at.line = 1 + bytes.Count(data[:bare[1]], []byte("\n"))
+		d.failf(at, "inside braces or brackets a variable needs quotes: write \"${NAME}\"")
+		return
+	}
+	for _, known := range syntaxMends {
+		if strings.Contains(problem, known.symptom) {
+			d.failf(at, "not valid YAML (%s): %s", problem, known.mend)
+			return
+		}
+	}
+}
+
+// firstLineWith returns how many lines it takes to get the error, or 0. The parser's own line is often
+// the one before the start of the enclosing block, which can be a whole family away.
+func firstLineWith(err error, data []byte) int {
+	if len(data) > maxSearchedBytes {
+		return 0
+	}
+	lines := bytes.SplitAfter(data, []byte("\n"))
+	last := sort.Search(len(lines), func(i int) bool {
+		again := yaml.Unmarshal(bytes.Join(lines[:i+1], nil), &yaml.Node{})
+		return again != nil && again.Error() == err.Error()
+	})
+	if last == len(lines) {
+		return 0
+	}
+	return last + 1
+}

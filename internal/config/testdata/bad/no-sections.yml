@@ -1,0 +1,1 @@
+name: prod  #! `sources` is missing: add it  #! `families` is missing: add it

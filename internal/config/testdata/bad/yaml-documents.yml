@@ -1,0 +1,3 @@
+name: a
+---  #! a second YAML document starts here: remove the `---`, and join the two
+name: b
