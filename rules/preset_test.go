@@ -3,6 +3,9 @@ package rules_test
 import (
 	"fmt"
 	"maps"
+	"os"
+	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -173,4 +176,44 @@ func TestClassesFollowThePolicy(t *testing.T) {
 		"domain": "30d 5 true false", "analytical": "1w 0 false false", "saga": "90d 0 false false",
 		"operational": "1y 0 false false", "audit": "7y 0 false true", "compliance": "7y 0 false true",
 	})
+}
+
+func TestPresetsMustShowWhatThePolicyAsks(t *testing.T) {
+	got := map[string]string{}
+	for name := range wantedPresets {
+		for _, shown := range preset(t, name).Shows {
+			got[name] += shown.What + "; "
+		}
+		for _, signal := range preset(t, name).Signals {
+			got[name] += string(signal.Name) + " "
+		}
+	}
+	equal(t, got, map[string]string{
+		"canonical-change":  "Lag by producer and consumer; Replay volume; DLQ count; processing_failures replay_outcome_changes ",
+		"offer-publication": "Lag in seconds; DLQ count; projection_rebuild_failures suppressed_but_visible ",
+		"quote-lifecycle":   "Lag; Mismatch by version; invalidation_errors expiry_job_failures guard_divergence ",
+		"booking-transitions": "Lag by state (event type); DLQ count; Booking ids in every incident; " +
+			"unknown_state_backlog recovery_job_age confirmed_failures support_divergence ",
+		"post-booking-case": "Lag; DLQ count; Queue age against the SLA; routing_failures ambiguous_cases ",
+		"settlement-reconciliation": "Lag; DLQ count; Suspected duplicates; The replay trail; " +
+			"reconciliation_queue posting_failures reconciliation_mismatches clearing_divergence ",
+		"usage-governance": "Lag; DLQ count; enforcement_mismatches throttling_failures ",
+	})
+}
+
+func TestTheManualNamesEverySignalAndKey(t *testing.T) {
+	manual, err := os.ReadFile("../docs/rules.md")
+	equal(t, err, nil)
+	var names []string
+	for _, signal := range rules.BuiltInSignals() {
+		names = append(names, "| `"+string(signal)+"` |")
+	}
+	for field := range reflect.TypeFor[rules.Rule]().Fields() {
+		names = append(names, "`"+field.Tag.Get("yaml")+"`")
+	}
+	for _, name := range names {
+		if !strings.Contains(string(manual), name) {
+			t.Errorf("docs/rules.md lacks %s", name)
+		}
+	}
 }
