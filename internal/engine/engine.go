@@ -144,19 +144,17 @@ func (e *Engine) stop() {
 	for _, s := range e.sources {
 		e.retire(s)
 	}
-	idle := make(chan struct{})
+	waiting, done := context.WithTimeout(context.Background(), stopPatience)
+	defer done()
 	go func() {
 		e.jobs.Wait()
-		close(idle)
+		done()
 	}()
-	for deadline := time.After(stopPatience); idle != nil; {
+	for waiting.Err() == nil {
 		select {
 		case call := <-e.calls:
 			call()
-		case <-idle:
-			idle = nil
-		case <-deadline:
-			idle = nil
+		case <-waiting.Done():
 		}
 	}
 	e.client.Close()

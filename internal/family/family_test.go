@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"dlqwatch/alerts"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/family"
 	"dlqwatch/internal/limits"
@@ -341,4 +342,20 @@ func TestAReloadKeepsCountersAndWaitsForANewReading(t *testing.T) {
 	equal(t, "depth", s.input(rules.DLQMessages), unknown)
 	equal(t, "counter", s.View(s.now).DLQs[0].Arrivals, 1)
 	equal(t, "shown", s.View(s.now).Totals.DeadLetters, new(int64(1)))
+}
+
+func TestAPageSaysWhatWasReadAndThatThereMayBeMore(t *testing.T) {
+	s := start(booking, nil).readAll()
+	table := dlq("a", 5)
+	table.Pageable = new(dlq("a", 2))
+	table.Pageable.Newest = []collectors.Letter{{Key: "BK-1"}}
+	s.read(collectors.LetterLane, collectors.Reading{
+		DLQs:     []collectors.DLQ{table},
+		Problems: []collectors.Problem{{Family: booking, Resource: collectors.DLQResource("b"), Kind: collectors.Unreadable}},
+	})
+	var facts alerts.Facts
+	s.Describe(&facts, s.now)
+	equal(t, "pending, of the rows that rules see", facts.Pending, new(int64(2)))
+	equal(t, "partial", facts.Partial, true)
+	equal(t, "letters", facts.Letters, []alerts.Letter{{Letter: collectors.Letter{Key: "BK-1"}, Source: "main", DLQ: "a"}})
 }

@@ -91,7 +91,9 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 		}
 		pause, cancel := context.WithDeadline(ctx, started.Add(r.Plan.PollInterval))
 		if watcher, ok := collector.(collectors.Watcher); ok {
-			watcher.Wait(pause)
+			if r.guarded(lane, func() { watcher.Wait(pause) }) != nil {
+				<-pause.Done()
+			}
 			sleep(pause, wakes.Reserve().Delay())
 		} else {
 			<-pause.Done()
@@ -109,16 +111,11 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 	late := result
 	finished := make(chan Result, 1)
 	go func() {
-		// One message that a collector cannot cope with must not end the paging for all others.
-		defer func() {
-			if cause := recover(); cause != nil {
-				r.Plan.Log.Error("A collector failed; please report this", "lane", lane, "stack", string(debug.Stack()))
-				result.Err = fmt.Errorf("internal error: %v", cause)
-			}
-			result.Took = time.Since(started)
-			finished <- result
-		}()
-		result.Reading, result.Checkpoint, result.Err = collector.Collect(attempt, from)
+		if err := r.guarded(lane, func() { result.Reading, result.Checkpoint, result.Err = collector.Collect(attempt, from) }); err != nil {
+			result.Err = err
+		}
+		result.Took = time.Since(started)
+		finished <- result
 	}()
 
 	select {
@@ -129,6 +126,18 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 		r.send(ctx, late)
 		return <-finished
 	}
+}
+
+// guarded turns a panic into an error: one message that a collector cannot cope with must not end the paging for all others.
+func (r *Runner) guarded(lane collectors.Lane, call func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.Plan.Log.Error("A collector failed; please report this", "lane", lane, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	call()
+	return nil
 }
 
 func (r *Runner) send(ctx context.Context, result Result) {

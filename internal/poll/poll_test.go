@@ -156,3 +156,14 @@ func TestAPanicIsAFailedRead(t *testing.T) {
 		}
 	})
 }
+
+type panickingWatcher struct{ collectFunc }
+
+func (panickingWatcher) Wait(context.Context) { panic("a fault while waiting") }
+
+func TestAWatcherThatPanicsIsStillPolled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen, _ := observe(source{collectors.LetterLane: panickingWatcher{fine}}, 25*time.Second)
+		wantTimes(t, seen, collectors.LetterLane, 0, 10, 20)
+	})
+}
