@@ -1,0 +1,90 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"dlqwatch/collectors"
+)
+
+// relation is what the catalog says of a table or view.
+type relation struct {
+	oid     uint32
+	name    string // qualified and quoted
+	schema  string // quoted
+	columns []string
+	// versioned means that its rows show their xmin, which changes with every update.
+	versioned bool
+	// inUTC means that the session's time zone is UTC all year.
+	inUTC bool
+}
+
+// Row-level security hides rows without an error, so only a policy that lets every row through will do.
+const relationSQL = `
+WITH policy AS (
+	SELECT polpermissive AS permits, pg_get_expr(polqual, polrelid) = 'true' AS total
+	FROM pg_policy
+	WHERE polrelid = to_regclass($1) AND polcmd IN ('r', '*')
+		AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
+)
+SELECT c.oid, format('%s.%I', c.relnamespace::regnamespace, c.relname), c.relnamespace::regnamespace::text,
+	ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+	c.relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT'),
+	extract(timezone FROM now()) = 0 AND extract(timezone FROM now() + interval '6 months') = 0,
+	row_security_active(c.oid) AND (NOT EXISTS (SELECT FROM policy WHERE permits AND total)
+		OR EXISTS (SELECT FROM policy WHERE NOT permits AND NOT total))
+FROM pg_class c WHERE c.oid = to_regclass($1)`
+
+// findRelation looks a name up as SQL would. It fails with errMissing when there is none.
+func findRelation(ctx context.Context, s *session, name string) (relation, error) {
+	var r relation
+	var filtered bool
+	err := s.queryRow(ctx, relationSQL, []any{name}, &r.oid, &r.name, &r.schema, &r.columns, &r.versioned, &r.inUTC, &filtered)
+	switch {
+	case err != nil:
+		return r, err
+	case r.oid == 0:
+		return r, errMissing
+	case filtered:
+		return r, resourceError("row-level security may hide rows from the role: " +
+			"CREATE POLICY dlqwatch ON " + r.name + " FOR SELECT TO the role USING (true), or watch a view")
+	}
+	return r, nil
+}
+
+// column prefers the exact spelling, but accepts another case.
+func (r *relation) column(name string) (string, bool) {
+	if slices.Contains(r.columns, name) {
+		return name, true
+	}
+	if i := slices.IndexFunc(r.columns, func(column string) bool { return strings.EqualFold(column, name) }); i >= 0 {
+		return r.columns[i], true
+	}
+	return "", false
+}
+
+// typesOf has the server check expressions on a table, and returns their types.
+func typesOf(ctx context.Context, s *session, table string, expressions []collectors.SQL) ([]uint32, error) {
+	var types []uint32
+	err := s.result(ctx, "SELECT "+list(expressions...)+" FROM "+table+" LIMIT 0", nil, func(rows pgx.Rows) error {
+		for _, field := range rows.FieldDescriptions() {
+			types = append(types, field.DataTypeOID)
+		}
+		return nil
+	})
+	if err == nil && len(types) != len(expressions) {
+		return nil, resourceError("an expression gives more than one value: check the entry's expressions")
+	}
+	return types, err
+}
+
+func list(expressions ...collectors.SQL) string {
+	parts := make([]string, len(expressions))
+	for i, expression := range expressions {
+		parts[i] = string(expression)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,152 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"dlqwatch/collectors"
+	"dlqwatch/collectors/postgres/format"
+	"dlqwatch/internal/message"
+)
+
+// layout is a spec fitted to the table as it is now. Its expressions are enclosed, or empty where the table
+// lacks an optional column. It is never changed once made.
+type layout struct {
+	relation
+	pending, id, payload, reason, retryCount collectors.SQL
+	failedAt, retryAfter                     moment
+
+	idType        uint32
+	binaryPayload bool
+	payloadBytes  int              // how much of the payload is read; 0 when no field looks in it
+	conditions    []collectors.SQL // one for each claimant
+	fieldColumns  []string         // the columns that fields name
+}
+
+// moment is an expression for a time.
+type moment struct {
+	sql      collectors.SQL
+	zoneless bool // and in UTC
+}
+
+// describe reads the catalog, and has the server check every expression.
+func describe(ctx context.Context, s *session, spec *tableSpec, payloadBytes int) (*layout, error) {
+	table, err := findRelation(ctx, s, spec.name)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{relation: table}
+	l.pending = l.fit(spec.pending(), nil)
+	l.id = l.fit(cmp.Or(spec.shape.ID, spec.format.ID), nil)
+	l.payload = l.fit(spec.shape.Payload, spec.format.Payload)
+	l.reason = l.fit(spec.shape.Reason, spec.format.Reason)
+	l.retryCount = l.fit(spec.shape.RetryCount, spec.format.RetryCount)
+	l.failedAt.sql = l.fit(spec.shape.FailedAt, spec.format.FailedAt)
+	l.retryAfter.sql = l.fit(spec.shape.RetryAfter, spec.format.RetryAfter)
+	for i := range spec.claimants {
+		if err := l.admit(&spec.claimants[i], payloadBytes); err != nil {
+			return nil, err
+		}
+	}
+	return l, l.checkTypes(ctx, s, spec.format.UTC || l.inUTC)
+}
+
+// fit takes the entry's own expression, or else the first of the format's whose column exists.
+func (l *layout) fit(own collectors.SQL, usual format.Optional) collectors.SQL {
+	for _, candidate := range usual {
+		if own == "" && slices.Contains(l.columns, candidate.Column) {
+			own = candidate.SQL
+		}
+	}
+	if own == "" {
+		return ""
+	}
+	return enclosed(collectors.SQL(strings.ReplaceAll(string(own), format.Schema, l.schema)))
+}
+
+// admit adds what an entry needs of each row. It refuses one that would silently see no row.
+func (l *layout) admit(c *claimant, payloadBytes int) error {
+	l.conditions = append(l.conditions, l.fit(c.condition, nil))
+	if t := c.watch.Table; !c.watch.Elsewhere && l.retryCount == "" && (t.MaxRetries != nil || t.PageAfterRetries > 0) {
+		return resourceError("max_retries and page_after_retries need a count of retries: set retry_count to its column")
+	}
+	all, deciding := c.fields()
+	for _, field := range deciding {
+		if len(field) > 0 && !slices.ContainsFunc(field, l.canRead) {
+			return resourceError(fmt.Sprintf("the table has nothing to read %s:%s from: name one of its columns, or set payload",
+				field[0].Place, field[0].Name))
+		}
+	}
+	for _, selector := range slices.Concat(all...) {
+		if selector.Place == message.InJSON {
+			l.payloadBytes = payloadBytes
+		}
+		if name, ok := l.column(selector.Name); ok && selector.Place == message.InColumn && !slices.Contains(l.fieldColumns, name) {
+			l.fieldColumns = append(l.fieldColumns, name)
+		}
+	}
+	return nil
+}
+
+func (l *layout) canRead(selector message.Selector) bool {
+	_, exists := l.column(selector.Name)
+	return selector.Place == message.InColumn && exists || selector.Place == message.InJSON && l.payload != ""
+}
+
+func (l *layout) checkTypes(ctx context.Context, s *session, inUTC bool) error {
+	const noTime = "NULL::timestamptz"
+	types, err := typesOf(ctx, s, l.name, []collectors.SQL{
+		l.id, l.payloadIfRead(), cmp.Or(l.failedAt.sql, noTime), cmp.Or(l.retryAfter.sql, noTime),
+	})
+	if err != nil {
+		return err
+	}
+	l.idType, l.binaryPayload = types[0], types[1] == pgtype.ByteaOID
+	return cmp.Or(l.failedAt.accept("failed_at", types[2], inUTC), l.retryAfter.accept("retry_after", types[3], inUTC))
+}
+
+func (l *layout) payloadIfRead() collectors.SQL {
+	if l.payloadBytes == 0 {
+		return null
+	}
+	return cmp.Or(l.payload, null)
+}
+
+func (m *moment) accept(key string, dataType uint32, inUTC bool) error {
+	m.zoneless = dataType == pgtype.TimestampOID
+	written := message.Clean(strings.TrimSuffix(strings.TrimPrefix(string(m.sql), "("), "\n)"), maxDetailBytes)
+	switch {
+	case m.zoneless && !inUTC:
+		return resourceError(fmt.Sprintf(`%[1]s has no time zone, and the server is not on UTC: `+
+			`set %[1]s: "%[2]s AT TIME ZONE 'UTC'", with the zone that the application writes`, key, written))
+	case !m.zoneless && dataType != pgtype.TimestamptzOID:
+		return resourceError(fmt.Sprintf(`%[1]s is not a timestamp: set %[1]s: "%[2]s::timestamptz", `+
+			`or "to_timestamp(%[2]s)" for Unix seconds`, key, written))
+	}
+	return nil
+}
+
+// ascending reports whether new rows can be expected to have higher ids.
+func (l *layout) ascending() bool {
+	return l.idType == pgtype.Int8OID || l.idType == pgtype.Int4OID || l.idType == pgtype.Int2OID
+}
+
+// basis changes when the positions of the same rows would. The integer types hash alike, and so do the texts.
+func (l *layout) basis() string {
+	idType := l.idType
+	switch {
+	case l.ascending():
+		idType = pgtype.Int8OID
+	case idType == pgtype.VarcharOID:
+		idType = pgtype.TextOID
+	}
+	return fmt.Sprint(idType, l.failedAt.sql)
+}
+
+func quoted(column string) collectors.SQL { return collectors.SQL(pgx.Identifier{column}.Sanitize()) }

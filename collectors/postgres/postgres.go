@@ -1,0 +1,49 @@
+// Package postgres reads dead-letter tables and SQL signals. Every statement that holds SQL from the
+// configuration runs in a read-only transaction, with a timeout that the server enforces.
+package postgres
+
+import (
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+)
+
+type source struct {
+	letters *letterLane // nil without tables
+	signals *signalLane // nil without queries
+}
+
+// Open returns a source for the plan. It does no I/O.
+func Open(settings config.Postgres, plan collectors.Plan) (collectors.Source, error) {
+	specs, err := tableSpecs(plan)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{}
+	if len(specs) > 0 {
+		s.letters = newLetterLane(settings, plan, specs)
+	}
+	if len(plan.Queries) > 0 {
+		s.signals = newSignalLane(&session{settings: settings}, plan.Queries)
+	}
+	return s, nil
+}
+
+func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
+	lanes := map[collectors.Lane]collectors.Collector{}
+	if s.letters != nil {
+		lanes[collectors.LetterLane] = s.letters
+	}
+	if s.signals != nil {
+		lanes[collectors.SignalLane] = s.signals
+	}
+	return lanes
+}
+
+func (s *source) Close() {
+	if s.letters != nil {
+		s.letters.close()
+	}
+	if s.signals != nil {
+		s.signals.session.close()
+	}
+}

@@ -1,0 +1,121 @@
+package postgres
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+)
+
+const (
+	null collectors.SQL = "NULL"
+	// How much of an id or a reason, and of a column that a field names, is read.
+	shortText = 1024
+	longText  = 64 << 10
+)
+
+func sqlf(template string, parts ...any) collectors.SQL {
+	return collectors.SQL(fmt.Sprintf(template, parts...))
+}
+
+// position identifies a letter. A row that fails again later is another letter.
+func (l *layout) position() collectors.SQL {
+	return sqlf("hash_record_extended(ROW(%s), 0)", list(l.identity()...))
+}
+
+func (l *layout) identity() []collectors.SQL { return present(l.id, l.failedAt.sql) }
+
+func (l *layout) bucket() collectors.SQL { return sqlf("(%s & %d)", l.position(), buckets-1) }
+
+// version changes when a letter has to be read again. A condition may change its answer while the row does not.
+func (l *layout) version() collectors.SQL {
+	changing := []collectors.SQL{"xmin"}
+	if !l.versioned {
+		changing = present(l.retryCount, l.retryAfter.sql, text(l.reason, shortText))
+		for _, column := range l.fieldColumns {
+			changing = append(changing, text(quoted(column), shortText))
+		}
+	}
+	return sqlf("hash_record(ROW(%s))", list(slices.Concat(l.identity(), changing, present(l.conditions...))...))
+}
+
+// pendingRows is the FROM and WHERE of every query for letters.
+func (l *layout) pendingRows() string { return fmt.Sprintf("FROM %s WHERE %s", l.name, l.pending) }
+
+func (l *layout) digestSQL() string {
+	return fmt.Sprintf("SELECT %s, count(*), sum(%s) %s GROUP BY 1", l.bucket(), l.version(), l.pendingRows())
+}
+
+// The columns of letterColumns. The claimants' conditions follow, and then the columns that fields name.
+const (
+	positionAt = iota
+	versionAt
+	pendingAt
+	idAt
+	failedAt
+	reasonAt
+	retryCountAt
+	retryAfterAt
+	payloadAt
+	conditionsAt
+)
+
+// letterColumns is the select list that row.read takes.
+func (l *layout) letterColumns() string {
+	payload := text(l.payloadIfRead(), l.payloadLength())
+	if l.binaryPayload {
+		payload = sqlf("encode(substr(%s, 1, %d), 'hex')", l.payload, l.payloadLength())
+	}
+	columns := []collectors.SQL{
+		positionAt:   l.position(),
+		versionAt:    l.version(),
+		pendingAt:    l.pending + " IS TRUE",
+		idAt:         text(l.id, shortText),
+		failedAt:     epoch(l.failedAt.sql),
+		reasonAt:     cmp.Or(text(l.reason, shortText), null),
+		retryCountAt: cmp.Or(l.retryCount, null) + "::int8",
+		retryAfterAt: epoch(l.retryAfter.sql),
+		payloadAt:    payload,
+	}
+	for _, condition := range l.conditions {
+		columns = append(columns, cmp.Or(condition, "true")+" IS TRUE")
+	}
+	for _, column := range l.fieldColumns {
+		columns = append(columns, text(quoted(column), longText))
+	}
+	return list(columns...)
+}
+
+// payloadLength goes past the limit, so that a selector can tell that the payload was cut.
+func (l *layout) payloadLength() int {
+	return min(l.payloadBytes, 1<<30) + 2*message.RegistryPrefixBytes
+}
+
+func text(value collectors.SQL, characters int) collectors.SQL {
+	if value == "" {
+		return ""
+	}
+	return sqlf("left(%s::text, %d)", value, characters)
+}
+
+// epoch is a time in Unix seconds. One without a zone is taken to be in UTC.
+func epoch(time collectors.SQL) collectors.SQL {
+	if time == "" {
+		return null
+	}
+	return sqlf("date_part('epoch', %s)", time)
+}
+
+// at turns Unix seconds into the moment's own type, so that comparing the two can use an index.
+func (m moment) at(seconds string) collectors.SQL {
+	if m.zoneless {
+		return sqlf("(to_timestamp(%s) AT TIME ZONE 'UTC')", seconds)
+	}
+	return sqlf("to_timestamp(%s)", seconds)
+}
+
+func present(expressions ...collectors.SQL) []collectors.SQL {
+	return slices.DeleteFunc(slices.Clone(expressions), func(e collectors.SQL) bool { return e == "" })
+}
