@@ -8,8 +8,10 @@ import (
 )
 
 type source struct {
-	letters *letterLane // nil without tables
-	signals *signalLane // nil without queries
+	settings config.Postgres
+	plan     collectors.Plan
+	letters  *letterLane // nil without tables
+	signals  *signalLane // nil without queries
 }
 
 // Open returns a source for the plan. It does no I/O.
@@ -18,7 +20,7 @@ func Open(settings config.Postgres, plan collectors.Plan) (collectors.Source, er
 	if err != nil {
 		return nil, err
 	}
-	s := &source{}
+	s := &source{settings: settings, plan: plan}
 	if len(specs) > 0 {
 		s.letters = newLetterLane(settings, plan, specs)
 	}

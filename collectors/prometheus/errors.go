@@ -93,7 +93,7 @@ func explainRefusal(refusal *v1.Error) error {
 	case v1.ErrExec:
 		return queryError("the query failed while it ran: try it in Prometheus, which says why")
 	case v1.ErrBadResponse:
-		return errors.New("the answer is not from a Prometheus query API: check the url")
+		return errors.New("the answer is not from a Prometheus query API, or the query gives a string: check the url and the query")
 	default:
 		return errors.New("the server cannot answer queries now: its log says why")
 	}

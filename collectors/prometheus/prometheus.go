@@ -106,7 +106,8 @@ func (s *source) ask(ctx context.Context, query string) (float64, error) {
 	var options []v1.Option
 	if deadline, ok := ctx.Deadline(); ok {
 		// The server gives up first, so that a slow query is told from a server that is down.
-		options = append(options, v1.WithTimeout((time.Until(deadline) * 4 / 5).Truncate(time.Millisecond)))
+		// It takes only whole seconds in the form that the client writes.
+		options = append(options, v1.WithTimeout(max(time.Second, (time.Until(deadline)*4/5).Truncate(time.Second))))
 	}
 	// With no time given, the server uses its own clock.
 	answer, _, _, err := s.api.Query(ctx, query, time.Time{}, options...)
@@ -134,5 +135,5 @@ func single(answer model.Value) (float64, error) {
 			return float64(answer[0].Value), nil
 		}
 	}
-	return 0, queryError("the query gave a range, a histogram or a string: make it give one number")
+	return 0, queryError("the query gave a range or a histogram: make it give one number")
 }

@@ -83,7 +83,7 @@ func TestQueriesGiveOneNumberOrAreUnknown(t *testing.T) {
 		"vector(0) / 0":                "NaN",
 		"1 / 0":                        "infinity",
 		"vector(1)[5m:1m]":             "a range",
-		`"text"`:                       "a string",
+		`"text"`:                       "gives a string",
 		"sum(":                         "parse error",
 		two + " * on() " + two:         "failed while it ran",
 		"vector(time())[10000s:100ms]": "more than one number",
@@ -108,7 +108,7 @@ func TestQueriesGiveOneNumberOrAreUnknown(t *testing.T) {
 }
 
 func TestSlowQueryIsCancelledByTheServer(t *testing.T) {
-	const slow = "sum_over_time(sum_over_time(vector(1)[10h:1s])[10h:1s])"
+	const slow = "sum_over_time(sum(vector(time()))[5d:1s])"
 	server := promtest.New(t, promtest.Options{Flags: []string{"--query.timeout=1ms"}})
 	_, problems, err := open(t, config.Prometheus{URL: server.URL}, slow)(testserver.Patience)
 	if err != nil || !strings.Contains(problems[slow], "took too long") {

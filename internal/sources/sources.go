@@ -7,6 +7,8 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/jetstream"
 	"dlqwatch/collectors/kafka"
+	"dlqwatch/collectors/postgres"
+	"dlqwatch/collectors/prometheus"
 	"dlqwatch/internal/config"
 )
 
@@ -17,6 +19,10 @@ func Open(settings config.Source, plan collectors.Plan) (collectors.Source, erro
 		return kafka.Open(*settings.Kafka, plan)
 	case config.NATSSource:
 		return jetstream.Open(*settings.NATS, plan)
+	case config.PostgresSource:
+		return postgres.Open(*settings.Postgres, plan)
+	case config.PrometheusSource:
+		return prometheus.Open(*settings.Prometheus, plan)
 	default:
 		return nil, fmt.Errorf("there is no collector for a %s source", settings.Kind)
 	}
