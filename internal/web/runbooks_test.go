@@ -1,0 +1,43 @@
+package web_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"dlqwatch/docs"
+	"dlqwatch/rules"
+)
+
+func TestEveryPresetRuleHasItsRunbook(t *testing.T) {
+	page := get(t, showing(nil), "/runbooks")
+	for _, name := range rules.PresetNames() {
+		preset, _ := rules.FindPreset(name)
+		for rule := range preset.Rules(rules.Parameters{}) {
+			if !strings.Contains(page, `<h3 id="`+string(rule)+`">`) {
+				t.Errorf("%s of %s has no section in docs/runbooks.md", rule, name)
+			}
+		}
+	}
+}
+
+func TestEveryRunbookSaysWhatToLookAtAndWhatIsSafe(t *testing.T) {
+	for _, section := range strings.Split(docs.Runbooks, "\n### ")[1:] {
+		if title, _, _ := strings.Cut(section, "\n"); !strings.Contains(section, "- **Look at**") || !strings.Contains(section, "- **Safe:**") {
+			t.Errorf("%s lacks one of them", title)
+		}
+	}
+}
+
+func TestLinksIntoTheRunbooksLead(t *testing.T) {
+	o := showing(estate())
+	page := get(t, o, "/runbooks")
+	for _, found := range regexp.MustCompile(`href="(?:\./runbooks)?#([^"]+)"`).FindAllStringSubmatch(page+get(t, o, "/?family=booking-transitions"), -1) {
+		if !strings.Contains(page, `id="`+found[1]+`"`) {
+			t.Errorf("nothing has the id %s", found[1])
+		}
+	}
+	if found := regexp.MustCompile(`href="[^"]*\.md`).FindString(page); found != "" {
+		t.Errorf("%s leads to a page that the exporter does not serve", found)
+	}
+}
