@@ -101,7 +101,7 @@ func (s scrape) addAudit(l labels, findings []snapshot.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	results := map[snapshot.Result]int64{snapshot.Pass: 0, snapshot.Fail: 0, snapshot.Unknown: 0, snapshot.Waived: 0}
+	results := map[snapshot.Result]int64{snapshot.Pass: 0, snapshot.Fail: 0, snapshot.Unknown: 0, snapshot.Waived: 0, snapshot.Gap: 0}
 	for _, found := range findings {
 		results[found.Result]++
 		if found.Result == snapshot.Fail {

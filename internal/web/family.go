@@ -38,12 +38,20 @@ func newFamilyView(page frame, f *snapshot.Family, by filter) familyView {
 
 	findings := sorted(f.Findings, func(a, b snapshot.Finding) int { return findingState(a).compare(findingState(b)) })
 	passed, rest := split(findings, func(f snapshot.Finding) bool { return f.Result == snapshot.Pass })
+	// The rules with nothing to read are listed with the rules.
+	_, rest = split(rest, func(f snapshot.Finding) bool { return f.Result == snapshot.Gap })
 	describe := func(f snapshot.Finding) string { return string(f.Resource) + " " + f.Check }
 	view.Findings, view.Passed = list(by, rest, describe), list(by, passed, describe)
 
-	rules := sorted(f.Rules, func(a, b snapshot.Rule) int { return ruleState(a).compare(ruleState(b)) })
-	view.Inactive, view.Rules = split(rules, func(r snapshot.Rule) bool { return r.Inactive })
+	view.Inactive, view.Rules = split(sorted(f.Rules, worstRuleFirst), func(r snapshot.Rule) bool { return r.Inactive })
 	return view
+}
+
+func worstRuleFirst(a, b snapshot.Rule) int { return ruleState(a).compare(ruleState(b)) }
+
+func firing(f *snapshot.Family) []snapshot.Rule {
+	rules, _ := split(f.Rules, func(r snapshot.Rule) bool { return r.Firing })
+	return sorted(rules, worstRuleFirst)
 }
 
 // Crowded reports whether the page needs its filter.
@@ -127,7 +135,7 @@ func reasons(dlq snapshot.DLQ) []reason {
 	return all
 }
 
-func total(counts snapshot.TrafficCounts) (messages uint64) {
+func published(counts snapshot.TrafficCounts) (messages uint64) {
 	for _, n := range counts.Messages {
 		messages += n
 	}

@@ -80,7 +80,11 @@ func ago(now, then time.Time) string {
 	if then.IsZero() {
 		return "never"
 	}
-	return span(max(0, now.Sub(then).Round(time.Second).Seconds())) + " ago"
+	return lasted(now, then) + " ago"
+}
+
+func lasted(now, since time.Time) string {
+	return span(max(0, now.Sub(since).Round(time.Second).Seconds()))
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") + " UTC" }

@@ -1,9 +1,7 @@
 package web
 
 import (
-	"fmt"
 	"html/template"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,6 +15,8 @@ type measure struct {
 	// Value is empty when it is unknown, or when the family has nothing of its kind.
 	Value   template.HTML
 	Note    string
+	Zero    bool
+	Course  direction
 	Unknown bool
 	Stale   bool
 	// Tone is that of the worst firing rule on this measurement.
@@ -25,20 +25,24 @@ type measure struct {
 }
 
 func measures(f *snapshot.Family) []measure {
-	lag := level("Lag", f, func(t snapshot.Totals) *snapshot.Seconds { return t.Lag }, duration)
+	lag := level("Lag", f, func(t snapshot.Totals) *snapshot.Seconds { return t.Lag }, duration, lagNoise)
 	lag.Tone = firingOn(f, rules.LagSeconds, rules.LagMessages, rules.StalledSeconds)
 	lag.Stale = slices.ContainsFunc(f.Consumers, func(c snapshot.Consumer) bool { return c.Stale })
 	lag.Unknown = lag.Value == "" && (len(f.Consumers) > 0 || mayBeUnread(f, "stream/", "consumer/"))
-	if n := f.Totals.LagMessages; n != nil {
+	if n := f.Totals.LagMessages; n != nil && *n > 0 {
 		lag.Note = plural(int(*n), "message", "messages")
 	}
 
-	letters := level("Dead letters", f, func(t snapshot.Totals) *int64 { return t.DeadLetters }, number)
+	letters := level("Dead letters", f, func(t snapshot.Totals) *int64 { return t.DeadLetters }, number, 0.5)
 	letters.Tone = firingOn(f, rules.DLQArrivals, rules.DLQMessages)
 	if n := f.AffectedKeys; n != nil && *n > 0 {
 		letters.Note = plural(*n, "business key", "business keys")
 	}
-	oldest := level("Oldest letter", f, func(t snapshot.Totals) *snapshot.Seconds { return t.OldestAge }, duration)
+	oldest := level("Oldest letter", f, func(t snapshot.Totals) *snapshot.Seconds { return t.OldestAge }, duration, 1)
+	oldest.Course = "" // it rises for as long as the letter waits
+	if oldest.Zero && letters.Zero {
+		oldest.Value = "none"
+	}
 	oldest.Tone = firingOn(f, rules.DLQOldestAge)
 	for _, m := range []*measure{&letters, &oldest} {
 		m.Stale = slices.ContainsFunc(f.DLQs, func(d snapshot.DLQ) bool { return d.Stale })
@@ -70,19 +74,14 @@ func firingOn(f *snapshot.Family, signals ...rules.Signal) tone {
 	return worst.Tone
 }
 
-// history returns the trend and then the present value, with NaN for what was unknown.
-func history[N int64 | uint64 | snapshot.Seconds](f *snapshot.Family, pick func(snapshot.Totals) *N) []float64 {
-	values := make([]float64, 0, len(f.Trend)+1)
-	for _, point := range f.Trend {
-		values = append(values, asFloat(pick(point.Totals)))
-	}
-	return append(values, asFloat(pick(f.Totals)))
-}
+// lagNoise is how far a healthy consumer's lag wanders between polls, in seconds.
+const lagNoise = 10
 
-func level[N int64 | snapshot.Seconds](label string, f *snapshot.Family, pick func(snapshot.Totals) *N, show func(any) template.HTML) measure {
-	m := measure{Label: label, Trend: draw(history(f, pick))}
+func level[N quantity](label string, f *snapshot.Family, pick func(snapshot.Totals) *N, show func(any) template.HTML, noise float64) measure {
+	values := history(f, pick)
+	m := measure{Label: label, Trend: draw(values, noise), Course: course(f, values, noise)}
 	if value := pick(f.Totals); value != nil {
-		m.Value = show(value)
+		m.Value, m.Zero = show(value), *value == 0
 	}
 	return m
 }
@@ -93,48 +92,9 @@ func count(label string, f *snapshot.Family, pick func(snapshot.Totals) *uint64)
 	if value == nil {
 		return measure{Label: label}
 	}
-	totals := history(f, pick)
-	steps := make([]float64, len(totals)-1)
-	for i := range steps {
-		steps[i] = max(0, totals[i+1]-totals[i])
-	}
-	m := measure{Label: label, Value: number(value), Trend: draw(steps)}
-	if *value > 0 {
+	m := measure{Label: label, Value: number(value), Zero: *value == 0, Trend: draw(increments(history(f, pick)), 1)}
+	if !m.Zero {
 		m.Note = "since start"
 	}
 	return m
-}
-
-// sparkline is two SVG paths in a box 100 wide and 24 high, whose floor is 0.
-type sparkline struct{ Line, Area string }
-
-// draw leaves a gap where a value is NaN.
-func draw(values []float64) sparkline {
-	const width, floor, height = 100.0, 23.0, 21.0
-	if len(values) < 2 {
-		return sparkline{}
-	}
-	top := 1.0
-	for _, v := range values {
-		if v > top {
-			top = v
-		}
-	}
-	var line, area strings.Builder
-	for i, v := range values {
-		if math.IsNaN(v) {
-			continue
-		}
-		x, y := width*float64(i)/float64(len(values)-1), floor-height*v/top
-		if i == 0 || math.IsNaN(values[i-1]) {
-			fmt.Fprintf(&line, "M%.1f %.1f", x, y)
-			fmt.Fprintf(&area, "M%.1f %.0f", x, floor)
-		}
-		fmt.Fprintf(&line, "L%.1f %.1f", x, y)
-		fmt.Fprintf(&area, "L%.1f %.1f", x, y)
-		if i == len(values)-1 || math.IsNaN(values[i+1]) {
-			fmt.Fprintf(&area, "V%.0fZ", floor)
-		}
-	}
-	return sparkline{line.String(), area.String()}
 }

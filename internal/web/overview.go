@@ -16,12 +16,13 @@ type overview struct {
 	frame
 	Families  []*snapshot.Family // worst first
 	Summary   string
+	TrendSpan string
 	Sources   []snapshot.Source
 	Receivers []snapshot.Receiver
 }
 
 func newOverview(page frame, snap *snapshot.Snapshot) overview {
-	view := overview{frame: page, Sources: snap.Sources, Receivers: snap.Receivers}
+	view := overview{frame: page, Sources: snap.Sources, Receivers: snap.Receivers, TrendSpan: trendSpan(snap.Time, snap.Families...)}
 	view.Families = sorted(snap.Families, func(a, b *snapshot.Family) int {
 		return cmp.Or(familyState(a).compare(familyState(b)), cmp.Compare(criticalityRank(a), criticalityRank(b)))
 	})
@@ -75,7 +76,8 @@ type notice struct {
 // stalledAfter is the age at which a snapshot no longer shows the present. DlqwatchStalled has the same.
 const stalledAfter = 2 * time.Minute
 
-func notices(snap *snapshot.Snapshot, now time.Time) []notice {
+// notices leaves out, on the page of a family, the receivers and sources that cannot concern it.
+func notices(snap *snapshot.Snapshot, family *snapshot.Family, now time.Time) []notice {
 	var all []notice
 	add := func(holds bool, n notice) {
 		if holds {
@@ -84,10 +86,11 @@ func notices(snap *snapshot.Snapshot, now time.Time) []notice {
 	}
 	add(now.Sub(snap.Time) > stalledAfter, notice{toneCritical, "Evaluation has stopped.", "All of this is from " + ago(now, snap.Time) + ".", "DlqwatchStalled"})
 	for _, r := range snap.Receivers {
-		add(receiverState(r).Tone == toneError, notice{toneError, "Pages to " + r.Name + " are not getting through.", r.LastError, "DlqwatchCannotPage"})
+		used := family == nil || slices.ContainsFunc(family.Rules, func(rule snapshot.Rule) bool { return rule.Receiver == r.Name })
+		add(used && receiverState(r).Tone == toneError, notice{toneError, "Pages to " + r.Name + " are not getting through.", r.LastError, "DlqwatchCannotPage"})
 	}
 	for _, s := range snap.Sources {
-		add(sourceState(s).Tone == toneError, notice{toneUnknown, "Source " + string(s.Name) + " cannot be read.", s.Error, "DlqwatchSourceDown"})
+		add((family == nil || !family.Complete) && sourceState(s).Tone == toneError, notice{toneUnknown, "Source " + string(s.Name) + " cannot be read.", s.Error, "DlqwatchSourceDown"})
 	}
 	add(!snap.StateWritable, notice{toneError, "The state file cannot be written.", "Pages still go out, but a restart would forget what happened.", "DlqwatchCannotStore"})
 	add(!snap.ReloadSuccessful, notice{toneWarning, "The last reload failed.", "The old configuration keeps running.", "DlqwatchReloadFailed"})

@@ -26,7 +26,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
 		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryState": deliveryState,
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
-		"measures": measures, "reasons": reasons, "total": total, "positive": positive, "runbook": runbookAnchor,
+		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "trendSpan": trendSpan, "lasted": lasted, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -66,14 +66,13 @@ func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		render(w, http.StatusServiceUnavailable, "message", message{page, "dlqwatch has read nothing yet. This page will fill in by itself."})
 		return
 	}
-	page.Name, page.Time, page.Notices = snap.Name, snap.Time, notices(snap, time.Now())
-
 	query := r.URL.Query()
+	family := findFamily(snap, query.Get("family"))
+	page.Name, page.Time, page.Notices = snap.Name, snap.Time, notices(snap, family, time.Now())
 	if !query.Has("family") {
 		render(w, http.StatusOK, "overview", newOverview(page, snap))
 		return
 	}
-	family := findFamily(snap, query.Get("family"))
 	if family == nil {
 		page.Title = "No such family"
 		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + query.Get("family") + ". It may have been renamed, or belong to another shard."})

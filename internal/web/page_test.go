@@ -38,8 +38,8 @@ func says(t *testing.T, page string, inOrder ...string) {
 func TestOverviewHasTheWorstFirst(t *testing.T) {
 	says(t, words(t, estate(), "/"),
 		"Pages to finance are not getting through. PagerDuty answered 500", "Source orders cannot be read. connection refused",
-		"booking-transitions Critical", "booking-team", "dlq-growth",
-		"Lag 4m 5s 1,240 messages", "Dead letters 12", "9 business keys", "Oldest letter 1h 15m", "Replayed 36", "Version mismatch 4",
+		"booking-transitions Critical", "booking-team", "dlq-growth 1h 15m dlq-age 15m",
+		"Lag 4m 5s", "1,240 messages", "Dead letters 12 rising", "9 business keys", "Oldest letter 1h 15m", "Replayed 36", "Version mismatch 4",
 		"settlement-reconciliation Critical", "post-booking-case Unknown", "Dead letters unknown", "offer-publication Warning",
 		"quote-lifecycle OK", "canonical-change OK", "usage-governance OK", "Version mismatch not watched",
 		"orders postgres Down 1m 30s ago", "finance Failing")
@@ -58,7 +58,7 @@ func TestFamilyPageAnswersThePage(t *testing.T) {
 
 func TestUnknownAndStaleAreToldInWords(t *testing.T) {
 	says(t, words(t, estate(), "/?family=post-booking-case"),
-		"post-booking-case Unknown", "Dead letters unknown", "unreadable connection refused", "stale Pending unknown", "dlq-growth Unknown unknown")
+		"post-booking-case Unknown", "Dead letters unknown", "unreadable connection refused", "stale Pending unknown", "dlq-growth Unknown what it needs cannot be read unknown")
 
 	snap := estate()
 	snap.Families = snap.Families[1:2]
@@ -75,6 +75,15 @@ func TestTroubleWithDlqwatchIsOnEveryPage(t *testing.T) {
 	snap.StateWritable, snap.ReloadSuccessful, snap.Ready, snap.DryRun = false, false, false, true
 	for _, target := range []string{"/", "/?family=quote-lifecycle"} {
 		says(t, words(t, snap, target), "Evaluation has stopped", "state file cannot be written", "last reload failed", "Starting", "Dry run")
+	}
+}
+
+func TestAFamilyShowsOnlyTheTroubleThatConcernsIt(t *testing.T) {
+	for family, want := range map[string][2]bool{"booking-transitions": {false, false}, "post-booking-case": {true, false}, "settlement-reconciliation": {false, true}} {
+		page := words(t, estate(), "/?family="+family)
+		if got := [2]bool{strings.Contains(page, "Source orders cannot"), strings.Contains(page, "Pages to finance")}; got != want {
+			t.Errorf("%s shows the source and the receiver: %v, want %v", family, got, want)
+		}
 	}
 }
 

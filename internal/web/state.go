@@ -100,8 +100,6 @@ func findingState(finding snapshot.Finding) state {
 		return state{toneError, "Fail"}
 	case snapshot.Waived:
 		return state{toneHeld, "Waived"}
-	case snapshot.Gap:
-		return state{toneIdle, "Gap"}
 	}
 	return stateUnknown
 }

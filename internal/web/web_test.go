@@ -102,8 +102,8 @@ func TestStatusIsTheSnapshot(t *testing.T) {
 	if diff := cmp.Diff(snap, decode[*snapshot.Snapshot](t, []byte(body)), cmpopts.IgnoreFields(snapshot.Rule{}, "InSeconds"), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-snapshot +JSON):\n%s", diff)
 	}
-	if !strings.Contains(body, `"dlq_messages":null`) {
-		t.Error("an unknown total is not null")
+	if !strings.Contains(body, `"dlq_messages":null`) || !strings.Contains(body, `"incidents":[]`) {
+		t.Error("an unknown total is not null, or an empty list not []")
 	}
 }
 

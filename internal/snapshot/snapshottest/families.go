@@ -140,6 +140,7 @@ func (c clock) settlement() *snapshot.Family {
 		Source: "main", Name: "settlement-dlq", Messages: new(int64(2)), OldestAge: seconds(130), Reasons: map[string]int64{"LedgerLocked": 2},
 		RetryDue: new(int64(1)), RetryOverdue: seconds(20), RetryExhausted: new(int64(0)), Arrivals: 2,
 	}}
+	f.Rules[dlqGrowth].Receiver = "finance"
 	c.fire(&f.Rules[dlqGrowth], 2, 130*time.Second)
 	f.Incidents = []snapshot.Incident{{
 		DedupKey: "dlqwatch/prod-eu/settlement-reconciliation/dlq-growth", Rule: "dlq-growth", Severity: "critical",
