@@ -63,10 +63,11 @@ func TestPromtool(t *testing.T) {
 }
 
 func TestEveryAlertHasAQuietAndAFiringCase(t *testing.T) {
-	var cases string
+	var files []string
 	for _, path := range caseFiles(t) {
-		cases += read(t, path)
+		files = append(files, read(t, path))
 	}
+	cases := strings.Join(files, "")
 	for _, a := range alerts(t) {
 		selector := `ALERTS{alertname="` + a.Name + `", alertstate="firing"}`
 		if !strings.Contains(cases, selector+"', exp_samples: []") || !strings.Contains(cases, "expr: "+selector+"\n") {

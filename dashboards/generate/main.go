@@ -49,6 +49,7 @@ type row struct {
 }
 
 func (b board) json() ([]byte, error) {
+	//nolint:staticcheck // Grafana 10 cannot import the schema that replaces this one.
 	builder := dashboard.NewDashboardBuilder(b.title).Uid(b.uid).Description(b.about).Tags([]string{tag}).
 		Time("now-1h", "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("dlqwatch").Type(dashboard.DashboardLinkTypeDashboards).

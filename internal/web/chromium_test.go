@@ -29,9 +29,8 @@ type params map[string]any
 
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
-	// The profile is not in t.TempDir, whose removal fails the test if a child of Chromium is still writing.
 	path := testserver.Chromium.Require(t)
-	profile, err := os.MkdirTemp("", "dlqwatch-chromium-")
+	profile, err := os.MkdirTemp("", "dlqwatch-chromium-") //nolint:usetesting // Removing t.TempDir fails the test if a child of Chromium still writes.
 	testserver.Check(t, err)
 	theirCommands, commands, err := os.Pipe()
 	testserver.Check(t, err)

@@ -8,10 +8,10 @@ import (
 	"dlqwatch/internal/snapshot"
 )
 
-func consumer(source collectors.SourceName, stream, name string, lag int64, age snapshot.Seconds) snapshot.Consumer {
+func consumer(stream, name string, lag int64, age snapshot.Seconds) snapshot.Consumer {
 	return snapshot.Consumer{
-		Source: source, Stream: stream, Name: name,
-		LagMessages: &lag, Lag: &age, Stalled: seconds(0), Members: new(2), Expired: new(int64(0)),
+		Source: "main", Stream: stream, Name: name,
+		LagMessages: &lag, Lag: &age, Stalled: new(snapshot.Seconds(0)), Members: new(2), Expired: new(int64(0)),
 	}
 }
 
@@ -30,9 +30,9 @@ func (c clock) quiet(name collectors.Family, criticality, owner string) *snapsho
 func plain(name collectors.Family, criticality, owner string) *snapshot.Family {
 	return &snapshot.Family{
 		Name: name, Class: "domain", Criticality: criticality, Owner: owner, Complete: true, AffectedKeys: new(0),
-		Totals:    snapshot.Totals{LagMessages: new(int64(3)), Lag: seconds(0.4), DeadLetters: new(int64(0)), OldestAge: seconds(0), Replayed: new(uint64(0))},
-		DLQs:      []snapshot.DLQ{{Source: "events", Name: "DLQ", Messages: new(int64(0)), OldestAge: seconds(0)}},
-		Consumers: []snapshot.Consumer{{Source: "events", Stream: "EVENTS", Name: string(name), LagMessages: new(int64(3)), Lag: seconds(0.4), Stalled: seconds(0)}},
+		Totals:    snapshot.Totals{LagMessages: new(int64(3)), Lag: new(snapshot.Seconds(0.4)), DeadLetters: new(int64(0)), OldestAge: new(snapshot.Seconds(0)), Replayed: new(uint64(0))},
+		DLQs:      []snapshot.DLQ{{Source: "events", Name: "DLQ", Messages: new(int64(0)), OldestAge: new(snapshot.Seconds(0))}},
+		Consumers: []snapshot.Consumer{{Source: "events", Stream: "EVENTS", Name: string(name), LagMessages: new(int64(3)), Lag: new(snapshot.Seconds(0.4)), Stalled: new(snapshot.Seconds(0))}},
 		Rules: []snapshot.Rule{
 			blind:     {Name: "blind", Severity: "error", Receiver: "oncall", Test: "blind_seconds above 2m", Value: new(0.0), InSeconds: true},
 			dlqAge:    {Name: "dlq-age", Severity: "error", Receiver: "oncall", Test: "dlq_oldest_age_seconds above 1h", Value: new(0.0), InSeconds: true},
@@ -51,17 +51,17 @@ func (c clock) booking() *snapshot.Family {
 	f.RunbookURL, f.DashboardURL = "https://wiki.example.com/booking", "https://grafana.example.com/d/dlqwatch-family?var-family=booking-transitions"
 	f.AffectedKeys, f.Totals = new(9), totals(1240, 245, 12, 4500, 36, 4)
 	f.DLQs = []snapshot.DLQ{{
-		Source: "main", Name: "booking.events-dlt", Messages: new(int64(12)), OldestAge: seconds(4500), ExpiresIn: seconds(600300),
+		Source: "main", Name: "booking.events-dlt", Messages: new(int64(12)), OldestAge: new(snapshot.Seconds(4500)), ExpiresIn: new(snapshot.Seconds(600300)),
 		FillRatio: new(0.25), Reasons: map[string]int64{"SupplierTimeoutError": 8, "DeserializationException": 3, "other": 1},
 		Arrivals: 15, FailedReplays: 1,
 	}}
-	projector := consumer("main", "booking.events", "booking-projector", 1200, 245)
-	projector.Stalled, projector.Unsupported, projector.Mismatched = seconds(180), new(int64(4)), new(uint64(4))
+	projector := consumer("booking.events", "booking-projector", 1200, 245)
+	projector.Stalled, projector.Unsupported, projector.Mismatched = new(snapshot.Seconds(180)), new(int64(4)), new(uint64(4))
 	projector.Backlog = []snapshot.BacklogGroup{
 		{EventType: "booking.confirmed", Producer: "checkout", Messages: 12, Age: 245},
 		{EventType: "booking.created", Producer: "checkout", Messages: 1188, Age: 230},
 	}
-	f.Consumers = []snapshot.Consumer{consumer("main", "booking.events", "booking-mailer", 40, 3), projector}
+	f.Consumers = []snapshot.Consumer{consumer("booking.events", "booking-mailer", 40, 3), projector}
 	f.Streams = []snapshot.Stream{{Source: "main", Name: "booking.events", Untraced: 1, Traffic: c.traffic()}}
 	f.Replayed = []snapshot.Replayed{{Source: "main", Via: snapshot.ViaDLQ, Messages: 3}, {Source: "main", Via: snapshot.ViaMarker, Messages: 33}}
 	f.Signals = []snapshot.Signal{{Name: "confirmed_failures", Events: new(uint64(1))}, {Name: "unknown_state_backlog", Level: new(2.0)}}
@@ -111,7 +111,7 @@ func (c clock) bookingVerdicts(f *snapshot.Family) {
 func (c clock) offers() *snapshot.Family {
 	f := plain("offer-publication", "high", "offers-team")
 	f.Totals = totals(48210, 410, 0, 0, c.count(20), 0)
-	f.Consumers = []snapshot.Consumer{consumer("main", "offers", "old-export", 210, 90000), consumer("main", "offers", "search-indexer", 48000, 410)}
+	f.Consumers = []snapshot.Consumer{consumer("offers", "old-export", 210, 90000), consumer("offers", "search-indexer", 48000, 410)}
 	f.Consumers[0].Dormant, f.Consumers[0].Members = true, new(0)
 	f.Replayed = []snapshot.Replayed{{Source: "main", Via: snapshot.ViaRewind, Messages: c.count(20)}}
 	c.fire(&f.Rules[lagAge], 410, 4*time.Minute)
@@ -137,8 +137,8 @@ func (c clock) settlement() *snapshot.Family {
 	f := plain("settlement-reconciliation", "maximal", "finance-team")
 	f.AffectedKeys, f.Totals = new(2), totals(3, 0.4, 2, 130, 0, 0)
 	f.DLQs = []snapshot.DLQ{{
-		Source: "main", Name: "settlement-dlq", Messages: new(int64(2)), OldestAge: seconds(130), Reasons: map[string]int64{"LedgerLocked": 2},
-		RetryDue: new(int64(1)), RetryOverdue: seconds(20), RetryExhausted: new(int64(0)), Arrivals: 2,
+		Source: "main", Name: "settlement-dlq", Messages: new(int64(2)), OldestAge: new(snapshot.Seconds(130)), Reasons: map[string]int64{"LedgerLocked": 2},
+		RetryDue: new(int64(1)), RetryOverdue: new(snapshot.Seconds(20)), RetryExhausted: new(int64(0)), Arrivals: 2,
 	}}
 	f.Rules[dlqGrowth].Receiver = "finance"
 	c.fire(&f.Rules[dlqGrowth], 2, 130*time.Second)

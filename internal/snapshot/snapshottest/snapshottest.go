@@ -41,7 +41,7 @@ func Crowd(now time.Time, consumers int) *snapshot.Snapshot {
 	family.Consumers = nil
 	for i := range consumers {
 		stream, name := fmt.Sprintf("stream-%03d", i/20), fmt.Sprintf("consumer-%05d", i)
-		family.Consumers = append(family.Consumers, consumer("main", stream, name, int64(i), snapshot.Seconds(i)/8))
+		family.Consumers = append(family.Consumers, consumer(stream, name, int64(i), snapshot.Seconds(i)/8))
 	}
 	snap.Families = []*snapshot.Family{family}
 	return snap
@@ -77,8 +77,6 @@ func scaled[N int64 | uint64 | snapshot.Seconds](value *N, by float64) *N {
 	}
 	return new(N(float64(*value) * by))
 }
-
-func seconds(s snapshot.Seconds) *snapshot.Seconds { return &s }
 
 func totals(lag int64, lagAge snapshot.Seconds, letters int64, oldest snapshot.Seconds, replayed, mismatched uint64) snapshot.Totals {
 	return snapshot.Totals{LagMessages: &lag, Lag: &lagAge, DeadLetters: &letters, OldestAge: &oldest, Replayed: &replayed, Mismatched: &mismatched}
