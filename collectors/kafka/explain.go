@@ -33,6 +33,8 @@ var (
 func (c *cluster) explain(err error) error {
 	remote, _ := errors.AsType[*net.OpError](err)
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return refusedLogin(c.settings.SASL)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
