@@ -14,7 +14,7 @@ import (
 	"dlqwatch/internal/testserver/pagerdutytest"
 )
 
-var seeds = flag.Uint64("seeds", 60, "how many random timelines to run")
+var seeds = flag.Uint64("seeds", 100, "how many random timelines to run")
 
 // chaos is one random timeline of one family, watched by one or two replicas.
 type chaos struct {
@@ -79,7 +79,7 @@ func (c *chaos) run() {
 
 func (c *chaos) act(p *process) string {
 	who := fmt.Sprint("replica ", slices.Index(c.processes, p), " ")
-	switch c.random.IntN(20) {
+	switch c.random.IntN(22) {
 	case 0, 1, 2:
 		return c.writeLetter()
 	case 3, 4:
@@ -120,6 +120,13 @@ func (c *chaos) act(p *process) string {
 	case 13:
 		c.calm()
 		return "all is mended"
+	case 14, 15:
+		// Chance alone seldom leaves a resolve in the outbox when the next thing happens.
+		c.redrive("booking")
+		c.wait(59 * second)
+		c.pagerduty.Fail(pagerdutytest.Fault{Status: outages["500"].Status, Times: 4})
+		c.wait(2 * second)
+		return "a redrive, whose resolve fails"
 	default:
 		d := pick(c, second, 5*second, 30*second, 59*second, 61*second, 3*minute, 16*minute, 65*minute)
 		c.wait(d)
