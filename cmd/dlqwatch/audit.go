@@ -34,7 +34,7 @@ func (c *auditCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	findings, err := auditOnce(ctx, cfg)
+	findings, err := auditOnce(ctx, cfg, g.logger())
 	if err != nil {
 		return err
 	}
@@ -57,13 +57,13 @@ func (c *auditCommand) Run(ctx context.Context, g *globals) error {
 	return nil
 }
 
-func auditOnce(ctx context.Context, cfg *config.Config) ([]snapshot.Finding, error) {
-	log := slog.New(slog.DiscardHandler) // whatever goes wrong is in a finding
+func auditOnce(ctx context.Context, cfg *config.Config, log *slog.Logger) ([]snapshot.Finding, error) {
 	var auditor audit.Auditor
 	findings, letters := auditor.Run(ctx, cfg, log), &snapshot.Snapshot{}
 	if shared := auditor.SharedDLQs(); shared != nil {
 		var err error
-		if letters, err = engine.Once(ctx, shared, log, nil); err != nil {
+		// What the engine would log is in the findings.
+		if letters, err = engine.Once(ctx, shared, slog.New(slog.DiscardHandler), nil); err != nil {
 			return nil, err
 		}
 	}

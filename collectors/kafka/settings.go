@@ -113,8 +113,9 @@ func (c *client) topicConfigs(ctx context.Context, topics []*topic) map[string]t
 	ctx, cancel := halfOf(ctx)
 	defer cancel()
 	response, err := request.RequestWith(ctx, c.conn)
+	unanswered := topicConfig{topicSettings: topicSettings{err: c.explain(cmp.Or(err, errUnanswered))}}
 	for _, t := range topics {
-		configs[t.name] = topicConfig{topicSettings: topicSettings{err: cmp.Or(c.explain(err), errUnanswered)}}
+		configs[t.name] = unanswered
 	}
 	if response != nil {
 		for _, answer := range response.Resources {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 
 	"dlqwatch/collectors"
@@ -19,7 +20,12 @@ import (
 // timeouts is the deadline of a description, in the source's timeouts: it asks more than a poll, and connects first.
 const timeouts = 2
 
-var errIndescribable = errors.New("this kind of source does not tell its settings")
+var (
+	errIndescribable = errors.New("this kind of source does not tell its settings")
+	errFault         = errors.New("a fault in dlqwatch stopped the reading: please report it, with the stack from the log")
+)
+
+type opener func(config.Source, collectors.Plan) (collectors.Source, error)
 
 // description is all that one source told.
 type description struct {
@@ -45,7 +51,7 @@ func (a *Auditor) Run(ctx context.Context, cfg *config.Config, log *slog.Logger)
 			plan.Log = log.With("source", plan.Source)
 			told := &description{}
 			a.last[plan.Source] = told
-			asking.Go(func() { told.Settings, told.err = a.describe(ctx, plan) })
+			asking.Go(func() { told.Settings, told.err = a.describe(ctx, plan, sources.Open) })
 		}
 	}
 	asking.Wait()
@@ -56,8 +62,15 @@ func (a *Auditor) harms(source collectors.SourceName) bool {
 	return a.last[source] != nil && errors.Is(a.last[source].err, collectors.ErrHarmful)
 }
 
-func (a *Auditor) describe(ctx context.Context, plan collectors.Plan) (collectors.Settings, error) {
-	source, err := sources.Open(a.config.Sources[plan.Source], plan)
+func (a *Auditor) describe(ctx context.Context, plan collectors.Plan, open opener) (_ collectors.Settings, err error) {
+	defer func() {
+		// A fault in the audit must not end the process that pages.
+		if fault := recover(); fault != nil {
+			plan.Log.Error("Describing a source panicked", "panic", fault, "stack", string(debug.Stack()))
+			err = errFault
+		}
+	}()
+	source, err := open(a.config.Sources[plan.Source], plan)
 	if err != nil {
 		return collectors.Settings{}, err
 	}
