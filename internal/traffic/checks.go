@@ -24,7 +24,21 @@ type checks struct {
 	order           order
 	skipped         time.Time
 	lastMessage     uint64 // so that a message that two entries of the family take is checked once
+
+	queue  []queued
+	warmth uint32
 }
+
+// queued is a message that waits to be compared. Nearly every look-up in a large table misses the processor's cache;
+// those of a batch are started together, so that it waits for memory once and not for each.
+type queued struct {
+	read          time.Time
+	id, operation digest
+	step          step // without a key when the message has no place in an order
+	into          *counts
+}
+
+const batchMessages = 32
 
 // window is when the two tables of a recent were started.
 type window struct{ young, old time.Time }
@@ -43,32 +57,57 @@ func newChecks(envelope *message.Envelope, caps limits.Limits, now time.Time) ch
 	}
 }
 
-func (c *checks) checkDuplicates(now time.Time, fields *message.Fields, into *counts) {
+func (c *checks) add(m *queued) {
+	if c.queue = append(c.queue, *m); len(c.queue) == batchMessages {
+		c.flush()
+	}
+}
+
+// flush comes before anything that reads the counts or the tables.
+func (c *checks) flush() {
+	for i := range c.queue {
+		m := &c.queue[i]
+		c.warmth += c.ids.warm(m.id) + c.operations.warm(m.operation) + c.order.keys.warm(m.step.key)
+	}
+	for i := range c.queue {
+		m := &c.queue[i]
+		c.checkDuplicates(m)
+		switch {
+		case !c.byOrder:
+		case m.step.key.absent():
+			m.into.uncheckedOrder++
+		case c.order.follow(m.read, m.step):
+			m.into.late++
+		}
+	}
+	c.queue = c.queue[:0]
+}
+
+func (c *checks) checkDuplicates(m *queued) {
 	if c.ids.full() || c.operations.full() {
 		c.ids.turn()
 		c.operations.turn()
-		c.window.turn(now)
+		c.window.turn(m.read)
 	}
-	lacksID := c.byID && len(fields.ID) == 0
-	repeated := len(fields.ID) > 0 && repeats(&c.ids, fields.ID, fields.Replayed)
+	lacksID := c.byID && m.id.absent()
+	repeated := !m.id.absent() && repeats(&c.ids, m.id, m.step.replayed)
 	switch {
 	case lacksID:
-		into.uncheckedIDs++
+		m.into.uncheckedIDs++
 	case repeated:
-		into.duplicateEvents++
+		m.into.duplicateEvents++
 	}
 	switch {
 	case !c.byOperation:
-	case lacksID || len(fields.Operation) == 0:
-		into.uncheckedOperations++
-	case repeats(&c.operations, fields.Operation, fields.Replayed) && !repeated:
-		into.duplicateOperations++
+	case lacksID || m.operation.absent():
+		m.into.uncheckedOperations++
+	case repeats(&c.operations, m.operation, m.step.replayed) && !repeated:
+		m.into.duplicateOperations++
 	}
 }
 
 // repeats remembers replayed values apart, so that a live message only ever repeats a live one.
-func repeats(seen *recent[struct{}], value []byte, replayed bool) bool {
-	hash := digestOf(value)
+func repeats(seen *recent[struct{}], hash digest, replayed bool) bool {
 	if replayed {
 		_, known := seen.touch(hash.twin())
 		return known || seen.get(hash) != nil
@@ -78,6 +117,7 @@ func repeats(seen *recent[struct{}], value []byte, replayed bool) bool {
 }
 
 func (c *checks) skip(now time.Time) {
+	c.flush()
 	c.skipped = now
 	c.order.skip(now)
 }

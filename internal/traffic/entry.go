@@ -78,33 +78,25 @@ func (e *entry) check(now time.Time, partition int32, m *message.Message, fields
 			e.signals[i]++
 		}
 	}
-	e.checks.checkDuplicates(now, fields, found)
-	if !e.checks.byOrder {
-		return
+	next := queued{read: now, id: digestOf(fields.ID), operation: digestOf(fields.Operation), into: found}
+	next.step.replayed = fields.Replayed
+	if e.checks.byOrder && len(fields.Key) > 0 {
+		e.place(&next.step, partition, m, fields)
 	}
-	switch s, placed := e.stepOf(partition, m, fields); {
-	case !placed:
-		found.uncheckedOrder++
-	case e.checks.order.follow(now, s):
-		found.late++
-	}
+	e.checks.add(&next)
 }
 
-func (e *entry) stepOf(partition int32, m *message.Message, fields *message.Fields) (step, bool) {
-	if len(fields.Key) == 0 {
-		return step{}, false
-	}
-	s := step{key: digestOf(fields.Key), counted: fields.HasSequence, replayed: fields.Replayed}
-	s.sequence, s.partition = fields.Sequence, uint16(partition)
+// place puts a message in the order of its key: by its sequence, else by its time, else not at all.
+func (e *entry) place(s *step, partition int32, m *message.Message, fields *message.Fields) {
+	s.partition = uint16(partition)
 	if hasStamp(m) {
 		s.stamp = uint32(m.Time.UnixMilli())
 	}
-	if s.counted {
-		return s, true
+	if fields.HasSequence {
+		s.key, s.sequence, s.counted = digestOf(fields.Key), fields.Sequence, true
+	} else if at := e.timing.Read(m).Time; !at.IsZero() {
+		s.key, s.sequence = digestOf(fields.Key).twin(), at.UnixMicro()
 	}
-	at := e.timing.Read(m).Time
-	s.key, s.sequence = s.key.twin(), at.UnixMicro()
-	return s, !at.IsZero()
 }
 
 // takeCounts turns the counts by kind into counts by version and mismatches.
@@ -138,6 +130,7 @@ func (e *entry) countMismatch(found collectors.Mismatch) {
 }
 
 func (e *entry) report(now time.Time) collectors.Traffic {
+	e.checks.flush()
 	traffic := collectors.Traffic{
 		Family:     e.watch.Family,
 		Stream:     e.name,

@@ -122,6 +122,7 @@ func (s *Stream) Reset() {
 	clear(s.next)
 	s.consumers = nil
 	for _, e := range s.entries {
+		e.checks.flush()
 		*e.checks = newChecks(e.watch.Envelope, s.caps, s.now)
 		e.memory.clear()
 	}

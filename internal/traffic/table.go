@@ -2,16 +2,21 @@ package traffic
 
 import "hash/maphash"
 
-// digest stands for an id, an operation or a key. With 64 bits, a busy stream would show a false duplicate about once
-// in 50 years; 96 put that out of reach, and the random seeds keep a producer from choosing values that collide.
-type digest struct{ place, high, low uint32 } // low is never 0
+// digest stands for an id, an operation or a key. With 64 bits, 10,000 messages a second would show a false duplicate
+// once in 60 years; 96 put that out of reach. Random seeds keep a producer from choosing values that collide.
+type digest struct{ place, high, low uint32 } // the zero digest stands for none
 
 var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 func digestOf(value []byte) digest {
+	if len(value) == 0 {
+		return digest{}
+	}
 	wide := maphash.Bytes(seeds[1], value)
 	return digest{uint32(maphash.Bytes(seeds[0], value)), uint32(wide >> 32), max(1, uint32(wide))}
 }
+
+func (d digest) absent() bool { return d.low == 0 }
 
 // twin is a second digest of the same value, for keeping two things about it in one table.
 func (d digest) twin() digest { return digest{^d.place, ^d.high, d.low} }
@@ -27,7 +32,7 @@ type slot[V any] struct {
 	hash  digest
 }
 
-func (s *slot[V]) free() bool { return s.hash.low == 0 }
+func (s *slot[V]) free() bool { return s.hash.absent() }
 
 const firstSlots = 64
 
@@ -47,6 +52,16 @@ func (t *table[V]) probe(hash digest) *slot[V] {
 			i = 0
 		}
 	}
+}
+
+// warm loads the start of a probe into the processor's cache. The caller keeps the result, or the loads are optimised away.
+func (t *table[V]) warm(hash digest) uint32 {
+	const usualProbes = 4
+	if t.used == 0 {
+		return 0
+	}
+	i := t.home(hash)
+	return t.slots[i].hash.low + t.slots[min(i+usualProbes, len(t.slots)-1)].hash.low
 }
 
 func (t *table[V]) get(hash digest) *V {
@@ -94,6 +109,8 @@ func (r *recent[V]) turn() {
 	clear(r.old.slots)
 	r.young, r.old = table[V]{slots: r.old.slots}, r.young
 }
+
+func (r *recent[V]) warm(hash digest) uint32 { return r.young.warm(hash) + r.old.warm(hash) }
 
 func (r *recent[V]) get(hash digest) *V {
 	if value := r.young.get(hash); value != nil {
