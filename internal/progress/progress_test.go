@@ -1,6 +1,7 @@
 package progress_test
 
 import (
+	"encoding/hex"
 	"testing"
 	"time"
 
@@ -108,4 +109,19 @@ func FuzzDamagedEntry(f *testing.F) {
 			t.Errorf("entry %x gave %+v", entry, got)
 		}
 	})
+}
+
+// The encoding is the state format. A change here needs a new format version, and code that reads this one.
+func TestTheStoredEncodingIsTheReleasedOne(t *testing.T) {
+	const released = "06" + "02" + "809efb9aed68" + // life, active, time of the rewind
+		"00" + "50" + "78" + "00" + "809efb9aed68" + // partition, next, span to read again, settled, stuck since
+		"04" + "12" + "00" + "00" + "00"
+	seen := func(first progress.Position) progress.Observation {
+		return progress.Observation{Life: 3, Active: true, Positions: []progress.Position{first, caughtUp(2, 9)}}
+	}
+	_, entry := progress.Advance(nil, seen(caughtUp(0, 100)), start)
+	_, entry = progress.Advance(entry, seen(behind(0, 40)), start)
+	if got := hex.EncodeToString(entry); got != released {
+		t.Errorf("the entry is %s, want %s", got, released)
+	}
 }

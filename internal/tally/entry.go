@@ -67,7 +67,9 @@ func newEntry(watch *collectors.DLQWatch, store *Store, key string, caps limits.
 func (e *entry) add(now time.Time, l *Letter, room bool) {
 	outside := e.watch.ResolvedBy != "" && l.Outside != nil && l.Outside(e.watch.ResolvedBy)
 	if r, held := e.ledgers[l.At.Partition].find(l.At.Offset, l.At.Offset); held {
-		e.describe(l, r, r.failed, outside)
+		if !e.newest.has(l.At) {
+			e.describe(l, r, r.failed, kind{reason: e.reason(l), outside: outside})
+		}
 		return
 	}
 	failed, bySight := e.failureTime(now, l)
@@ -88,11 +90,14 @@ func (e *entry) add(now time.Time, l *Letter, room bool) {
 	if a := e.absences[l.At.Partition].at(l.At.Offset); a != nil && l.Novelty != Fresh {
 		a.found++
 	}
-	r := e.hold(l, failed, outside, room)
-	if arrived {
-		e.describe(l, r, tickOf(now), outside)
-	} else {
-		e.describe(l, r, r.failed, outside)
+	of := kind{e.reason(l), matchSignals(e.watch.Signals, l.Message), outside}
+	r := e.hold(l, failed, of, room)
+	switch {
+	case e.overflowed && e.newest.has(l.At):
+	case arrived:
+		e.describe(l, r, tickOf(now), of)
+	default:
+		e.describe(l, r, r.failed, of)
 	}
 }
 
@@ -151,7 +156,7 @@ func (e *entry) rememberID(l *Letter, arrived bool) {
 	}
 }
 
-func (e *entry) hold(l *Letter, failed time.Time, outside, room bool) record {
+func (e *entry) hold(l *Letter, failed time.Time, of kind, room bool) record {
 	r := record{offset: l.At.Offset, times: times{tickOf(failed), tickOf(failed)}}
 	if hasStamp(l.Message) {
 		r.stamp = min(r.failed, tickOf(l.Message.Time))
@@ -164,7 +169,7 @@ func (e *entry) hold(l *Letter, failed time.Time, outside, room bool) record {
 		r.key = collectors.KeyHash(max(1, xxhash.Sum64(value)))
 		e.queueKey(&e.keysIn, r.key)
 	}
-	r.kind = e.kinds.add(kind{e.reason(l), matchSignals(e.watch.Signals, l.Message), outside})
+	r.kind = e.kinds.add(of)
 	if e.ledgers[l.At.Partition] == nil {
 		e.ledgers[l.At.Partition] = &ledger{}
 	}
@@ -182,7 +187,7 @@ func (e *entry) reason(l *Letter) string {
 	return reason
 }
 
-func (e *entry) describe(l *Letter, r record, arrived tick, outside bool) {
+func (e *entry) describe(l *Letter, r record, arrived tick, of kind) {
 	order := rank{arrived, r.failed, l.At}
 	if !e.newest.wants(order) {
 		return
@@ -195,12 +200,12 @@ func (e *entry) describe(l *Letter, r record, arrived tick, outside bool) {
 	if where == "" && e.store.Word != nil {
 		where = e.store.Word(l.At)
 	}
-	e.newest.add(described{order, r.stamp, outside, collectors.Letter{
+	e.newest.add(described{order, r.stamp, of.outside, collectors.Letter{
 		Position: message.Clean(where, 2*e.labelBytes),
 		FailedAt: r.failed.time(),
 		Key:      text(e.watch.Envelope.Key),
 		Type:     text(e.watch.Envelope.Type),
-		Reason:   message.Clean(e.reason(l), e.labelBytes),
+		Reason:   message.Clean(of.reason, e.labelBytes),
 		Origin:   text(e.watch.Failure.Origin),
 	}})
 }

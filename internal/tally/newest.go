@@ -38,7 +38,7 @@ func (n *newest) has(at Position) bool {
 
 func (n *newest) wants(r rank) bool {
 	full := len(n.letters) >= n.listed*keptPerListed
-	return n.listed > 0 && (!full || newerFirst(r, n.letters[len(n.letters)-1].rank) < 0) && !n.has(r.at)
+	return n.listed > 0 && (!full || newerFirst(r, n.letters[len(n.letters)-1].rank) < 0)
 }
 
 func (n *newest) add(d described) {
