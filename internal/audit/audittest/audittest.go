@@ -25,7 +25,7 @@ func Config(tb testing.TB, format string, args ...any) *config.Config {
 // Run audits a configuration once.
 func Run(tb testing.TB, cfg *config.Config) Findings {
 	tb.Helper()
-	return new(audit.Auditor).Run(tb.Context(), cfg, slog.New(slog.DiscardHandler))
+	return new(audit.Auditor).Run(tb.Context(), cfg, slog.New(slog.NewTextHandler(tb.Output(), nil)))
 }
 
 // Findings is the outcome of an audit.
