@@ -118,6 +118,9 @@ func (s *session) result(ctx context.Context, sql string, args []any, read func(
 	}
 	batch.Queue(limitsSQL, milliseconds(timeout), milliseconds(min(cmp.Or(s.lockWait, lockTimeout), timeout/2)))
 	batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {
+		if err := rows.Err(); err != nil {
+			return err // a refused statement has no result to look at
+		}
 		err := read(rows)
 		if err != nil && rows.Next() {
 			_ = s.conn.PgConn().Conn().Close()
