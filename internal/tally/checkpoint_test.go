@@ -231,3 +231,7 @@ func FuzzDamagedCheckpoint(f *testing.F) {
 		expect(t, p.poll()["booking"], 1, events{DealtWith: 1})
 	})
 }
+
+func TestNoveltiesKeepTheirStoredValues(t *testing.T) {
+	same(t, "fresh, reread and found", []tally.Novelty{tally.Fresh, tally.Reread, tally.Found}, []tally.Novelty{0, 1, 2})
+}

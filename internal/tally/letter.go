@@ -18,7 +18,7 @@ func (p Position) compare(other Position) int {
 	return cmp.Or(cmp.Compare(p.Partition, other.Partition), cmp.Compare(p.Offset, other.Offset))
 }
 
-// Novelty is what the collector's stored position says about a letter.
+// Novelty is what the collector's stored position says about a letter. Its values are part of the state format.
 type Novelty int
 
 const (
