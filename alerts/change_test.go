@@ -82,7 +82,7 @@ func TestLostStateStrandsNothingAndResolvesNothingEarly(t *testing.T) {
 
 func TestAFreshProcessResolvesACountOnlyAfterItsWholeWindow(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
-		w.event("booking", rules.VersionMismatch)
+		w.event(rules.VersionMismatch)
 		w.disk = emptyDisk()
 		w.restart()
 		w.wait(15*minute - second)
@@ -236,14 +236,14 @@ func TestAShardDeliversWhatItQueuedForAFamilyThatMoved(t *testing.T) {
 
 func TestAFamilyThatComesBackPagesForWhatTheOtherShardResolved(t *testing.T) {
 	timeline(t, setup{booking: "rules: {lag-age: {for: 0s}}"}, func(w *world) {
-		w.level("booking", rules.LagSeconds, 600)
+		w.level(rules.LagSeconds, 600)
 		w.run("settlement")
 		other := w.launch(w.setup, "booking")
-		w.level("booking", rules.LagSeconds, 0)
+		w.level(rules.LagSeconds, 0)
 		w.wait(minute)
 		w.expect("opened booking/lag-age", "repeated booking/lag-age", "resolved booking/lag-age")
 		other.kill()
-		w.level("booking", rules.LagSeconds, 600)
+		w.level(rules.LagSeconds, 600)
 		w.run()
 		w.expect("opened booking/lag-age")
 	})

@@ -113,6 +113,21 @@ func TestLettersAfterDaysOfQuietOpenAFurtherIncident(t *testing.T) {
 	})
 }
 
+func TestARuleThatNeverClosesRemembersABoundedNumberOfIncidents(t *testing.T) {
+	timeline(t, setup{}, func(w *world) {
+		w.stepsInAWait = 1
+		for range 205 {
+			w.letter("booking")
+			w.wait(hour)
+		}
+		equal(t, len(w.pagerduty.OpenKeys()), 205)
+		equal(t, len(w.pager.Incidents("booking")), 200)
+		w.redrive("booking")
+		w.wait(5 * minute)
+		equal(t, len(w.pagerduty.OpenKeys()), 5)
+	})
+}
+
 func TestASteadyTrickleOpensNoFurtherIncident(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		for range 4 {
@@ -150,7 +165,7 @@ func TestOldLettersPageNobodyOnFirstInstall(t *testing.T) {
 func TestMinSeverityDecidesWhatPages(t *testing.T) {
 	lagWarns := setup{booking: "rules: {lag-age: {severity: warning, for: 0s}}"}
 	timeline(t, lagWarns, func(w *world) {
-		w.level("booking", rules.LagSeconds, 600)
+		w.level(rules.LagSeconds, 600)
 		w.wait(hour)
 		equal(t, len(w.requests("booking/lag-age")), 0)
 		wantsWarnings := lagWarns

@@ -21,9 +21,9 @@ var outages = map[string]pagerdutytest.Fault{
 
 var refusal = pagerdutytest.Fault{Status: http.StatusBadRequest}
 
-func (w *world) receiver(name string) snapshot.Receiver {
+func (w *world) oncall() snapshot.Receiver {
 	all := w.pager.Receivers()
-	return all[slices.IndexFunc(all, func(r snapshot.Receiver) bool { return r.Name == name })]
+	return all[slices.IndexFunc(all, func(r snapshot.Receiver) bool { return r.Name == "oncall" })]
 }
 
 func TestALongOutageDelaysEventsInOrderAndHoldsUpNoOtherReceiver(t *testing.T) {
@@ -44,7 +44,7 @@ func TestALongOutageDelaysEventsInOrderAndHoldsUpNoOtherReceiver(t *testing.T) {
 				w.wait(minute)
 				w.expect(opened, resolved)
 				equal(t, w.pager.Healthy(), true)
-				equal(t, w.receiver("oncall").Pending, 0)
+				equal(t, w.oncall().Pending, 0)
 			})
 		})
 	}
@@ -69,7 +69,7 @@ func TestRetryAfterPausesTheWholeKeyUpToFiveMinutes(t *testing.T) {
 		timeline(t, setup{}, func(w *world) {
 			w.pagerduty.Fail(pagerdutytest.Fault{Status: http.StatusTooManyRequests, RetryAfter: asked, Times: 1})
 			w.letter("booking")
-			w.event("booking", rules.VersionMismatch)
+			w.event(rules.VersionMismatch)
 			w.wait(paused - second)
 			w.expect()
 			w.wait(second)
@@ -159,9 +159,9 @@ func TestARefusedEventIsParkedUntilTheNextReload(t *testing.T) {
 		contains(t, w.log.String(), reason)
 		incident := w.pager.Incidents("booking")[0]
 		equal(t, []string{incident.Delivery, incident.LastError}, []string{"parked", reason})
-		equal(t, w.receiver("oncall").Failures, 1)
-		equal(t, w.receiver("oncall").Pending, 1)
-		equal(t, w.receiver("oncall").LastError, reason)
+		equal(t, w.oncall().Failures, 1)
+		equal(t, w.oncall().Pending, 1)
+		equal(t, w.oncall().LastError, reason)
 		equal(t, w.pager.Healthy(), false)
 		w.reload(setup{})
 		w.expect(opened)
@@ -203,7 +203,7 @@ func TestPrecautionsLeaveRoomForAPage(t *testing.T) {
 func TestARequestThatHangsDoesNotDelayACriticalPage(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		w.pagerduty.Fail(pagerdutytest.Fault{Hang: true, Times: 1})
-		w.event("booking", rules.ReplayUntraced)
+		w.event(rules.ReplayUntraced)
 		w.letter("booking")
 		w.expect(opened)
 	})
@@ -215,7 +215,7 @@ func TestATriggerWaitsForItsRoutingKey(t *testing.T) {
 		w.letter("booking")
 		w.wait(minute)
 		w.expect()
-		equal(t, strings.Contains(w.receiver("oncall").LastError, "routing_key_file"), true)
+		equal(t, strings.Contains(w.oncall().LastError, "routing_key_file"), true)
 		equal(t, w.pager.Healthy(), false)
 		w.reload(setup{})
 		w.expect(opened)

@@ -101,7 +101,7 @@ func TestASummarySaysWhatHappenedAndWhereToStart(t *testing.T) {
 					w.store("booking").events[c.signal] = c.value
 				} else {
 					if c.signal != rules.DLQExpiresIn {
-						w.level("booking", c.signal, 0)
+						w.level(c.signal, 0)
 					}
 					w.store("booking").levels[c.signal] = c.value
 				}
@@ -234,11 +234,11 @@ func TestTheStoredFormIsPinned(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		w.adorn = knowAll
 		w.letter("booking")
-		w.event("booking", rules.ReplayFailed)
+		w.event(rules.ReplayFailed)
 		w.wait(2 * hour)
 		w.pagerduty.Fail(outages["500"])
 		w.letter("booking")
-		w.event("booking", rules.ReplayFailed)
+		w.event(rules.ReplayFailed)
 		w.letter("settlement")
 		w.redrive("settlement")
 		w.wait(minute)

@@ -61,24 +61,24 @@ func TestARefusedPageInhibitsNothing(t *testing.T) {
 func TestEventsThatWereInhibitedDoNotPageOnceTheCauseIsGone(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		w.write("booking", "BK-1")
-		w.event("booking", rules.ReplayFailed)
+		w.event(rules.ReplayFailed)
 		w.redrive("booking")
 		w.wait(2 * minute)
 		w.restart()
 		w.wait(2 * minute)
 		w.expect(opened, resolved)
-		w.event("booking", rules.ReplayFailed)
+		w.event(rules.ReplayFailed)
 		w.expect("opened booking/replay-failed")
 	})
 }
 
 func TestALevelThatOutlastsItsCausePages(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
-		w.level("booking", rules.LagSeconds, 600)
+		w.level(rules.LagSeconds, 600)
 		w.wait(3 * minute)
-		w.level("booking", rules.StalledSeconds, 600)
+		w.level(rules.StalledSeconds, 600)
 		w.expect("opened booking/lag-age")
-		w.level("booking", rules.LagSeconds, 0)
+		w.level(rules.LagSeconds, 0)
 		w.wait(minute)
 		w.expect("opened booking/consumer-stalled", "resolved booking/lag-age")
 	})
@@ -145,10 +145,10 @@ func TestASilenceHoldsBackRepeatsAndNeverAResolve(t *testing.T) {
 
 func TestASilenceCoversItsRulesFromItsStart(t *testing.T) {
 	timeline(t, silenced("rules: [version-mismatch, replay-untraced], from: 2000-01-01T01:00:00Z, until: 2000-01-02T00:00:00Z"), func(w *world) {
-		w.event("booking", rules.VersionMismatch)
+		w.event(rules.VersionMismatch)
 		w.wait(hour)
 		w.expect("opened booking/version-mismatch", "resolved booking/version-mismatch")
-		w.event("booking", rules.VersionMismatch)
+		w.event(rules.VersionMismatch)
 		w.letter("booking")
 		w.expect(opened)
 	})
@@ -157,7 +157,7 @@ func TestASilenceCoversItsRulesFromItsStart(t *testing.T) {
 func TestAHoldDelaysATrigger(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		w.holds = map[rules.Name]string{"lag-age": "the source has just come back"}
-		w.level("booking", rules.LagSeconds, 600)
+		w.level(rules.LagSeconds, 600)
 		w.wait(5 * minute)
 		w.expect()
 		w.expectQuiet("lag-age", "the source has just come back")

@@ -147,13 +147,15 @@ func (w *world) redrive(family collectors.Family) {
 	w.step()
 }
 
-func (w *world) event(family collectors.Family, signal rules.Signal) {
-	w.store(family).events[signal]++
+// event counts one event of the family booking.
+func (w *world) event(signal rules.Signal) {
+	w.store("booking").events[signal]++
 	w.step()
 }
 
-func (w *world) level(family collectors.Family, signal rules.Signal, value float64) {
-	w.store(family).levels[signal] = value
+// level sets a level of the family booking.
+func (w *world) level(signal rules.Signal, value float64) {
+	w.store("booking").levels[signal] = value
 	w.step()
 }
 

@@ -12,9 +12,16 @@ import (
 	"dlqwatch/rules"
 )
 
-func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+type table struct{ strings.Builder }
 
-func head(cells ...string) string { return row(cells...) + strings.Repeat("|---", len(cells)) + "|\n" }
+func newTable(columns ...string) *table {
+	t := &table{}
+	t.row(columns...)
+	t.WriteString(strings.Repeat("|---", len(columns)) + "|\n")
+	return t
+}
+
+func (t *table) row(cells ...string) { t.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 
 func codes[T ~string](names ...T) string {
 	quoted := make([]string, len(names))
@@ -47,7 +54,7 @@ func commonRules() string {
 	for _, criticality := range rules.Criticalities() {
 		columns, graded = append(columns, codes(criticality)), append(graded, commonAt(criticality))
 	}
-	table := head(columns...)
+	t := newTable(columns...)
 	for _, name := range slices.Sorted(maps.Keys(graded[0])) {
 		first := graded[0][name]
 		varies := slices.ContainsFunc(graded, func(all map[rules.Name]rules.Rule) bool { return all[name].Test() != first.Test() })
@@ -62,9 +69,9 @@ func commonRules() string {
 			}
 			cells = append(cells, cell)
 		}
-		table += row(cells...)
+		t.row(cells...)
 	}
-	return table
+	return t.String()
 }
 
 func limit(rule rules.Rule) string { return cmp.Or(rule.Above, rule.Below, rule.RisesBy).String() }
@@ -80,18 +87,18 @@ func families() string {
 }
 
 func mustShow(preset rules.Preset) string {
-	table := head("Must show", "Needs")
+	t := newTable("Must show", "Needs")
 	for _, shown := range preset.Shows {
-		table += row(shown.What, codes(shown.Needs...))
+		t.row(shown.What, codes(shown.Needs...))
 	}
 	if len(preset.Signals) > 0 {
 		var signals []rules.Signal
 		for _, signal := range preset.Signals {
 			signals = append(signals, "signals."+signal.Name)
 		}
-		table += row("Business signals", codes(signals...))
+		t.row("Business signals", codes(signals...))
 	}
-	return table
+	return t.String()
 }
 
 // ownRules lists what the preset adds to the common rules or changes in them, and which key of the family moves a threshold.
@@ -102,31 +109,31 @@ func ownRules(preset rules.Preset) string {
 		"sla":               preset.Rules(rules.Parameters{SLA: 2 * defaults.SLA}),
 		"expected_versions": preset.Rules(rules.Parameters{ExpectedVersions: defaults.ExpectedVersions + 1}),
 	}
-	table := head("Rule", "Test", "Severity")
+	t := newTable("Rule", "Test", "Severity")
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if reflect.DeepEqual(own[name], common[name]) {
 			continue
 		}
-		text := test(own[name])
+		parts := []string{test(own[name])}
 		for _, key := range slices.Sorted(maps.Keys(moved)) {
 			if moved[key][name].Test() != own[name].Test() {
-				text += "; follows the family's " + codes(key)
+				parts = append(parts, "follows the family's "+codes(key))
 			}
 		}
-		table += row(runbook(name), text, string(own[name].SeverityOrDefault()))
+		t.row(runbook(name), strings.Join(parts, "; "), string(own[name].SeverityOrDefault()))
 	}
-	return table
+	return t.String()
 }
 
 func classes() string {
-	table := head("Class", "Retries", "A DLQ keeps letters at least", "Immutable")
+	t := newTable("Class", "Retries", "A DLQ keeps letters at least", "Immutable")
 	for _, class := range rules.Classes() {
 		g := class.Guarantee()
 		kept := g.Retention.String()
 		if days := time.Duration(g.Retention) / (24 * time.Hour); days < 365 {
 			kept = fmt.Sprintf("%dd", days)
 		}
-		table += row(codes(class), g.Retries, kept, map[bool]string{true: "yes", false: "no"}[g.Immutable])
+		t.row(codes(class), g.Retries, kept, map[bool]string{true: "yes", false: "no"}[g.Immutable])
 	}
-	return table
+	return t.String()
 }
