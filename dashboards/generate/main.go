@@ -75,6 +75,7 @@ func (b board) json() ([]byte, error) {
 		return nil, err
 	}
 	built.SchemaVersion = grafana10
+	built.Links[0].Placement = nil // the SDK's default hides the links in a menu
 	data, err := json.MarshalIndent(built, "", "  ")
 	return append(data, '\n'), err
 }

@@ -21,6 +21,9 @@ type frame struct {
 	width        uint32
 }
 
+// bodyHeight is that of every chart and table, so that any may stand beside another. A table shows seven rows in it.
+const bodyHeight = 9
+
 // panelBuilder is what the SDK's builders have in common.
 type panelBuilder[B any] interface {
 	Id(uint32) B
@@ -48,7 +51,7 @@ func target(i int, expr string) *prometheus.DataqueryBuilder {
 func headline(f frame, l look, expr string) panel {
 	return func(id uint32) cog.Builder[dashboard.Panel] {
 		return framed(stat.NewPanelBuilder(), id, f, l).Height(4).Mappings(l.orNoData()).
-			GraphMode(common.BigValueGraphModeNone).ColorMode(common.BigValueColorModeValue).
+			GraphMode(common.BigValueGraphModeNone).ColorMode(common.BigValueColorModeValue).Orientation(common.VizOrientationAuto).
 			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"last"})).
 			WithTarget(target(0, expr).Instant())
 	}
@@ -58,7 +61,7 @@ type line struct{ legend, expr string }
 
 func chart(f frame, l look, lines ...line) panel {
 	return func(id uint32) cog.Builder[dashboard.Panel] {
-		b := framed(timeseries.NewPanelBuilder(), id, f, l).Height(8).AxisSoftMin(0).LineWidth(2).FillOpacity(8).
+		b := framed(timeseries.NewPanelBuilder(), id, f, l).Height(bodyHeight).AxisSoftMin(0).LineWidth(2).FillOpacity(8).
 			ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdPaletteClassic)).
 			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending)).
 			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
@@ -71,7 +74,8 @@ func chart(f frame, l look, lines ...line) panel {
 
 func timeline(f frame, l look, ln line) panel {
 	return func(id uint32) cog.Builder[dashboard.Panel] {
-		return framed(statetimeline.NewPanelBuilder(), id, f, l).Height(8).Mappings(l.mappings()).
+		return framed(statetimeline.NewPanelBuilder(), id, f, l).Height(bodyHeight).Mappings(l.mappings()).
+			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
 			ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdFixed).FixedColor(plain)).
 			MergeValues(true).ShowValue(common.VisibilityModeAuto).FillOpacity(70).
 			WithTarget(target(0, ln.expr).LegendFormat(ln.legend).Range())
@@ -96,7 +100,8 @@ const (
 // list is a table with the labels, given as in PromQL, and then the columns.
 func list(f frame, labels string, by order, columns ...column) panel {
 	return func(id uint32) cog.Builder[dashboard.Panel] {
-		b := framed(table.NewPanelBuilder(), id, f, count).Height(9).NoValue("–").
+		b := framed(table.NewPanelBuilder(), id, f, count).Height(bodyHeight).NoValue("–").
+			Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
 			OverrideByName("family", []dashboard.DynamicConfigValue{{Id: "links", Value: []dataLink{familyLink}}})
 		layout := organize{Exclude: map[string]bool{"Time": true}, Index: map[string]int{}, Rename: map[string]string{}}
 		for i, label := range strings.Split(labels, ", ") {

@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,9 @@ func percent(value any) template.HTML {
 }
 
 func ruleValue(rule snapshot.Rule) template.HTML {
+	if rule.Value == nil && !rule.Unknown {
+		return "–" // as when no letter can expire
+	}
 	if rule.InSeconds {
 		return duration(rule.Value)
 	}
@@ -94,6 +98,13 @@ func plural(n int, one, many string) string {
 		return "1 " + one
 	}
 	return grouped(float64(n)) + " " + many
+}
+
+var backquoted = regexp.MustCompile("`([^`]+)`")
+
+// advice shows as code what a text has between backquotes.
+func advice(text string) template.HTML {
+	return template.HTML(backquoted.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
 }
 
 func positive(n *int64) bool { return n != nil && *n > 0 }

@@ -28,7 +28,7 @@ func measures(f *snapshot.Family) []measure {
 	lag := level("Lag", f, func(t snapshot.Totals) *snapshot.Seconds { return t.Lag }, duration, lagNoise)
 	lag.Tone = firingOn(f, rules.LagSeconds, rules.LagMessages, rules.StalledSeconds)
 	lag.Stale = slices.ContainsFunc(f.Consumers, func(c snapshot.Consumer) bool { return c.Stale })
-	lag.Unknown = lag.Value == "" && (len(f.Consumers) > 0 || mayBeUnread(f, "stream/", "consumer/"))
+	lag.Unknown = lag.Value == "" && (len(f.Consumers) > 0 || mayBeUnread(f, rules.LagSeconds))
 	if n := f.Totals.LagMessages; n != nil && *n > 0 {
 		lag.Note = plural(int(*n), "message", "messages")
 	}
@@ -46,28 +46,32 @@ func measures(f *snapshot.Family) []measure {
 	oldest.Tone = firingOn(f, rules.DLQOldestAge)
 	for _, m := range []*measure{&letters, &oldest} {
 		m.Stale = slices.ContainsFunc(f.DLQs, func(d snapshot.DLQ) bool { return d.Stale })
-		m.Unknown = m.Value == "" && (len(f.DLQs) > 0 || mayBeUnread(f, "dlq/"))
+		m.Unknown = m.Value == "" && (len(f.DLQs) > 0 || mayBeUnread(f, rules.DLQArrivals))
 	}
 
 	replayed := count("Replayed", f, func(t snapshot.Totals) *uint64 { return t.Replayed })
 	replayed.Tone = firingOn(f, rules.Replayed, rules.ReplayUntraced, rules.ReplayFailed)
 	mismatched := count("Version mismatch", f, func(t snapshot.Totals) *uint64 { return t.Mismatched })
 	mismatched.Tone = firingOn(f, rules.VersionMismatch)
+	mismatched.Unknown = mismatched.Value == "" && mayBeUnread(f, rules.VersionMismatch)
 	return []measure{lag, letters, oldest, replayed, mismatched}
 }
 
-// mayBeUnread reports whether the family may have resources of these kinds that were never read.
-func mayBeUnread(f *snapshot.Family, kinds ...string) bool {
-	return !f.Complete && (len(f.Problems) == 0 || slices.ContainsFunc(f.Problems, func(p snapshot.Problem) bool {
-		return slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(string(p.Resource), kind) })
-	}))
+// mayBeUnread reports whether a signal may lack a value because of a failed read. It does not
+// when a rule on it is inactive, which means that nothing of its kind is configured.
+func mayBeUnread(f *snapshot.Family, signal rules.Signal) bool {
+	return !f.Complete && !slices.ContainsFunc(f.Rules, func(r snapshot.Rule) bool { return r.Inactive && signalOf(r) == signal })
+}
+
+func signalOf(rule snapshot.Rule) rules.Signal {
+	signal, _, _ := strings.Cut(rule.Test, " ")
+	return rules.Signal(signal)
 }
 
 func firingOn(f *snapshot.Family, signals ...rules.Signal) tone {
 	worst := state{Tone: toneIdle}
 	for _, rule := range f.Rules {
-		signal, _, _ := strings.Cut(rule.Test, " ")
-		if s := ruleState(rule); rule.Firing && slices.Contains(signals, rules.Signal(signal)) && s.compare(worst) < 0 {
+		if s := ruleState(rule); rule.Firing && slices.Contains(signals, signalOf(rule)) && s.compare(worst) < 0 {
 			worst = s
 		}
 	}

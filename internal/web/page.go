@@ -26,7 +26,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
 		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryState": deliveryState,
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
-		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "trendSpan": trendSpan, "lasted": lasted, "positive": positive, "runbook": runbookAnchor,
+		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -40,6 +40,7 @@ type frame struct {
 	Version string
 	// Live means that the page refreshes itself.
 	Live    bool
+	DryRun  bool
 	Name    string
 	Time    time.Time
 	Notices []notice
@@ -68,7 +69,7 @@ func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 	}
 	query := r.URL.Query()
 	family := findFamily(snap, query.Get("family"))
-	page.Name, page.Time, page.Notices = snap.Name, snap.Time, notices(snap, family, time.Now())
+	page.Name, page.Time, page.DryRun, page.Notices = snap.Name, snap.Time, snap.DryRun, notices(snap, family, time.Now())
 	if !query.Has("family") {
 		render(w, http.StatusOK, "overview", newOverview(page, snap))
 		return

@@ -58,7 +58,7 @@ func TestFamilyPageAnswersThePage(t *testing.T) {
 
 func TestUnknownAndStaleAreToldInWords(t *testing.T) {
 	says(t, words(t, estate(), "/?family=post-booking-case"),
-		"post-booking-case Unknown", "Dead letters unknown", "unreadable connection refused", "stale Pending unknown", "dlq-growth Unknown what it needs cannot be read unknown")
+		"post-booking-case Unknown", "Dead letters unknown", "Version mismatch not watched", "unreadable connection refused", "stale Pending unknown", "dlq-growth Unknown what it needs cannot be read unknown")
 
 	snap := estate()
 	snap.Families = snap.Families[1:2]
@@ -67,7 +67,13 @@ func TestUnknownAndStaleAreToldInWords(t *testing.T) {
 	says(t, words(t, snap, "/"), "1 of 1 family not fully read", "canonical-change Unknown", "Dead letters 0 stale")
 
 	snap.Families[0] = &snapshot.Family{Name: "never-read"}
-	says(t, words(t, snap, "/"), "never-read Unknown", "Lag unknown", "Dead letters unknown")
+	says(t, words(t, snap, "/"), "never-read Unknown", "Lag unknown", "Dead letters unknown", "Version mismatch unknown")
+}
+
+func TestNothingToMeasureIsNotUnknown(t *testing.T) {
+	snap := estate()
+	snap.Families[1].Rules = []snapshot.Rule{{Name: "dlq-expiring", Test: "dlq_expires_in_seconds below 1d", InSeconds: true}}
+	says(t, words(t, snap, "/?family=canonical-change"), "dlq-expiring OK – dlq_expires_in_seconds")
 }
 
 func TestTroubleWithDlqwatchIsOnEveryPage(t *testing.T) {
@@ -76,6 +82,7 @@ func TestTroubleWithDlqwatchIsOnEveryPage(t *testing.T) {
 	for _, target := range []string{"/", "/?family=quote-lifecycle"} {
 		says(t, words(t, snap, target), "Evaluation has stopped", "state file cannot be written", "last reload failed", "Starting", "Dry run")
 	}
+	says(t, words(t, snap, "/?family=booking-transitions"), "Open incidents", "Only logged")
 }
 
 func TestAFamilyShowsOnlyTheTroubleThatConcernsIt(t *testing.T) {
@@ -111,7 +118,7 @@ func withText(text string) *snapshot.Snapshot {
 	f.Streams[0].Name, f.Streams[0].Traffic.Live.Messages[message.Version(text)] = text, 1
 	f.Problems = []snapshot.Problem{{Resource: collectors.Resource(text), Kind: collectors.Missing, Detail: text}}
 	f.Rules[0].Quiet, f.Incidents[0].LastError, f.Trail[0].Actor, f.Trail[0].Reason = text, text, text, text
-	f.Findings[0].Found, f.Findings[0].Wanted, f.Findings[0].Mend, f.Findings[4].Waiver = text, text, text, text
+	f.Findings[0].Found, f.Findings[0].Wanted, f.Findings[0].Mend, f.Findings[4].Waiver = text, text, "set `"+text+"`", text
 	return snap
 }
 

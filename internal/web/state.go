@@ -78,9 +78,12 @@ func familyState(family *snapshot.Family) state {
 	return slices.MinFunc(states, state.compare)
 }
 
-func deliveryState(incident snapshot.Incident) state {
+func deliveryState(incident snapshot.Incident, dryRun bool) state {
 	switch incident.Delivery {
 	case "delivered":
+		if dryRun {
+			return state{toneHeld, "Only logged"}
+		}
 		return state{toneOK, "Delivered"}
 	case "retrying":
 		return state{toneError, "Retrying"}

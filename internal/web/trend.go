@@ -55,8 +55,11 @@ func course(f *snapshot.Family, values []float64, noise float64) direction {
 	}
 	from := f.Trend[len(f.Trend)-1].Time.Add(-recent)
 	values = values[slices.IndexFunc(f.Trend, func(p snapshot.TrendPoint) bool { return !p.Time.Before(from) }):]
-	now, earlier := values[len(values)-1], values[:(len(values)+1)/2]
-	switch { // NaN is neither
+	now, earlier := values[len(values)-1], slices.DeleteFunc(slices.Clone(values[:len(values)-1]), math.IsNaN)
+	earlier = earlier[:(len(earlier)+1)/2]
+	switch {
+	case len(earlier) == 0:
+		return ""
 	case now > slices.Max(earlier)+noise:
 		return rising
 	case now < slices.Min(earlier)-noise:

@@ -37,6 +37,7 @@ func TestCourse(t *testing.T) {
 		{[]float64{0, 9, 0, 9, 0, 9}, ""},
 		{[]float64{5, 5, 5, 6}, ""},
 		{[]float64{0, 0, 9, 9, 9, 9, 9, 9, 9}, ""},
+		{[]float64{math.NaN(), 0, 9}, rising},
 		{[]float64{9, 9, math.NaN()}, ""},
 		{[]float64{math.NaN(), math.NaN(), 9}, ""},
 	} {

@@ -127,6 +127,7 @@ func (c clock) cases() *snapshot.Family {
 	f.DLQs = []snapshot.DLQ{{Source: "orders", Name: "dlq_events", Stale: true, Arrivals: 2}}
 	f.Problems = []snapshot.Problem{{Source: "orders", Resource: "dlq/dlq_events", Kind: collectors.Unreadable, Detail: "connection refused"}}
 	f.Rules[blind].Value = new(90.0)
+	f.Rules = append(f.Rules, snapshot.Rule{Name: "version-mismatch", Severity: "warning", Test: "version_mismatch above 0 within 15m", Inactive: true})
 	for _, i := range []int{dlqAge, dlqGrowth} {
 		f.Rules[i].Unknown, f.Rules[i].Value = true, nil
 	}
