@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,21 +32,23 @@ func (s *source) Describe(ctx context.Context, inquiry collectors.Inquiry) (coll
 	failure := db.connect(ctx)
 	all := collectors.Settings{Stores: map[collectors.Entry][]collectors.StoreSettings{}}
 	for i, spec := range specs {
-		store := collectors.StoreSettings{
-			Name: spec.name, Kind: collectors.TableStore, Unread: failure, Retention: retentionOf(spec),
-			Losses: new(collectors.Setting[[]collectors.Flaw]), Erasures: new(collectors.Setting[[]collectors.Flaw]),
-			Scan: new(collectors.Setting[collectors.Scan]),
-		}
-		if failure == nil {
-			step, cancel := turn(ctx, i == len(specs)-1)
-			readSettings(step, db, spec, inquiry, &store)
-			cancel()
-		}
-		for _, c := range spec.claimants {
-			if !c.watch.Elsewhere {
-				all.Stores[c.watch.Entry()] = []collectors.StoreSettings{store}
+		step, cancel := turn(ctx, i == len(specs)-1)
+		store, l := readSettings(step, db, spec, failure)
+		for claimant, c := range spec.claimants {
+			if c.watch.Elsewhere {
+				continue
 			}
+			store.Retention = retentionOf(spec)
+			if inquiry.Oldest {
+				oldest := &collectors.Setting[time.Duration]{Unread: store.Scan.Unread}
+				if l != nil {
+					oldest.Value, oldest.Unread = oldestRow(step, db, l, l.conditions[claimant])
+				}
+				store.Retention.Value.Oldest = oldest
+			}
+			all.Stores[c.watch.Entry()] = []collectors.StoreSettings{store}
 		}
+		cancel()
 	}
 	return all, failure
 }
@@ -60,23 +63,26 @@ func retentionOf(spec *tableSpec) *collectors.Setting[collectors.Retention] {
 	return retention
 }
 
-// readSettings fills in a store. What the catalog shows is read even of a table that may not be queried.
-func readSettings(ctx context.Context, db *session, spec *tableSpec, inquiry collectors.Inquiry, store *collectors.StoreSettings) {
-	if store.Unread = readCatalog(ctx, db, store); store.Unread != nil {
+// readSettings returns a layout only for a table that can be queried. The catalog shows much even of one that cannot.
+func readSettings(ctx context.Context, db *session, spec *tableSpec, unreachable error) (collectors.StoreSettings, *layout) {
+	store := collectors.StoreSettings{
+		Name: spec.name, Kind: collectors.TableStore, Unread: unreachable, Scan: new(collectors.Setting[collectors.Scan]),
+		Losses: new(collectors.Setting[[]collectors.Flaw]), Erasures: new(collectors.Setting[[]collectors.Flaw]),
+	}
+	if store.Unread == nil {
+		store.Unread = readCatalog(ctx, db, &store)
+	}
+	if store.Unread != nil {
 		store.Missing = errors.Is(store.Unread, errMissing)
-		return
+		return store, nil
 	}
 	l, err := describe(ctx, db, spec, 0)
-	if store.Scan.Unread = err; err == nil {
-		store.Scan = scanOf(ctx, db, l)
+	if err != nil {
+		store.Scan.Unread = err
+		return store, nil
 	}
-	if inquiry.Oldest {
-		oldest := &collectors.Setting[time.Duration]{Unread: err}
-		if err == nil {
-			oldest.Value, oldest.Unread = oldestRow(ctx, db, l)
-		}
-		store.Retention.Value.Oldest = oldest
-	}
+	store.Scan = scanOf(ctx, db, l)
+	return store, l
 }
 
 // catalogSQL looks at a table and its partitions. A table whose ACL is null has its owner's default rights.
@@ -127,12 +133,13 @@ func readCatalog(ctx context.Context, db *session, store *collectors.StoreSettin
 }
 
 // oldestRow counts the rows that were dealt with too, since they hold the same data.
-func oldestRow(ctx context.Context, db *session, l *layout) (time.Duration, error) {
+func oldestRow(ctx context.Context, db *session, l *layout, where collectors.SQL) (time.Duration, error) {
 	if l.failedAt.sql == "" {
 		return 0, errors.New("its rows have no time: set failed_at")
 	}
 	var seconds float64
-	sql := fmt.Sprintf("SELECT least(greatest(date_part('epoch', now()) - %s, 0), 9e9) FROM %s", epoch("min("+l.failedAt.sql+")"), l.name)
+	sql := fmt.Sprintf("SELECT least(greatest(date_part('epoch', now()) - %s, 0), 9e9) FROM %s WHERE %s",
+		epoch("min("+l.failedAt.sql+")"), l.name, cmp.Or(where, "true"))
 	err := db.queryRow(ctx, sql, nil, &seconds)
 	return time.Duration(seconds * float64(time.Second)), err
 }

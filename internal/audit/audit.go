@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"runtime/debug"
 	"sync"
 
@@ -36,30 +37,33 @@ type description struct {
 // Auditor repeats an audit. The zero value is ready, and is not safe for concurrent use.
 type Auditor struct {
 	config *config.Config
-	last   map[collectors.SourceName]*description
+	// halted keeps what was told by the sources that requests do harm to.
+	halted map[collectors.SourceName]*description
 }
 
 // Run makes every check but `unassigned`, and returns the findings in the order of Sort. It asks the sources
 // in parallel, on connections of its own. A source that requests do harm to is not asked again until cfg is another.
 func (a *Auditor) Run(ctx context.Context, cfg *config.Config, log *slog.Logger) []snapshot.Finding {
 	if a.config != cfg {
-		a.config, a.last = cfg, map[collectors.SourceName]*description{}
+		a.config, a.halted = cfg, map[collectors.SourceName]*description{}
 	}
+	all := maps.Clone(a.halted)
 	var asking sync.WaitGroup
 	for _, plan := range a.config.Plans() {
-		if len(plan.Streams)+len(plan.DLQs) > 0 && !a.harms(plan.Source) {
+		if len(plan.Streams)+len(plan.DLQs) > 0 && a.halted[plan.Source] == nil {
 			plan.Log = log.With("source", plan.Source)
 			told := &description{}
-			a.last[plan.Source] = told
+			all[plan.Source] = told
 			asking.Go(func() { told.Settings, told.err = a.describe(ctx, plan, sources.Open) })
 		}
 	}
 	asking.Wait()
-	return judge(a.config, a.last)
-}
-
-func (a *Auditor) harms(source collectors.SourceName) bool {
-	return a.last[source] != nil && errors.Is(a.last[source].err, collectors.ErrHarmful)
+	for source, told := range all {
+		if errors.Is(told.err, collectors.ErrHarmful) {
+			a.halted[source] = told
+		}
+	}
+	return judge(a.config, all)
 }
 
 func (a *Auditor) describe(ctx context.Context, plan collectors.Plan, open opener) (_ collectors.Settings, err error) {

@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -150,6 +151,21 @@ func TestWhatIsDownIsUnknown(t *testing.T) {
 	if audit.Sort(sorted); !slices.Equal(sorted, all) {
 		t.Error("the findings are not in one fixed order")
 	}
+}
+
+func TestASilentServerIsUnknownByTheDeadline(t *testing.T) {
+	t.Parallel()
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", testserver.Addr(0))
+	testserver.Check(t, err)
+	defer silent.Close()
+	audittest.Run(t, audittest.Config(t, `
+sources:
+  kafka: {kafka: {brokers: ["%[1]s"]}, timeout: 200ms}
+  nats: {nats: {url: "nats://%[1]s"}, timeout: 200ms}
+  sql: {postgres: {dsn: "postgres://watcher@%[1]s/orders"}, timeout: 200ms}
+families:
+  a: {dlqs: [{source: kafka, topic: topic}, {source: nats, stream: STREAM}, {source: sql, table: letters}]}`, silent.Addr())).Expect(t,
+		"dlq/topic dlq-lossy unknown | in time", "dlq/STREAM dlq-lossy unknown | cannot connect", "dlq/letters dlq-lossy unknown | in time")
 }
 
 func TestTheManualListsEveryCheck(t *testing.T) {

@@ -57,7 +57,12 @@ func TestTableSettings(t *testing.T) {
 		const families = `
   personal:
     max_retention: 90d
-    dlqs: [{source: p, table: open_old}, {source: p, table: open_empty}, {source: p, table: closed}, {source: p, table: absent}]
+    dlqs:
+      - {source: p, table: open_old}
+      - {source: p, table: open_old, name: young, where: id = 2}
+      - {source: p, table: open_empty}
+      - {source: p, table: closed}
+      - {source: p, table: absent}
   ledger:
     class: compliance
     dlqs: [{source: p, table: open_parted}, {source: p, table: open_view}, {source: p, table: open_river, format: river}]`
@@ -65,6 +70,7 @@ func TestTableSettings(t *testing.T) {
 		all.Expect(t,
 			"dlq/open_old dlq-present pass", "dlq/absent dlq-present fail | does not exist", "dlq/absent table-index absent",
 			"dlq/open_old dlq-retention fail | the oldest is 100d old | older than 90d", "dlq/open_empty dlq-retention pass",
+			"dlq/young dlq-retention pass",
 			"dlq/open_parted dlq-retention pass | for ever", "dlq/open_river dlq-retention unknown | River's",
 			"dlq/closed dlq-retention unknown | permission denied", "dlq/closed table-index unknown | SELECT on the table", "dlq/closed dlq-lossy pass",
 			"dlq/open_old dlq-lossy pass", "dlq/open_parted dlq-lossy fail | fleeting is unlogged", "dlq/open_view dlq-lossy unknown | view",

@@ -131,7 +131,7 @@ func (a *Auditor) SharedDLQs() *config.Config {
 	shared := map[collectors.SourceName]bool{}
 	for _, family := range everyFamily(a.config) {
 		for _, dlq := range family.DLQs {
-			if dlq.ClaimsPart() && !a.harms(dlq.Source) {
+			if dlq.ClaimsPart() && a.halted[dlq.Source] == nil {
 				shared[dlq.Source] = true
 			}
 		}
