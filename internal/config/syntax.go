@@ -30,6 +30,27 @@ var syntaxMends = []struct{ symptom, mend string }{
 	{"", "check the indentation, brackets and quotes on this line and those above it"},
 }
 
+// pasted holds what comes along when a file is copied from a web page, and that YAML would misread or blame on something else.
+var pasted = []struct {
+	sign *regexp.Regexp
+	mend string
+}{
+	{regexp.MustCompile("(?m)^```"), "this is a Markdown fence: remove it, and the one that closes it"},
+	{regexp.MustCompile(`(?m)^[ -]*(?:[\w.-]+:)?\x{A0}`), "this line has a no-break space, which YAML takes for a letter: replace each with a plain space"},
+}
+
+func (d *decoder) refusePasted(data []byte) bool {
+	for _, known := range pasted {
+		if at := known.sign.FindIndex(data); at != nil {
+			d.failf(&node{line: lineAt(data, at[0])}, "%s", known.mend)
+			return true
+		}
+	}
+	return false
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+
 func (d *decoder) syntaxError(err error, data []byte) {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	at, problem := &node{}, parts[2]
@@ -41,7 +62,7 @@ func (d *decoder) syntaxError(err error, data []byte) {
 		return
 	}
 	if bare := bareVariable.FindIndex(data); bare != nil && strings.Contains(problem, "expected ','") {
-		at.line = 1 + bytes.Count(data[:bare[1]], []byte("\n"))
+		at.line = lineAt(data, bare[1])
 		d.failf(at, "inside braces or brackets a variable needs quotes: write \"${NAME}\"")
 		return
 	}

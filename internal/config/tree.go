@@ -25,6 +25,9 @@ func (d *decoder) parse(data []byte) *node {
 		d.failf(&node{}, "the file has more than %d lines and commas: split it between several processes", maxValues)
 		return nil
 	}
+	if d.refusePasted(data) {
+		return nil
+	}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -81,6 +84,10 @@ func (d *decoder) build(n *node, from *yaml.Node, depth int) {
 	}
 	if from.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(from.Tag, "!!") {
 		d.failf(n, "YAML reads a value that starts with `!` as a tag: put the value in quotes")
+		return
+	}
+	if from.Style == 0 && (strings.HasPrefix(from.Value, "“") || strings.HasPrefix(from.Value, "‘")) {
+		d.failf(n, "YAML takes curly quotes for a part of the value: type straight ones")
 		return
 	}
 	n.flow = from.Style&yaml.FlowStyle != 0

@@ -19,4 +19,5 @@ families:
       version: schema_registry  #! families.booking.envelope.version: the source `main` has no registry: add `schema_registry: {url: ...}` under its `kafka`
     dlqs:
       - {source: main, topic: a, match: subject}  #! families.booking.dlqs[0].match: `subject` is only on a nats source, and this one is kafka: use another field
-      - {source: events, stream: B, reason: "column:error"}  #! families.booking.dlqs[1].reason: `column` is only on a postgres source, and this one is nats: use another field
+      - {source: main, topic: b, match: {from: key, pattern: ‘^booking’}}  #! families.booking.dlqs[1].match.pattern: YAML takes curly quotes for a part of the value: type straight ones
+      - {source: events, stream: B, reason: "column:error"}  #! families.booking.dlqs[2].reason: `column` is only on a postgres source, and this one is nats: use another field
