@@ -127,8 +127,8 @@ func (s *session) fetchOriginals(ctx context.Context, all []*failure, streams ma
 		}
 	}
 	s.getAll(ctx, lookups, func(i int, m *stored, err error) {
-		if f := wanting[i]; err == nil && m.Time.Before(f.notice.Time.Add(expirySlack)) {
-			f.original = m // a later one has only its sequence in common with what failed
+		if f := wanting[i]; err == nil && (f.life != 0 || m.Time.Before(f.notice.Time)) {
+			f.original = m // one of a later stream has only its sequence in common with what failed
 		} else if err != nil && !errors.Is(err, errNoMessage) {
 			trouble = err
 		}

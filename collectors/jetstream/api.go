@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -31,14 +32,8 @@ const (
 )
 
 func hasCode(err error, codes ...int64) bool {
-	if refusal, ok := errors.AsType[*apiError](err); ok {
-		for _, code := range codes {
-			if refusal.code == code {
-				return true
-			}
-		}
-	}
-	return false
+	refusal, ok := errors.AsType[*apiError](err)
+	return ok && slices.Contains(codes, refusal.code)
 }
 
 var errMalformed = errors.New("the answer is not what the JetStream API sends: check `api_prefix`")

@@ -30,7 +30,9 @@ func connect(ctx context.Context, settings config.NATS, name string) (*session, 
 	if err != nil {
 		return nil, err
 	}
-	s := &session{prefix: apiPrefix(settings), calls: map[uint64]*call{}, noDirect: map[string]time.Time{}}
+	s := &session{
+		prefix: apiPrefix(settings), calls: map[uint64]*call{}, noDirect: map[string]time.Time{}, denials: map[string]denial{},
+	}
 	s.inbox = strings.TrimRight(cmp.Or(settings.InboxPrefix, "_INBOX"), ".") + "." +
 		strings.TrimPrefix(nats.NewInbox(), nats.InboxPrefix) + "."
 	options = append(options, nats.Name(name), nats.Timeout(dialTimeout(ctx, len(hosts))))
@@ -91,11 +93,13 @@ func dial(ctx context.Context, urls string, options []nats.Option) (*nats.Conn, 
 	}
 }
 
+const defaultPrefix = "$JS.API"
+
 func apiPrefix(settings config.NATS) string {
 	if settings.Domain != "" {
 		return "$JS." + settings.Domain + ".API"
 	}
-	return strings.TrimRight(cmp.Or(settings.APIPrefix, "$JS.API"), ".")
+	return strings.TrimRight(cmp.Or(settings.APIPrefix, defaultPrefix), ".")
 }
 
 var errBadURL = &sourceError{"the NATS url is not valid: write it as nats://host:4222, " +
@@ -104,18 +108,22 @@ var errBadURL = &sourceError{"the NATS url is not valid: write it as nats://host
 // hostsOf returns the parts of a list of URLs that are safe to show. The library's own errors would quote a password.
 func hostsOf(urls string) ([]string, error) {
 	var hosts []string
+	var loggedIn bool // the address before had a user or token
 	for address := range strings.SplitSeq(urls, ",") {
 		if address = strings.TrimSpace(address); address == "" {
 			continue
 		}
 		if !strings.Contains(address, "://") {
+			if len(hosts) > 0 && !loggedIn && strings.Contains(address, "@") {
+				return nil, errBadURL // a comma may have cut a secret in two, and its first half is no host to dial
+			}
 			address = "nats://" + address
 		}
 		u, err := url.Parse(address)
 		if err != nil || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 			return nil, errBadURL
 		}
-		hosts = append(hosts, u.Host)
+		hosts, loggedIn = append(hosts, u.Host), u.User != nil
 	}
 	if len(hosts) == 0 {
 		return nil, errBadURL
@@ -175,6 +183,8 @@ func explain(err error) string {
 		return "connection refused: check the url, and that the server runs"
 	case strings.Contains(lower, nats.AUTHORIZATION_ERR) || strings.Contains(lower, "authentication"):
 		return "the login was refused (" + lower + "): check the username and password, token, nkey or creds_file"
+	case errors.Is(err, nkeys.ErrNoSeedFound) || errors.Is(err, nkeys.ErrInvalidNkeySeed):
+		return cause + ": creds_file must hold a user's JWT and seed"
 	case untrusted:
 		return cause + ": check tls.ca_file and tls.server_name"
 	case strings.Contains(lower, "remote error: tls"):

@@ -3,6 +3,7 @@ package jetstream
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +21,23 @@ type counts struct {
 	bySubject map[string]uint64 // by the subject of an entry
 	unseen    uint64            // arrivals that could not be read and are not yet counted
 	err       error
+}
+
+// countsKey holds bySubject as JSON, so that a restart does not take a subject's old letters for growth.
+func countsKey(stream string) string { return "counts/" + stream }
+
+func recallCounts(entry []byte) counts {
+	var c counts
+	_ = json.Unmarshal(entry, &c.bySubject) // there is no entry while the counts are not in use
+	return c
+}
+
+func (c *counts) save(next collectors.Checkpoint, key string) {
+	if len(c.bySubject) == 0 {
+		delete(next, key)
+	} else if entry, err := json.Marshal(c.bySubject); err == nil {
+		next[key] = entry
+	}
 }
 
 func (st *store) countIfNeeded(ctx context.Context, s *session) {
@@ -52,7 +70,11 @@ func (st *store) countUnseen(before map[string]uint64) {
 		arrived := st.counts.unseen
 		if !st.stream.within(w.Subject) {
 			now := st.counts.bySubject[w.Subject]
-			arrived = min(arrived, now-min(now, before[w.Subject]))
+			was, counted := before[w.Subject]
+			if !counted {
+				was = uint64(st.tally.Held(w)) //nolint:gosec // a count
+			}
+			arrived = min(arrived, now-min(now, was))
 		}
 		st.tally.AddUnread(arrived, func(other *collectors.DLQWatch) bool { return other == w })
 	}

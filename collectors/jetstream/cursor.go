@@ -3,7 +3,7 @@ package jetstream
 // cursor is how far a stream's arrivals have been counted. Its entry is its numbers as unsigned varints.
 type cursor struct {
 	known bool
-	life  uint64 // 0 while the stream is missing
+	life  uint64 // 0 until the stream has been seen
 	last  uint64
 }
 
@@ -20,6 +20,10 @@ func recallCursor(entry []byte) cursor {
 	}
 	return c
 }
+
+// missing makes all that a stream will hold new, unless it is the same stream that comes back:
+// a wrong account or domain hides one for a while.
+func (c *cursor) missing() { c.known = true }
 
 // ofEarlierLife reports whether the stream was recreated. Older servers can move `created` forward at a restart,
 // which shows in a message that is older than its stream.

@@ -258,9 +258,12 @@ type monitor struct {
 	checkpoint collectors.Checkpoint
 	// events adds up what the readings so far said of each family's DLQs.
 	events map[collectors.Family]collectors.DLQEvents
+	// always, when set, checks every reading.
+	always func(view)
 }
 
 func newMonitor(tb testing.TB, settings config.NATS, plan collectors.Plan, lane collectors.Lane) *monitor {
+	tb.Helper()
 	m := &monitor{tb: tb, settings: settings, plan: plan, lane: lane, events: map[collectors.Family]collectors.DLQEvents{}}
 	m.source = must(Open(settings, plan))
 	tb.Cleanup(func() { m.source.Close() })
@@ -292,6 +295,9 @@ func (m *monitor) try() (view, error) {
 		sum.DealtWith += dlq.Events.DealtWith
 		sum.Expired += dlq.Events.Expired
 		m.events[dlq.Family] = sum
+	}
+	if m.always != nil {
+		m.always(view{m.tb, reading})
 	}
 	return view{m.tb, reading}, err
 }
@@ -402,8 +408,42 @@ func agedFrom(tb testing.TB, stored moment, measure func() *time.Duration) {
 	age := measure()
 	if age == nil {
 		tb.Fatal("no age")
-	}
-	if most := time.Since(stored.before) + rounding; *age < least || *age > most {
+	} else if most := time.Since(stored.before) + rounding; *age < least || *age > most {
 		tb.Fatalf("age = %v, want between %v and %v", *age, least, most)
+	}
+}
+
+func (s *testStream) update() {
+	s.tb.Helper()
+	_, err := s.js.UpdateStream(s.ctx(), s.config)
+	check(s.tb, err)
+}
+
+// everyLane watches one stream as a DLQ, for lag and for traffic.
+func (s *testStream) everyLane(settings config.NATS) map[collectors.Lane]*monitor {
+	return everyLane(s.tb, settings, planOf([]collectors.StreamWatch{enveloped(s.watch())}, []collectors.DLQWatch{s.dlq("booking", "")}))
+}
+
+func everyLane(tb testing.TB, settings config.NATS, plan collectors.Plan) map[collectors.Lane]*monitor {
+	tb.Helper()
+	all := map[collectors.Lane]*monitor{}
+	for _, lane := range []collectors.Lane{collectors.LetterLane, collectors.LagLane, collectors.TrafficLane} {
+		all[lane] = newMonitor(tb, settings, plan, lane)
+	}
+	return all
+}
+
+// tap returns a function that lists the API requests since it was last called, without their prefix.
+func (b *broker) tap() func() []string {
+	conn := b.js.Conn()
+	requests := must(conn.SubscribeSync(defaultPrefix + ".>"))
+	check(b.tb, conn.Flush())
+	return func() []string {
+		// The server hands a request to its subscribers in any order, so it may be answered before it comes here.
+		var subjects []string
+		for msg, err := requests.NextMsg(probeInterval); err == nil; msg, err = requests.NextMsg(probeInterval) {
+			subjects = append(subjects, strings.TrimPrefix(msg.Subject, defaultPrefix+"."))
+		}
+		return subjects
 	}
 }

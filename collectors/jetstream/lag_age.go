@@ -121,7 +121,7 @@ func (q ageQuestion) settle() {
 			f.age.value = max(f.age.value, s.ageOf(answer.stored))
 		}
 	}
-	if q.from == 1 && f.inFlight > 0 {
+	if q.from == 1 {
 		f.leaveOutHistory(s)
 	}
 }

@@ -48,21 +48,22 @@ func recallConsumer(entry []byte, life uint64) consumerMemory {
 	return m
 }
 
-// rewound reports whether the consumer was reset or recreated further back.
+// rewound reports whether the consumer was reset or recreated further back. The sequence alone proves nothing:
+// a filtered consumer's runs ahead over other subjects, and falls back at a restart of the server, though not past the floor.
 func (m *consumerMemory) rewound(c *consumer) bool {
-	return c.delivered < m.position && c.deliveries != m.deliveries
+	return c.delivered < m.position && (c.deliveries < m.deliveries || (c.deliveries > m.deliveries && c.delivered <= m.floor))
 }
 
 // advance returns what the consumer's movement shows, and the entry to store.
 func (f *follower) advance(stored []byte, listed, waiting bool, now time.Time) (collectors.Progress, []byte) {
 	m := f.memory
 	deliveries := f.deliveries - m.deliveries
-	if m.rewound(f.consumer) || f.deliveries < m.deliveries {
+	rewound := m.rewound(f.consumer)
+	if rewound || f.deliveries < m.deliveries {
 		m.settled, deliveries = 0, f.deliveries
 	}
-	// Without a delivery, a filtered consumer's sequence runs ahead over other subjects and falls back at a
-	// restart of the server, and a purge moves any consumer's. None of that is progress or a rewind.
-	if !m.known || f.deliveries != m.deliveries {
+	// Other subjects and purges move the sequence too, and only a delivery is progress.
+	if !m.known || rewound || (f.deliveries != m.deliveries && f.delivered > m.position) {
 		m.position = f.delivered
 	}
 	if f.inFlight == 0 {

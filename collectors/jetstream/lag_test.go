@@ -275,3 +275,57 @@ func TestPausedAndOvertakenConsumersAreShown(t *testing.T) {
 	equal(t, "lag", v.consumer("worker").Lag, 4)
 	equal(t, "lost unread", v.consumer("worker").Expired, 6)
 }
+
+func TestARedeliveryAfterAServerRestartIsNoRewind(t *testing.T) {
+	before := consumerMemory{known: true, deliveries: 1, position: 21}
+	stored := appendNumbers(nil, before.numbers())
+	f := follower{consumer: &consumer{deliveries: 1, delivered: 21, inFlight: 1}, memory: before}
+	_, stored = f.advance(stored, true, true, time.Now())
+
+	f = follower{consumer: &consumer{deliveries: 2, delivered: 1, inFlight: 1}, memory: recallConsumer(stored, 0)}
+	moved, _ := f.advance(stored, true, true, time.Now())
+	equal(t, "rewound", moved.Rewound, false)
+}
+
+func TestARecreatedConsumerRewindsOnlyIfItStartsFurtherBack(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		s.fill("a", 9)
+		s.consume(s.durable("worker"), 9)
+		m := b.lag(s.watch("worker"))
+		m.poll()
+
+		check(t, s.DeleteConsumer(s.ctx(), "worker"))
+		c := s.consumer(natsjs.ConsumerConfig{Durable: "worker", DeliverPolicy: natsjs.DeliverNewPolicy})
+		s.publish("a")
+		s.consume(c, 1)
+		moved := m.poll().consumer("worker")
+		equal(t, "replayed", moved.Rewound || moved.Reread > 0, false)
+
+		// It has made more deliveries by the next poll than its predecessor ever did.
+		check(t, s.DeleteConsumer(s.ctx(), "worker"))
+		s.consume(s.durable("worker"), 4)
+		moved = m.poll().consumer("worker")
+		equal(t, "rewound", moved.Rewound, true)
+		equal(t, "reread", moved.Reread, 4)
+	})
+}
+
+func TestAPurgeIsNoRewindAndLeavesNoLag(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		s := b.stream(natsjs.StreamConfig{})
+		s.fill("a", 5)
+		s.fetch(s.durable("worker"), 2)
+		m := b.lag(s.watch())
+		m.poll()
+		check(t, s.Purge(s.ctx()))
+		c := m.poll().clean().consumer("worker")
+		equal(t, "lag", c.Lag, 0)
+		equal(t, "age", *c.Age, 0)
+		equal(t, "rewound", c.Rewound, false)
+
+		check(t, s.DeleteConsumer(s.ctx(), "worker"))
+		equal(t, "consumers after a discovered one left", len(m.poll().clean().Consumers), 0)
+		equal(t, "entries kept", len(m.checkpoint), 0)
+	})
+}

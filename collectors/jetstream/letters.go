@@ -76,16 +76,22 @@ func (l *letterLane) look(ctx context.Context, s *session, from collectors.Check
 		}
 		outcomes[i] = st.err
 	}
+	l.awaitResolvers(patient)
+	return outcomes
+}
+
+func (l *letterLane) awaitResolvers(patient context.Context) {
+	impatient, cancel := context.WithTimeout(patient, silentPatience)
+	defer cancel()
 	for _, st := range l.stores {
 		for _, r := range st.resolvers {
+			wait := patient
 			if st.err != nil || errors.Is(r.err, errNoAnswer) {
-				r.consumer, r.err = r.asked.consumer(impatient)
-			} else {
-				r.consumer, r.err = r.asked.consumer(patient)
+				wait = impatient
 			}
+			r.consumer, r.err = r.asked.consumer(wait)
 		}
 	}
-	return outcomes
 }
 
 // read takes what is new in every stream before any of what is old.

@@ -51,7 +51,7 @@ func TestALetterKeepsItsOwnSequenceAndTime(t *testing.T) {
 }
 
 func TestOddMessagesAreCounted(t *testing.T) {
-	onEveryServer(t, func(t *testing.T, b *broker) {
+	onEveryServer(t, func(_ *testing.T, b *broker) {
 		s := b.stream(natsjs.StreamConfig{})
 		for _, body := range [][]byte{nil, {0xff, 0, 0xfe}, []byte(`{"cut":`), make([]byte, 1<<20-100)} {
 			must(b.js.PublishMsg(s.ctx(), &nats.Msg{Subject: s.subject("a"), Data: body}))
@@ -108,7 +108,7 @@ func TestLiveEventsInTheSameStreamAreNoLetters(t *testing.T) {
 }
 
 func TestWorkQueueAndInterestLettersAreReadInPlace(t *testing.T) {
-	onEveryServer(t, func(t *testing.T, b *broker) {
+	onEveryServer(t, func(_ *testing.T, b *broker) {
 		for _, retention := range []natsjs.RetentionPolicy{natsjs.WorkQueuePolicy, natsjs.InterestPolicy} {
 			s := b.stream(natsjs.StreamConfig{Retention: retention, MaxConsumers: 1})
 			c := s.durable("redrive")

@@ -50,7 +50,8 @@ func (l *link) session(ctx context.Context) (*session, error) {
 // awaitFailover waits while the client tries the cluster's other servers, each once.
 func (s *session) awaitFailover(ctx context.Context) {
 	const step = 10 * time.Millisecond
-	for s.conn.IsReconnecting() && pause(ctx, step) {
+	for s.conn.IsReconnecting() && ctx.Err() == nil {
+		pause(ctx, step)
 	}
 }
 

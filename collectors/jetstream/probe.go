@@ -8,6 +8,8 @@ import (
 
 const (
 	probeInterval = 250 * time.Millisecond
+	// probeSpacing slows the probes of many streams to a hundred requests a second, as far as slowProbeInterval allows.
+	probeSpacing = 10 * time.Millisecond
 	// slowProbeInterval holds while the source is down, and where a stream stores an audit event for each probe.
 	slowProbeInterval = time.Second
 	// probePatience is how long a stream may be silent before that is worth a Collect.
@@ -17,7 +19,7 @@ const (
 // Wait implements collectors.Watcher: it asks for the state of each stream, a few times a second.
 func (l *letterLane) Wait(ctx context.Context) {
 	for {
-		interval := probeInterval
+		interval := min(max(probeInterval, time.Duration(len(l.stores))*probeSpacing), slowProbeInterval)
 		if l.failed || l.link.guard.audited.Load() {
 			interval = slowProbeInterval
 		}
@@ -46,16 +48,18 @@ func (l *letterLane) probe(ctx context.Context) bool {
 	var changed bool
 	for i, st := range l.stores {
 		if calls[i] != nil {
-			changed = st.changed(ctx, calls[i]) || changed
+			changed = st.changed(ctx, calls[i], l.link.guard) || changed
 		}
 	}
 	return changed
 }
 
-func (st *store) changed(ctx context.Context, asked *call) bool {
+func (st *store) changed(ctx context.Context, asked *call, g *guard) bool {
 	now, err := st.awaitState(ctx, asked)
 	seen := st.stream
 	switch {
+	case err == nil && !g.notice(now):
+		return true
 	case err != nil || seen == nil:
 		return (err == nil) != (seen != nil) || problemKind(err) != problemKind(st.err)
 	case now.life() != seen.life() || now.last < seen.last:

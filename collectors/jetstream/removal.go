@@ -64,6 +64,9 @@ func (s *stream) evicting() bool {
 		((s.maxMessages > 0 && signed(s.messages) >= s.maxMessages) || (s.maxBytes > 0 && room < 2*int64(s.meanSize())))
 }
 
+// abandoned reports whether the stream drops every message for want of a consumer.
+func (s *stream) abandoned() bool { return s.needsInterest && s.consumers == 0 }
+
 // dropRemoved takes the letters that left the stream out of the tally.
 func (st *store) dropRemoved(ctx context.Context, s *session) {
 	displacing, displaced := st.displacing(ctx, s), map[tally.Position]bool{}
@@ -75,6 +78,7 @@ func (st *store) dropRemoved(ctx context.Context, s *session) {
 		switch {
 		case (own || st.stream.maxAge > 0) && st.stream.now.Add(expirySlack).After(deadline):
 		case p.Offset < st.stream.first && st.stream.evicting():
+		case st.stream.abandoned():
 		case displaced[p] || uint64(len(displaced)) < displacing:
 			displaced[p] = true
 		default:
@@ -181,7 +185,7 @@ func (st *store) countVanished(read span, found uint64) {
 	}
 	fate := tally.DealtWith
 	couldAge := st.stream.maxAge > 0 && st.stream.now.Sub(st.removals.lookAt)+expirySlack > st.stream.maxAge
-	if read.first < st.stream.first && (st.stream.evicting() || (couldAge && st.stream.keepsAcked)) {
+	if read.first < st.stream.first && (st.stream.evicting() || st.stream.abandoned() || (couldAge && st.stream.keepsAcked)) {
 		fate = tally.Expired
 	}
 	st.tally.AddUnread(vanished, st.claimsAll)

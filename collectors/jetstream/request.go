@@ -54,16 +54,16 @@ var (
 )
 
 func (r request) subject(prefix string) (string, error) {
-	subject := prefix + "." + endpointSubjects[r.endpoint]
+	tokens := append(make([]string, 0, 4), prefix, endpointSubjects[r.endpoint])
 	for _, name := range [...]string{r.stream, r.consumer} {
 		if strings.ContainsAny(name, ".*> \t\r\n") {
 			return "", fmt.Errorf("%q %w", name, errBadName)
 		}
 		if name != "" {
-			subject += "." + name
+			tokens = append(tokens, name)
 		}
 	}
-	return subject, nil
+	return strings.Join(tokens, "."), nil
 }
 
 // session is one live connection. Requests on it are pipelined: send does not wait for the answer.
@@ -80,13 +80,23 @@ type session struct {
 	refusal error // set once no answer can arrive any more
 	// noDirect holds, for each stream, the time until which direct gets are not tried again.
 	noDirect map[string]time.Time
+	// denials holds the latest refusal of each subject. The server logs every one, so none is repeated at once.
+	denials map[string]denial
 }
+
+type denial struct {
+	err   error
+	until time.Time
+}
+
+const denialMemory = time.Second
 
 // call is a request that was sent. Whoever sends one ends it with next or with forget.
 type call struct {
 	session *session
 	id      uint64
 	subject string
+	sent    time.Time
 	replies chan reply
 	open    bool // more than one reply may come
 }
@@ -98,7 +108,7 @@ type reply struct {
 
 // send is the only place where anything is published.
 func (s *session) send(r request) *call {
-	c := &call{session: s, replies: make(chan reply, r.batch+1), open: r.batch > 0}
+	c := &call{session: s, sent: time.Now(), replies: make(chan reply, r.batch+1), open: r.batch > 0}
 	var err error
 	if c.subject, err = r.subject(s.prefix); err == nil {
 		err = s.register(c)
@@ -120,6 +130,9 @@ func (s *session) register(c *call) error {
 	defer s.mu.Unlock()
 	if s.refusal != nil {
 		return s.refusal
+	}
+	if d, ok := s.denials[c.subject]; ok && c.sent.Before(d.until) {
+		return d.err
 	}
 	s.lastID++
 	c.id = s.lastID
@@ -152,12 +165,24 @@ func (s *session) handleError(_ *nats.Conn, _ *nats.Subscription, err error) {
 	switch {
 	case !errors.Is(err, nats.ErrPermissionViolation) || match == nil:
 	case strings.EqualFold(match[1], "publish"):
-		s.fail(match[2], fmt.Errorf("%w: allow this NATS user to publish to %s", errDenied, match[2]))
+		s.deny(match[2])
 	default:
 		s.refuse(&sourceError{fmt.Sprintf(
 			"permission denied: allow this NATS user to subscribe to %s.>, or set inbox_prefix to one that it may use",
 			inboxPrefix(s.inbox))})
 	}
+}
+
+func (s *session) deny(subject string) {
+	err := fmt.Errorf("%w: allow this NATS user to publish to %s", errDenied, subject)
+	// A server takes its own domain out of a subject before it checks the right.
+	if operation, ok := strings.CutPrefix(subject, defaultPrefix+"."); ok {
+		subject = s.prefix + "." + operation
+	}
+	s.mu.Lock()
+	s.denials[subject] = denial{err, time.Now().Add(denialMemory)}
+	s.mu.Unlock()
+	s.fail(subject, err)
 }
 
 // inboxPrefix drops the random token that ends an inbox.

@@ -158,7 +158,7 @@ func (st *store) doubts() []collectors.Problem {
 				flag(kind, fmt.Sprintf("resolved_by consumer %s of stream %s %s", r.name, st.name, trouble))
 			}
 		}
-		if w.Advisory && st.advisories.err != nil {
+		if w.Advisory && st.advisories.err != nil && st.tally.Held(w) > 0 {
 			flag(fieldsUnread, "some letters have no key or type, because the messages that failed cannot be read: "+
 				st.advisories.err.Error())
 		}

@@ -36,7 +36,7 @@ func TestAResolverDealsWithLetters(t *testing.T) {
 }
 
 func TestALetterHandledBetweenPollsStillArrived(t *testing.T) {
-	onEveryServer(t, func(t *testing.T, b *broker) {
+	onEveryServer(t, func(_ *testing.T, b *broker) {
 		s := b.stream(natsjs.StreamConfig{})
 		c := s.durable("redrive")
 		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
@@ -63,7 +63,7 @@ func TestHolesMakeAnUpperBound(t *testing.T) {
 }
 
 func TestAResolverDoesNotDealWithWhatItNeverGets(t *testing.T) {
-	onEveryServer(t, func(t *testing.T, b *broker) {
+	onEveryServer(t, func(_ *testing.T, b *broker) {
 		s := b.stream(natsjs.StreamConfig{})
 		c := s.consumer(natsjs.ConsumerConfig{Durable: "redrive", FilterSubject: s.subject("a")})
 		m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))

@@ -98,6 +98,8 @@ func (sc *scanner) directBatch(ctx context.Context) {
 	defer c.forget()
 	ctx, cancel := shareOfDeadline(ctx, directShare)
 	defer cancel()
+	ctx, cancelBatch := context.WithTimeout(ctx, directPatience)
+	defer cancelBatch()
 	for !sc.rest.empty() && !sc.stopped {
 		m, err := c.directMessage(ctx, sc.stream)
 		if err != nil {

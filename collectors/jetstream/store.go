@@ -95,6 +95,7 @@ func (st *store) begin(from collectors.Checkpoint) {
 		Gone: tally.DealtWith,
 	}, from, time.Now())
 	st.cursor = recallCursor(from[cursorKey(st.name)])
+	st.counts = recallCounts(from[countsKey(st.name)])
 	st.backlog = []unread{{span{1, st.cursor.last}, tally.Reread}}
 	for _, name := range st.tally.Resolvers() {
 		st.resolvers = append(st.resolvers, recallResolver(name, from[resolverKey(st.name, name)]))
@@ -117,7 +118,7 @@ func (st *store) align() {
 		st.backlog, st.removals, st.counts = nil, removals{}, counts{}
 		st.cursor = cursor{known: true, last: max(s.first, 1) - 1}
 		for _, r := range st.resolvers {
-			r.mark = 0
+			r.mark, r.excused, r.blocker = 0, 0, blocker{}
 		}
 	}
 	st.cursor.life = s.life()
@@ -274,7 +275,7 @@ func (st *store) behind() bool {
 func (st *store) report(into *collectors.Reading) {
 	if st.err != nil {
 		if problemKind(st.err) == collectors.Missing {
-			st.cursor = cursor{known: true} // whatever a stream of this name will hold is new
+			st.cursor.missing()
 		}
 		into.Problems = append(into.Problems, st.tally.Problems(problemKind(st.err), streamTrouble(st.name, st.err))...)
 		return
@@ -296,6 +297,7 @@ func (st *store) report(into *collectors.Reading) {
 
 func (st *store) save(next collectors.Checkpoint) {
 	st.tally.Save(next)
+	st.counts.save(next, countsKey(st.name))
 	if st.cursor.known {
 		next[cursorKey(st.name)] = st.cursor.encode()
 	}

@@ -23,6 +23,7 @@ type streamConfig struct {
 	name          string
 	subjects      []string
 	keepsAcked    bool // limits retention: an acknowledgement removes nothing
+	needsInterest bool // interest retention: what no consumer wants is dropped
 	mirrors       bool
 	discardsNew   bool
 	allowsDirect  bool
@@ -41,6 +42,7 @@ type streamState struct {
 	first     uint64
 	last      uint64
 	firstTime time.Time
+	consumers int64
 	holes     uint64   // messages removed from between first and last
 	deleted   []uint64 // their sequences, ascending, when they were asked for
 }
@@ -83,7 +85,7 @@ func (c *streamConfig) take(name string, value gjson.Result) {
 	case "subjects":
 		c.subjects = stringsOf(value)
 	case "retention":
-		c.keepsAcked = value.Str == "limits"
+		c.keepsAcked, c.needsInterest = value.Str == "limits", value.Str == "interest"
 	case "mirror":
 		c.mirrors = value.IsObject()
 	case "discard":
@@ -115,6 +117,8 @@ func (s *streamState) take(name string, value gjson.Result) {
 		s.last = value.Uint()
 	case "first_ts":
 		s.firstTime = timeOf(value)
+	case "consumer_count":
+		s.consumers = value.Int()
 	case "num_deleted":
 		s.holes = value.Uint()
 	case "deleted":

@@ -211,7 +211,7 @@ func (f *feed) report(into *collectors.Reading) {
 		counts, backlogs := f.counter.Report(time.Now())
 		into.Traffic, into.Backlogs = append(into.Traffic, counts...), append(into.Backlogs, backlogs...)
 	} else if problemKind(f.err) == collectors.Missing {
-		f.cursor = cursor{known: true} // whatever a stream of this name will hold is new
+		f.cursor.missing()
 	}
 	f.stream, f.followers = nil, nil
 	// Running out of time is a skip like any other.
