@@ -439,6 +439,7 @@ func (b *broker) tap() func() []string {
 	requests := must(conn.SubscribeSync(defaultPrefix + ".>"))
 	check(b.tb, conn.Flush())
 	return func() []string {
+		check(b.tb, conn.Flush())
 		// The server hands a request to its subscribers in any order, so it may be answered before it comes here.
 		var subjects []string
 		for msg, err := requests.NextMsg(probeInterval); err == nil; msg, err = requests.NextMsg(probeInterval) {

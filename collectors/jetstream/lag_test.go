@@ -117,13 +117,22 @@ func TestAgeFollowsDeletesAndRecreation(t *testing.T) {
 
 func TestAgeLeavesOutWhatAConsumerNeverWanted(t *testing.T) {
 	onEveryServer(t, func(t *testing.T, b *broker) {
-		s := b.stream(natsjs.StreamConfig{})
-		s.publishApart("history")
-		created := time.Now()
-		c := s.consumer(natsjs.ConsumerConfig{Durable: "late", DeliverPolicy: natsjs.DeliverNewPolicy})
-		wanted := s.publish("a")
-		s.fetch(c, 1)
-		agedFrom(t, moment{created, wanted.after}, b.lag(s.watch()).ageOf("late"))
+		for _, policy := range []natsjs.DeliverPolicy{natsjs.DeliverNewPolicy, natsjs.DeliverByStartTimePolicy, natsjs.DeliverLastPolicy} {
+			s := b.stream(natsjs.StreamConfig{})
+			s.publishApart("history")
+			since := time.Now()
+			settings := natsjs.ConsumerConfig{Durable: "late", DeliverPolicy: policy}
+			if policy == natsjs.DeliverByStartTimePolicy {
+				settings.OptStartTime = &since
+			}
+			if policy != natsjs.DeliverNewPolicy {
+				s.publish("a")
+			}
+			c := s.consumer(settings)
+			wanted := s.publish("a")
+			s.fetch(c, 1)
+			agedFrom(t, moment{since, wanted.after}, b.lag(s.watch()).ageOf("late"))
+		}
 	})
 }
 

@@ -89,7 +89,7 @@ func TestLiveEventsInTheSameStreamAreNoLetters(t *testing.T) {
 		s.fill("live", 500)
 		equal(t, "woken by live events", m.wakes(2*probeInterval), false)
 		s.publish("dead")
-		s.fill("live", 500)
+		s.fill("live", 1000)
 		s.publish("dead")
 		equal(t, "woken by a letter", m.wakes(patience), true)
 		for _, dlq := range m.expect("booking", standing{pending: 2, arrived: 2}).DLQs {
@@ -97,12 +97,12 @@ func TestLiveEventsInTheSameStreamAreNoLetters(t *testing.T) {
 		}
 
 		// With far more holes than letters, each letter is asked for.
-		check(t, s.DeleteMsg(s.ctx(), 1002))
+		check(t, s.DeleteMsg(s.ctx(), 1502))
 		s.publish("dead")
 		m.expect("booking", standing{pending: 2, arrived: 3, dealtWith: 1})
 		check(t, s.Purge(s.ctx(), natsjs.WithPurgeSubject(s.subject("live"))))
 		s.publish("dead")
-		check(t, s.DeleteMsg(s.ctx(), 1003))
+		check(t, s.DeleteMsg(s.ctx(), 1503))
 		m.expect("booking", standing{pending: 2, arrived: 4, dealtWith: 2})
 	})
 }

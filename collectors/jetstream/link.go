@@ -90,6 +90,9 @@ func (l *link) poll(ctx context.Context, read func(context.Context, *session) []
 		return err
 	}
 	if err := sharedFailure(outcomes); err != nil {
+		if hasCode(err, codeNotEnabled, codeAccountNotEnabled) {
+			l.close() // the mend may be another login, which only a new connection reads
+		}
 		return err
 	}
 	if s.answers.Load() == answers && !s.responds(ctx) {

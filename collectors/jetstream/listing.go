@@ -131,12 +131,6 @@ func consumersOf(stream string) lister[*consumer] {
 	}
 }
 
-// listConsumers returns every consumer of a stream.
-func (s *session) listConsumers(ctx context.Context, stream string) (listing[*consumer], error) {
-	l := consumersOf(stream)
-	return l.collect(ctx, l.ask(s, 0))
-}
-
 // listStreams returns the streams that capture a subject, or all of them when it is empty.
 func (s *session) listStreams(ctx context.Context, subject string) (listing[*stream], error) {
 	l := lister[*stream]{

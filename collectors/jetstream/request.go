@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -82,14 +81,9 @@ type session struct {
 	noDirect map[string]time.Time
 	// denials holds the latest refusal of each subject. The server logs every one, so none is repeated at once.
 	denials map[string]denial
+	// renewAt is when a session that lacks a right makes way for a new one, whose credentials may have it.
+	renewAt time.Time
 }
-
-type denial struct {
-	err   error
-	until time.Time
-}
-
-const denialMemory = time.Second
 
 // call is a request that was sent. Whoever sends one ends it with next or with forget.
 type call struct {
@@ -157,40 +151,6 @@ func (s *session) receive(msg *nats.Msg) {
 	}
 }
 
-var deniedSubject = regexp.MustCompile(`(?i)for (publish|subscription) to "([^"]+)"`)
-
-// handleError ends the calls that the server refused: to the caller a denial would look like a timeout.
-func (s *session) handleError(_ *nats.Conn, _ *nats.Subscription, err error) {
-	match := deniedSubject.FindStringSubmatch(err.Error())
-	switch {
-	case !errors.Is(err, nats.ErrPermissionViolation) || match == nil:
-	case strings.EqualFold(match[1], "publish"):
-		s.deny(match[2])
-	default:
-		s.refuse(&sourceError{fmt.Sprintf(
-			"permission denied: allow this NATS user to subscribe to %s.>, or set inbox_prefix to one that it may use",
-			inboxPrefix(s.inbox))})
-	}
-}
-
-func (s *session) deny(subject string) {
-	err := fmt.Errorf("%w: allow this NATS user to publish to %s", errDenied, subject)
-	// A server takes its own domain out of a subject before it checks the right.
-	if operation, ok := strings.CutPrefix(subject, defaultPrefix+"."); ok {
-		subject = s.prefix + "." + operation
-	}
-	s.mu.Lock()
-	s.denials[subject] = denial{err, time.Now().Add(denialMemory)}
-	s.mu.Unlock()
-	s.fail(subject, err)
-}
-
-// inboxPrefix drops the random token that ends an inbox.
-func inboxPrefix(inbox string) string {
-	inbox = strings.TrimSuffix(inbox, ".")
-	return inbox[:strings.LastIndexByte(inbox, '.')]
-}
-
 // refuse ends every call, present and future.
 func (s *session) refuse(err error) {
 	s.mu.Lock()
@@ -214,7 +174,7 @@ func (s *session) fail(subject string, err error) {
 func (s *session) usable() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.refusal == nil && !s.conn.IsClosed()
+	return s.refusal == nil && !s.conn.IsClosed() && (s.renewAt.IsZero() || time.Now().Before(s.renewAt))
 }
 
 func (c *call) deliver(r reply) {

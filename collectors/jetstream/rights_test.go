@@ -172,6 +172,20 @@ func TestOneForbiddenStreamHidesNoOther(t *testing.T) {
 	equal(t, "blind family", m.expect("booking", standing{pending: 1, arrived: 1}).problem(collectors.Unreadable).Family, "settlement")
 }
 
+func TestALoginThatLacksARightIsReadAgain(t *testing.T) {
+	t.Parallel()
+	running := natstest.New(t, natstest.Options{Config: withRights(without(documentedRights(t), "STREAM.INFO"))})
+	file := tempFile(t, "nats://dlqwatch:x@"+running.Addr)
+	m := owned(t, running.URL).twoLetters(config.NATS{URL: config.SecretFile(file), InboxPrefix: "_INBOX_dlqwatch"})
+	m.poll().problem(collectors.Unreadable)
+	write(t, file, "nats://owner:x@"+running.Addr)
+	s := m.source.(*source).links[0].current
+	s.mu.Lock()
+	s.renewAt = s.renewAt.Add(-renewAfter)
+	s.mu.Unlock()
+	m.readsBoth()
+}
+
 func TestAFullRunChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, retention := range []natsjs.RetentionPolicy{natsjs.LimitsPolicy, natsjs.WorkQueuePolicy, natsjs.InterestPolicy} {

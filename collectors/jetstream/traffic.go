@@ -65,8 +65,7 @@ func (l *trafficLane) Collect(ctx context.Context, from collectors.Checkpoint) (
 	return reading, from, err
 }
 
-// read gives each stream an equal part of the bytes and the time that are left. The quiet ones go first,
-// so that a flood gets what they leave and takes nothing from them.
+// read takes what is new in every stream before any of what was waiting.
 func (l *trafficLane) read(ctx context.Context, s *session) {
 	var feeds []*feed
 	for _, f := range l.feeds {
@@ -75,40 +74,17 @@ func (l *trafficLane) read(ctx context.Context, s *session) {
 			feeds = append(feeds, f)
 		}
 	}
-	slices.SortFunc(feeds, func(a, b *feed) int { return cmp.Compare(a.unreadBytes(), b.unreadBytes()) })
-	for _, step := range []func(*feed, context.Context, *session, *allowance){(*feed).readLive, (*feed).readWaiting} {
-		for i, f := range feeds {
-			share := allowanceOf(ctx, l.budget, len(feeds)-i)
-			step(f, ctx, s, &share)
-			l.budget.Spend(time.Now(), share.spent)
-		}
+	shareOut(ctx, l.budget, feeds, (*feed).unread, func(f *feed, share *allowance) { f.readLive(ctx, s, share) })
+	shareOut(ctx, l.budget, feeds, (*feed).wanted, func(f *feed, share *allowance) { f.readWaiting(ctx, s, share) })
+}
+
+func (f *feed) unread() uint64 { return f.stream.last - f.cursor.last }
+
+func (f *feed) wanted() (sequences uint64) {
+	for _, r := range f.counter.Wanted() {
+		sequences += r.To - r.From
 	}
-}
-
-// allowance is what one stream may use.
-type allowance struct {
-	bytes, spent int
-	until        time.Time
-}
-
-func allowanceOf(ctx context.Context, budget *traffic.Budget, sharers int) allowance {
-	now := time.Now()
-	a := allowance{bytes: budget.Left(now) / sharers}
-	if deadline, ok := ctx.Deadline(); ok {
-		a.until = now.Add(deadline.Sub(now) * 3 / 4 / time.Duration(sharers)) // the last batch runs over
-	}
-	return a
-}
-
-func (a *allowance) open() bool { return a.spent < a.bytes }
-
-func (a *allowance) spend(m *stored) bool {
-	a.spent += m.size()
-	return a.open()
-}
-
-func (f *feed) unreadBytes() uint64 {
-	return (f.stream.last - f.cursor.last) * uint64(f.stream.meanSize()) //nolint:gosec // a size
+	return sequences
 }
 
 func (f *feed) align() {

@@ -2,12 +2,14 @@ package jetstream
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/traffic"
 )
 
 func enveloped(w collectors.StreamWatch) collectors.StreamWatch {
@@ -216,5 +218,20 @@ func TestTrafficFollowsAPurgedMissingOrRecreatedStream(t *testing.T) {
 		got := m.poll().traffic("booking")
 		equal(t, "messages of a recreated stream", total(got.Live), 1)
 		equal(t, "duplicates of an earlier life", got.Live.DuplicateEvents, 0)
+	})
+}
+
+func TestStreamsAreReadSideBySideAndAPanicReachesTheCaller(t *testing.T) {
+	feeds := make([]*feed, 3)
+	for i := range feeds {
+		feeds[i] = &feed{watchedStream: &watchedStream{stream: &stream{}}}
+	}
+	var together sync.WaitGroup
+	together.Add(len(feeds))
+	defer func() { contains(t, fmt.Sprint(recover()), "a bad message") }()
+	shareOut(t.Context(), traffic.NewBudget(1, 0), feeds, func(*feed) uint64 { return 1 }, func(*feed, *allowance) {
+		together.Done()
+		together.Wait()
+		panic("a bad message")
 	})
 }

@@ -1,0 +1,80 @@
+package jetstream
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+	"github.com/tidwall/gjson"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/testserver/natstest"
+)
+
+func TestStreamsAreListedPastTheFirstPage(t *testing.T) {
+	t.Parallel()
+	b := brokerAt(t, natstest.New(t, natstest.Options{}).URL)
+	for range 257 {
+		b.stream(natsjs.StreamConfig{Storage: natsjs.MemoryStorage})
+	}
+	s := must(connect(t.Context(), b.settings(), "test"))
+	defer s.conn.Close()
+	equal(t, "streams", len(must(s.listStreams(t.Context(), "")).found), 257)
+}
+
+// fakeAPI returns a monitor of stream S's lag, whose requests go to answer.
+func fakeAPI(t *testing.T, answer func(operation string, offset int64) string) *monitor {
+	t.Helper()
+	b := sharedBroker(t)
+	settings := b.settings()
+	settings.APIPrefix = t.Name()
+	must(b.js.Conn().Subscribe(t.Name()+".>", func(msg *nats.Msg) {
+		_ = msg.Respond([]byte(answer(strings.TrimPrefix(msg.Subject, t.Name()+"."), gjson.GetBytes(msg.Data, "offset").Int())))
+	}))
+	check(t, b.js.Conn().Flush())
+	watch := collectors.StreamWatch{Target: collectors.Target{Store: "S"}, Family: "booking"}
+	return newMonitor(t, settings, planOf([]collectors.StreamWatch{watch}, nil), collectors.LagLane)
+}
+
+func TestShortPagesAndStandInsAreNoReadings(t *testing.T) {
+	pages := map[int64]string{
+		0: `"consumers":[{"name":"a"}],"missing":["killed"]`,
+		2: `"consumers":[{"name":""},{"name":"down"}],"missing":["nameless","down"]`,
+		4: `"consumers":[{"name":"a"},{"name":"electing","cluster":{"replicas":[{"name":"n1"}]}}]`,
+		6: `"consumers":[{"name":"z"}]`,
+	}
+	v := fakeAPI(t, func(operation string, offset int64) string {
+		if operation == "CONSUMER.LIST.S" {
+			return `{"total":7,"limit":2,` + pages[offset] + `}`
+		}
+		return `{"total":0,"config":{"name":"S"}}`
+	}).poll()
+	var read, unread []string
+	for _, c := range v.Consumers {
+		read = append(read, c.Consumer)
+	}
+	for _, p := range v.Problems {
+		unread = append(unread, p.Resource.Name())
+	}
+	equal(t, "read", fmt.Sprint(read), "[a z]")
+	equal(t, "unread", fmt.Sprint(unread), "[S/down S/electing S/killed S/nameless]")
+}
+
+func TestAnAnswerOfSomethingElseIsNoReading(t *testing.T) {
+	for i, answer := range []string{"pong", "{}", `{"config":{"name":"S"}}`} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			contains(t, fakeAPI(t, func(string, int64) string { return answer }).poll().problem(collectors.Unreadable).Detail, "api_prefix")
+		})
+	}
+}
+
+func FuzzHeaderBlock(f *testing.F) {
+	f.Add([]byte("NATS/1.0 503\r\nkey: a:b\r\nkey:\r\nbare\r\n\r\n"))
+	f.Fuzz(func(t *testing.T, block []byte) {
+		headers := splitHeaders(append(block, "\nlast: kept\r\n"...))
+		last := headers[len(headers)-1]
+		equal(t, "the header after any others", last.Name+"="+string(last.Value), "last=kept")
+	})
+}
