@@ -86,9 +86,8 @@ func TestListsAreReadPastTheFirstPage(t *testing.T) {
 		}
 		s.publish("256")
 		m := b.lag(s.watch())
-		v := m.poll().clean()
+		v := m.until("the lag of the last", func(v view) bool { return v.consumer("c256").Lag == 1 }).clean()
 		equal(t, "consumers", len(v.Consumers), 257)
-		equal(t, "lag of the last", v.consumer("c256").Lag, 1)
 
 		m.plan.Limits.Consumers = 256
 		m.restart()

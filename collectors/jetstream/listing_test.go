@@ -78,3 +78,18 @@ func FuzzHeaderBlock(f *testing.F) {
 		equal(t, "the header after any others", last.Name+"="+string(last.Value), "last=kept")
 	})
 }
+
+func TestACountThatTrailsItsStreamIsMended(t *testing.T) {
+	v := fakeAPI(t, func(operation string, _ int64) string {
+		if operation != "CONSUMER.LIST.S" {
+			return `{"total":0,"config":{"name":"S","retention":"limits"},"state":{"messages":6,"first_seq":5,"last_seq":10}}`
+		}
+		return `{"total":3,"consumers":[
+			{"name":"all","num_pending":1,"config":{"deliver_policy":"all"}},
+			{"name":"filtered","num_pending":1,"config":{"deliver_policy":"all","filter_subject":"a"}},
+			{"name":"unplaced","num_pending":1,"config":{"deliver_policy":"new"}}]}`
+	}).poll()
+	for name, lag := range map[string]int64{"all": 6, "filtered": 1, "unplaced": 1} {
+		equal(t, "lag of "+name, v.consumer(name).Lag, lag)
+	}
+}

@@ -79,6 +79,7 @@ func (w *watchedStream) list(ctx context.Context, firstPage *call, from collecto
 	w.followers = make([]follower, 0, len(all.found))
 	for _, c := range all.found {
 		if slices.ContainsFunc(w.watches, func(watch *collectors.StreamWatch) bool { return follows(watch, c.name, c.filters) }) {
+			c.catchUpWith(w.stream)
 			key := consumerKey(w.name, c.name)
 			w.followers = append(w.followers, follower{consumer: c, key: key, memory: recallConsumer(from[key], w.stream.life())})
 		}

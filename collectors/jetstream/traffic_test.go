@@ -136,10 +136,10 @@ func TestBacklogIsSplitByTypeAndProducer(t *testing.T) {
 	onEveryServer(t, func(t *testing.T, b *broker) {
 		s := b.stream(natsjs.StreamConfig{})
 		c := s.durable("worker")
-		s.consumer(natsjs.ConsumerConfig{Durable: "narrow", FilterSubject: s.subject("b")})
 		s.publish("a", "type", "created", "producer", "web")
 		s.publish("b", "type", "confirmed", "producer", "web")
 		s.publish("b", "type", "confirmed", "producer", "app")
+		s.consumer(natsjs.ConsumerConfig{Durable: "narrow", FilterSubject: s.subject("b")})
 		m := b.traffic(enveloped(s.watch()))
 		v := m.poll().clean()
 		equal(t, "backlog from before the start", v.backlog("worker"), "[confirmed/app=1 confirmed/web=1 created/web=1]")
