@@ -111,10 +111,11 @@ func (p *Process) awaitReady() error {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
+	cmd, exited := p.cmd, p.exited // Restart replaces them
 	go func() {
 		select {
-		case <-p.exited:
-			cancel(fmt.Errorf("it ended with %s", p.cmd.ProcessState))
+		case <-exited:
+			cancel(fmt.Errorf("it ended with %s", cmd.ProcessState))
 		case <-ctx.Done():
 		}
 	}()
