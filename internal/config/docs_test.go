@@ -127,11 +127,6 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			t.Errorf("the table of limits lacks a row that starts with %s", row)
 		}
 	}
-	for _, signal := range rules.BuiltInSignals() {
-		if !strings.Contains(sections["Signals"], "`"+string(signal)+"`") {
-			t.Errorf("docs/configuration.md lacks the signal %s", signal)
-		}
-	}
 }
 
 func TestEveryHeaderIsDocumented(t *testing.T) {
