@@ -103,10 +103,15 @@ func TestChecksOfTheConfiguration(t *testing.T) {
       - {source: kafka, topic: a, consumers: [{name: long, dedupe_window: 70m}, {name: short, dedupe_window: 69m}, silent]}
       - {source: kafka, topic: a-retry-1, role: retry, delay: 10m}
       - {source: kafka, topic: a-retry-2, role: retry, delay: 1h}
-  b: {streams: [{source: kafka, topic: b, consumers: [{name: c, dedupe_window: 1d}]}]}`,
+  b: {streams: [{source: kafka, topic: b, consumers: [{name: c, dedupe_window: 1d}]}]}
+  c:
+    streams:
+      - {source: kafka, topic: c, consumers: [{name: c, dedupe_window: 1d}]}
+      - {source: kafka, topic_pattern: ^c-retry, role: retry, delay: 10m}`,
 			[]string{
 				"consumer/a/long dedupe-window pass", "consumer/a/short dedupe-window fail | found: 1h9m | 1h10m",
 				"consumer/a/silent dedupe-window absent", "consumer/b/c dedupe-window unknown | in the client",
+				"consumer/c/c dedupe-window unknown | refused",
 			},
 		},
 	} {

@@ -240,9 +240,10 @@ func TestJetStreamRights(t *testing.T) {
 	server := natstest.New(t, natstest.Options{Config: `authorization {users: [
 		{user: admin, password: admin}
 		{user: watcher, password: watcher, permissions: {publish: ["$JS.API.STREAM.INFO.OPEN"]}}
+		{user: lister, password: lister, permissions: {publish: ["$JS.API.STREAM.INFO.OPEN", "$JS.API.CONSUMER.LIST.*"]}}
 	]}`})
 	a := accountAt(t, server.URL, nats.UserInfo("admin", "admin"))
-	a.stream(streamConfig{Name: "OPEN", MaxBytes: 1 << 20}, consumerConfig{Durable: "c"})
+	a.stream(streamConfig{Name: "OPEN", MaxBytes: 1 << 20}, consumerConfig{Durable: "c", MaxDeliver: 3})
 	a.stream(streamConfig{Name: "CLOSED", MaxBytes: 1 << 20})
 	a.url = "nats://watcher:watcher@" + server.Addr
 	a.audit("  a: {streams: [{source: n, stream: OPEN}], dlqs: [{source: n, stream: CLOSED}, {source: n, stream: OPEN, resolved_by: c}]}").Expect(t,
@@ -250,6 +251,14 @@ func TestJetStreamRights(t *testing.T) {
 		"dlq/CLOSED dlq-present unknown | permission denied", "dlq/CLOSED limits unknown",
 		"source/n advisory-capture unknown | $JS.API.STREAM.LIST", "object-store/OBJ_* limits unknown",
 	)
+
+	// Another family's advisory DLQ may record the consumer, and is taken on trust only where another process checks it.
+	a.url = "nats://lister:lister@" + server.Addr
+	cfg := a.config("  a: {streams: [{source: n, stream: OPEN}]}\n  b: {dlqs: [{source: n, stream: CLOSED, format: advisory}]}")
+	audittest.Run(t, cfg).Expect(t, "consumer/OPEN/c dlq-present unknown | permission denied")
+	shard, err := cfg.Select([]string{"a"})
+	testserver.Check(t, err)
+	audittest.Run(t, shard).Expect(t, "consumer/OPEN/c dlq-present pass | CLOSED")
 }
 
 func TestAuditsDoNotEvictLetters(t *testing.T) {
