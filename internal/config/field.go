@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
@@ -127,17 +128,29 @@ func (r reader) expand(s message.Selector) message.Field {
 	return message.Field{s}
 }
 
-// onlyOn holds the places that one kind of source alone has.
-var onlyOn = map[message.Place]Kind{
-	message.InKey: KafkaSource, message.InRegistry: KafkaSource, message.InSubject: NATSSource, message.InColumn: PostgresSource,
+// onlyOn holds the places that not every kind of source has.
+var onlyOn = map[message.Place][]Kind{
+	message.InKey: {KafkaSource}, message.InRegistry: {KafkaSource}, message.InSubject: {NATSSource},
+	message.InColumn: {PostgresSource}, message.InHeader: {KafkaSource, NATSSource},
+}
+
+// canFind reports whether a field looks in any place that the reader's source has. One that is not set passes.
+func (r reader) canFind(spec fieldSpec) bool {
+	return len(spec.selectors) == 0 || slices.ContainsFunc(r.field(spec), func(s message.Selector) bool {
+		return onlyOn[s.Place] == nil || slices.Contains(onlyOn[s.Place], r.kind)
+	})
+}
+
+// home says where a field that cannot be found would be.
+func (f *fieldSpec) home() string {
+	place := f.selectors[0].Place
+	return fmt.Sprintf("`%s` is only on a %s source", place, strings.Join(words(onlyOn[place]...), " or "))
 }
 
 // ownField is field for one that belongs to a single entry, and so must be able to find something in it.
 func (d *decoder) ownField(r reader, spec fieldSpec) message.Field {
-	usable := func(s message.Selector) bool { return onlyOn[s.Place] == "" || onlyOn[s.Place] == r.kind }
-	if len(spec.selectors) > 0 && !slices.ContainsFunc(spec.selectors, usable) {
-		place := spec.selectors[0].Place
-		d.failf(spec.node, "`%s` is only on a %s source, and this one is %s: use another field", place, onlyOn[place], r.kind)
+	if !r.canFind(spec) {
+		d.failf(spec.node, "%s, and this one is %s: use another field", spec.home(), r.kind)
 	}
 	return r.field(spec)
 }

@@ -2,33 +2,22 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"dlqwatch/collectors"
+	tableformat "dlqwatch/collectors/postgres/format"
 	"dlqwatch/internal/message"
 )
 
 const advisoryFormat = "advisory"
-
-// usualTables holds the PostgreSQL formats, each with the table that it uses unless told otherwise.
-var usualTables = map[string]string{
-	"river":     "river_job",
-	"oban":      "oban_jobs",
-	"pg-boss":   "pgboss.job",
-	"pgmq":      "", // one for each queue
-	"symfony":   "messenger_messages",
-	"wolverine": "wolverine_dead_letters",
-	"axon":      "dead_letter_entry",
-}
 
 // commonFailure is shared by every DLQ without a format.
 var commonFailure = message.CommonFailure()
 
 func formatsOf(kind Kind) []string {
 	if kind == PostgresSource {
-		return slices.Sorted(maps.Keys(usualTables))
+		return tableformat.Names()
 	}
 	var names []string
 	for _, format := range message.Formats() {
@@ -91,7 +80,8 @@ func (f *familyResolver) failure(r reader, spec dlqSpec) message.Failure {
 
 func (f *familyResolver) table(spec dlqSpec, n *node) (string, collectors.Table) {
 	f.refuse(n, "a row is dealt with when it no longer matches `pending`", "resolved_by")
-	name := cmp.Or(spec.Table, usualTables[string(spec.Format)])
+	format, _ := tableformat.Named(string(spec.Format))
+	name := cmp.Or(spec.Table, format.Table)
 	if name == "" && !n.has("table") && n.sound() {
 		f.lacks(n, "`table`")
 	}

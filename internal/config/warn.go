@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/message"
 	"dlqwatch/rules"
 )
 
@@ -47,12 +46,13 @@ func (f *familyResolver) warn() {
 
 // warnOfFields names the family's fields that none of its sources can have, such as `key` without Kafka.
 func (f *familyResolver) warnOfFields() {
-	kinds := map[Kind]bool{}
+	readers := map[reader]bool{}
+	structured := f.spec.Envelope != nil && f.spec.Envelope.Format == cloudEvents
 	for _, stream := range f.family.Streams {
-		kinds[stream.Kind] = true
+		readers[reader{kind: stream.Kind, cloudEvents: structured}] = true
 	}
 	for _, dlq := range f.family.DLQs {
-		kinds[dlq.Kind] = true
+		readers[reader{kind: dlq.Kind, cloudEvents: structured}] = true
 	}
 	var fields []fieldSpec
 	if e := f.spec.Envelope; e != nil && f.node.has("envelope") {
@@ -62,11 +62,9 @@ func (f *familyResolver) warnOfFields() {
 		spec := f.spec.Signals[signal.Name].value
 		fields = append(fields, spec.DeadLetters, spec.Events)
 	}
-	usable := func(s message.Selector) bool { return onlyOn[s.Place] == "" || kinds[onlyOn[s.Place]] }
 	for _, field := range fields {
-		if len(kinds) > 0 && len(field.selectors) > 0 && !slices.ContainsFunc(field.selectors, usable) {
-			place := field.selectors[0].Place
-			f.warnf(field.node, "this field has nothing to read: `%s` is only on a %s source, and the family has none", place, onlyOn[place])
+		if len(readers) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(readers)), func(r reader) bool { return r.canFind(field) }) {
+			f.warnf(field.node, "this field has nothing to read: %s, and the family has none", field.home())
 		}
 	}
 }

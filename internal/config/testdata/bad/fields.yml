@@ -21,3 +21,5 @@ families:
       - {source: main, topic: a, match: subject}  #! families.booking.dlqs[0].match: `subject` is only on a nats source, and this one is kafka: use another field
       - {source: main, topic: b, match: {from: key, pattern: ‘^booking’}}  #! families.booking.dlqs[1].match.pattern: YAML takes curly quotes for a part of the value: type straight ones
       - {source: events, stream: B, reason: "column:error"}  #! families.booking.dlqs[2].reason: `column` is only on a postgres source, and this one is nats: use another field
+      - {source: orders, table: c, match: "header:type"}  #! families.booking.dlqs[3].match: `header` is only on a kafka or nats source, and this one is postgres: use another field
+      - {source: orders, table: d, match: "header:ce_type", envelope: cloudevents}
