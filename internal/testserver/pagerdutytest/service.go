@@ -21,6 +21,8 @@ const EnqueuePath = "/v2/enqueue"
 type Options struct {
 	// NoRateLimit lifts the limit of EventsPerMinute.
 	NoRateLimit bool
+	// NoHistory keeps only the open alerts, for a stand-in that runs without end.
+	NoHistory bool
 	// OnEvent is called with each accepted event, one at a time and in order,
 	// before the sender gets its answer. It may call the Service's methods.
 	OnEvent func(Event)
@@ -128,7 +130,11 @@ func (s *Service) receive(e *Event) (fault Fault, recovered <-chan struct{}) {
 		e.Status = fault.Status
 		e.require(fault.Status != http.StatusBadRequest, "the stand-in was told to refuse this event")
 	}
-	s.requests = append(s.requests, *e)
+	if s.options.NoHistory {
+		s.alerts = slices.DeleteFunc(s.alerts, func(a Alert) bool { return !a.Open() })
+	} else {
+		s.requests = append(s.requests, *e)
+	}
 	return fault, s.recovered
 }
 

@@ -140,3 +140,13 @@ func TestHangCanLoseOnlyTheAnswer(t *testing.T) {
 		expect(t, s, event(Trigger, "a"), http.StatusAccepted)
 	})
 }
+
+func TestNoHistoryKeepsOnlyOpenAlerts(t *testing.T) {
+	s := NewService(Options{NoHistory: true})
+	for _, e := range []Event{event(Trigger, "a"), event(Trigger, "b"), event(Resolve, "a")} {
+		expect(t, s, e, http.StatusAccepted)
+	}
+	if alerts := s.Alerts(); len(alerts) != 1 || alerts[0].RoutingKey != Key("b") || len(s.Requests()) != 0 {
+		t.Errorf("kept the alerts %v and %d requests, want only b's alert", alerts, len(s.Requests()))
+	}
+}
