@@ -52,14 +52,14 @@ func fakeBroker(tb testing.TB, options ...kfake.Opt) *broker {
 	return b
 }
 
-func connect(tb testing.TB, addrs []string, options ...kgo.Opt) *broker {
+func connect(tb testing.TB, addrs []string) *broker {
 	tb.Helper()
 	b := &broker{tb: tb, settings: config.Kafka{Brokers: addrs}}
-	b.options = append([]kgo.Opt{
+	b.options = []kgo.Opt{
 		kgo.SeedBrokers(addrs...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(20 * time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
 		kgo.UnknownTopicRetries(-1), kgo.RequestRetries(1000), kgo.RetryTimeout(testserver.Patience),
-	}, options...)
+	}
 	b.client = b.newClient()
 	b.admin = kadm.NewClient(b.client)
 	return b

@@ -127,6 +127,9 @@ func ask[Response kmsg.Response](ctx context.Context, r *round, broker int32, re
 	answer, err := r.conn.Broker(int(broker)).RetriableRequest(ctx, request)
 	if err != nil {
 		err = fmt.Errorf("broker %d: %w", broker, r.explain(err))
+		if failed, _ := errors.AsType[*net.OpError](err); failed != nil && failed.Op == "dial" {
+			err = fmt.Errorf("%w: check that it runs, and that the address it advertises can be reached from here", err)
+		}
 		r.failed.Store(broker, err)
 		return none, err
 	}

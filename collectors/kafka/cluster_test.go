@@ -67,7 +67,7 @@ func (b *broker) runAll(plan collectors.Plan) (letters, lag, live *watcher) {
 func planWithAbsentees(stream, dlq, group string) collectors.Plan {
 	plan := envelopePlan(stream, group, "absent-consumer")
 	plan.Streams = append(plan.Streams, envelopePlan("absent-stream").Streams...)
-	plan.DLQs = append(dlqPlan(dlq, "absent-resolver").DLQs, dlqPlan("absent-dlq", "").DLQs...)
+	plan.DLQs = slices.Concat(dlqPlan(dlq, "absent-resolver").DLQs, dlqPlan("absent-dlq", "").DLQs)
 	return plan
 }
 

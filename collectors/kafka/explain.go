@@ -79,7 +79,7 @@ func (c *cluster) likelyMismatch() string {
 }
 
 func wraps[Cause error](err error) bool {
-	_, found := errors.AsType[Cause](err) //nolint:errcheck // the cause itself is not needed
+	_, found := errors.AsType[Cause](err)
 	return found
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/testserver"
+	"dlqwatch/internal/testserver/kafkatest"
 )
 
 // before has the fake run a step before it answers each request that is chosen. Other connections are served meanwhile.
@@ -124,7 +125,7 @@ func TestLettersExpireByTheBrokersOwnRetention(t *testing.T) {
 }
 
 func TestCommitPastTheEndResolvesNothingWhenTheLogCatchesUp(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic, ahead := b.topic(1), kinds(collectors.AheadOfStream)
 		b.produce(topic, 0, 1)
 		resolver := b.group(topic, 3)
@@ -196,6 +197,57 @@ func TestOldBroker(t *testing.T) {
 	live.collect()
 	b.produce(topic, 0, 1)
 	until(live, trafficOf, trafficView{Live: 1})
+
+	b.deleteTopic(topic)
+	letters.collect()
+	live.collect()
+	b.create(topic, 1)
+	b.produce(topic, 0, 3, old)
+	expect(letters, dlqOf, dlqView{Pending: 3, Arrived: 5})
+	until(live, trafficOf, trafficView{Live: 4})
+}
+
+func TestTopicThatMetadataLeavesOutForAMoment(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	b.produce(topic, 0, 3)
+	plan := envelopePlan(topic)
+	plan.DLQs = dlqPlan(topic, "").DLQs
+	letters := b.watch(plan, collectors.LetterLane)
+	live, missing := letters.beside(collectors.TrafficLane), kinds(collectors.Missing)
+	letters.collect()
+	live.collect()
+
+	fault := b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: topic, Err: kerr.UnknownTopicOrPartition, Count: -1})
+	expect(letters, dlqOf, dlqView{Arrived: 3, Problems: missing})
+	expect(live, trafficOf, trafficView{Problems: missing})
+	fault.Remove()
+	expect(letters, dlqOf, dlqView{Pending: 3, Arrived: 3})
+	expect(live, trafficOf, trafficView{})
+}
+
+func TestClusterThatIsDownAtStart(t *testing.T) {
+	t.Parallel()
+	fake := kafkatest.NewFake(t)
+	b := connect(t, fake.Seeds())
+	topic := b.topic(1)
+	b.produce(topic, 0, 1)
+	fake.Stop()
+	dead, err := testserver.FreeAddr()
+	must(t, err)
+	b.settings.Brokers = []string{dead, fake.Addr}
+	w := b.watch(dlqPlan(topic, ""), collectors.LetterLane)
+	w.refused("connection refused")
+
+	must(t, fake.Restart())
+	expect(w, dlqOf, oneLetter)
+	if fake.Stop(); !w.wakes(testserver.Patience) {
+		t.Fatal("the outage went unnoticed")
+	}
+	w.refused("")
+	must(t, fake.Restart())
+	until(w, dlqOf, oneLetter)
 }
 
 func TestFrozenBrokerHidesOnlyItsOwnPartitions(t *testing.T) {

@@ -223,8 +223,7 @@ func wantAge(tb testing.TB, got *time.Duration, atLeast time.Duration, since tim
 	const rounding = 200 * time.Millisecond
 	if got == nil {
 		tb.Fatal("the age is unknown")
-	}
-	if most := time.Since(since) + rounding; *got < atLeast-rounding || *got > most {
+	} else if most := time.Since(since) + rounding; *got < atLeast-rounding || *got > most {
 		tb.Fatalf("age %v, want from %v to %v", *got, atLeast, most)
 	}
 }

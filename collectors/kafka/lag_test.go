@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"dlqwatch/collectors"
 )
@@ -115,7 +117,7 @@ func TestTransactionsInLag(t *testing.T) {
 }
 
 func TestCommitBehindTheLogStart(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1)
 		b.produce(topic, 0, 100)
 		w := b.watch(streamPlan(topic, b.group(topic, 10)), collectors.LagLane)
@@ -129,7 +131,7 @@ func TestCommitBehindTheLogStart(t *testing.T) {
 }
 
 func TestPartitionsWithoutACommit(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(4)
 		for id := range int32(4) {
 			b.produce(topic, id, 10)
@@ -259,7 +261,7 @@ func TestRetryDelayIsNotLag(t *testing.T) {
 }
 
 func TestTopicPatternAndExclusion(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		prefix := uniqueName("events")
 		plan := streamPlan("")
 		plan.Streams[0].Pattern, plan.Streams[0].Exclude = regexp.MustCompile("^"+regexp.QuoteMeta(prefix)), regexp.MustCompile("^console-")
@@ -357,4 +359,24 @@ func TestShareGroup(t *testing.T) {
 		until(w, lagOf, lagView{Consumers: 1, Lag: 6})
 		wantAge(t, w.consumer().Age, time.Hour, old)
 	})
+}
+
+func TestStreamsGroup(t *testing.T) {
+	t.Parallel()
+	b := realBroker(t)
+	topic := b.topic(1)
+	b.produce(topic, 0, 10)
+	join := kmsg.NewPtrStreamsGroupHeartbeatRequest()
+	join.Group, join.MemberID, join.ProcessID, join.RebalanceTimeoutMillis = b.group(topic, 4), "member", new("process"), 60_000
+	join.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{
+		Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{SubtopologyID: "0", SourceTopics: []string{topic}}},
+	}
+	join.ActiveTasks, join.StandbyTasks, join.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
+	joined, err := join.RequestWith(t.Context(), b.client.Broker(1))
+	must(t, err)
+	must(t, kerr.ErrorForCode(joined.ErrorCode))
+
+	w := b.watch(streamPlan(topic), collectors.LagLane)
+	until(w, members, 1)
+	expect(w, lagOf, lagView{Consumers: 1, Lag: 6})
 }

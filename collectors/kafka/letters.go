@@ -8,14 +8,6 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/message"
-	"dlqwatch/internal/tally"
-)
-
-// One Collect stops reading past either of these, so that new letters are looked for many times a second.
-const (
-	sliceLetters = 25_000
-	sliceBytes   = 32 << 20
 )
 
 // letterLane reads the DLQ topics. Each letter is read once; a bell says when there is more.
@@ -28,10 +20,12 @@ type letterLane struct {
 	stores map[string]*store
 	// surveyAt is when settings, rights and compaction are next looked at.
 	surveyAt time.Time
+	// fetchBytes is what one fetch may bring from all brokers together. It follows how densely letters are packed.
+	fetchBytes int
 }
 
 func newLetterLane(c *client, plan collectors.Plan, b *bell) *letterLane {
-	return &letterLane{client: c, plan: plan, atlas: newDLQAtlas(plan), bell: b, stores: map[string]*store{}}
+	return &letterLane{client: c, plan: plan, atlas: newDLQAtlas(plan), bell: b, stores: map[string]*store{}, fetchBytes: leastFetchBytes}
 }
 
 func newDLQAtlas(plan collectors.Plan) *atlas {
@@ -49,6 +43,7 @@ func (l *letterLane) Wait(ctx context.Context) { l.bell.wait(ctx) }
 
 // Collect implements collectors.Collector.
 func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	began := time.Now()
 	if l.atlas.current == nil {
 		l.atlas.recalled = bookmarked(from)
 	}
@@ -65,7 +60,7 @@ func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 
 	r := l.client.newRound()
 	resolvers := l.measure(ctx, r, layout, present)
-	catchingUp := l.read(ctx, r, present)
+	catchingUp := l.read(ctx, r, present, time.Since(began))
 	l.survey(ctx, r, present)
 
 	reading := collectors.Reading{CatchingUp: catchingUp, Problems: l.patternProblems(layout)}
@@ -162,56 +157,6 @@ func (l *letterLog) passedByAny(resolvers map[string]*group) bool {
 		}
 	}
 	return false
-}
-
-// letterSpan is one stretch that is being read.
-type letterSpan struct {
-	span
-	of      *letterLog
-	stretch stretch
-}
-
-// read works through a slice of what is unread, and reports whether more could be read at once.
-func (l *letterLane) read(ctx context.Context, r *round, stores []*store) (more bool) {
-	for _, s := range stores {
-		if s.tally.Overflowed() && s.pendingOffsets() < int64(l.plan.Limits.PendingLetters/2) {
-			s.forget()
-		}
-		s.askForNewest()
-	}
-	letters, bytes, stop := 0, 0, halfway(ctx)
-	for logs := logsOf(stores); ; {
-		spans := nextSpans(logs)
-		if len(spans) == 0 || letters >= sliceLetters || bytes >= sliceBytes || time.Now().After(stop) {
-			return len(spans) > 0
-		}
-		now := time.Now()
-		bytes += readSome(ctx, r, spans, brokerFetchBytes, func(s *letterSpan, offset int64, m *message.Message) {
-			letters++
-			s.of.store.tally.Add(now, tally.Letter{At: s.of.position(offset), Message: m, Novelty: s.stretch.novelty})
-		})
-		for _, s := range spans {
-			s.of.cursor.advance(s.stretch.from, s.next)
-			if isDenied(s.err) {
-				s.of.store.setDenied(true)
-			} else {
-				s.of.err = s.err
-			}
-		}
-	}
-}
-
-func nextSpans(logs []*letterLog) (spans []*letterSpan) {
-	for _, log := range logs {
-		if log.err != nil || log.store.denied {
-			continue
-		}
-		if s, found := log.cursor.pick(log.store.tally.Full()); found {
-			spans = append(spans, &letterSpan{span: span{partition: log.partition, next: s.from, end: s.to}, of: log, stretch: s})
-		}
-	}
-	sortShortestFirst(spans)
-	return spans
 }
 
 func (l *letterLane) patternProblems(layout *topology) (problems []collectors.Problem) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/collectors"
@@ -59,7 +60,7 @@ func TestOnlyYoungLettersArriveAtTheFirstLook(t *testing.T) {
 }
 
 func TestLettersAcrossRestarts(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic, old := b.topic(1), stamped(time.Now().Add(-2*time.Hour))
 		b.produce(topic, 0, 3)
 		resolver := b.group(topic, 1)
@@ -77,7 +78,7 @@ func TestLettersAcrossRestarts(t *testing.T) {
 }
 
 func TestTransactionsInADLQ(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1)
 		w := b.watch(dlqPlan(topic, ""), collectors.LetterLane)
 		w.collect()
@@ -94,7 +95,7 @@ func TestTransactionsInADLQ(t *testing.T) {
 }
 
 func TestResolverCommitsThatVanishOrGoWrong(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1)
 		b.produce(topic, 0, 5, stamped(time.Now().Add(-time.Hour)))
 		resolver := b.group(topic, 4)
@@ -155,7 +156,7 @@ func TestFillRatioCountsOnlyPendingLetters(t *testing.T) {
 }
 
 func TestCompactedDLQ(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1, "cleanup.policy", "compact", "segment.ms", "100", "min.cleanable.dirty.ratio", "0")
 		b.produce(topic, 0, 10, withKey("B-1"), stamped(time.Now().Add(-time.Minute)))
 		w := b.watch(dlqPlan(topic, ""), collectors.LetterLane)
@@ -224,7 +225,7 @@ func TestDLQCreatedLater(t *testing.T) {
 func TestRecreatedDLQ(t *testing.T) {
 	for _, when := range []string{"running", "stopped"} {
 		t.Run(when, func(t *testing.T) {
-			onBoth(t, func(t *testing.T, b *broker) {
+			onBoth(t, func(_ *testing.T, b *broker) {
 				topic, old := b.topic(1), stamped(time.Now().Add(-time.Hour))
 				b.produce(topic, 0, 3, old)
 				w := b.watch(dlqPlan(topic, b.group(topic, 2)), collectors.LetterLane)
@@ -244,7 +245,7 @@ func TestRecreatedDLQ(t *testing.T) {
 }
 
 func TestSharedDLQ(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1)
 		plan := dlqPlan(topic, uniqueName("redrive"))
 		plan.DLQs[0].Match = header("booking")
@@ -294,7 +295,7 @@ func TestWaitReturnsOnlyForNews(t *testing.T) {
 
 func TestColdStartReadsNewLettersFirst(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *broker) {
-		const backlog = 4 * sliceLetters
+		const backlog = 15 * sliceWork
 		topic := b.topic(1)
 		plain := b.newClient(kgo.ProducerBatchCompression(kgo.NoCompression()))
 		must(t, plain.ProduceSync(t.Context(), records(topic, 0, backlog, stamped(time.Now().Add(-time.Hour)), withValue(make([]byte, 100)))...).FirstErr())
@@ -315,6 +316,25 @@ func TestColdStartReadsNewLettersFirst(t *testing.T) {
 			t.Error("still catching up")
 		}
 	})
+}
+
+func TestColdStartServesEveryPartitionsNewLetters(t *testing.T) {
+	t.Parallel()
+	const partitions, each = 4, 8 * sliceWork
+	b := fakeBroker(t, kfake.NumBrokers(1))
+	topic, producer := b.topic(partitions+1), b.newClient(kgo.ProducerBatchMaxBytes(16<<10))
+	for id := range int32(partitions) {
+		must(t, producer.ProduceSync(t.Context(), records(topic, id, each, stamped(time.Now().Add(-time.Hour)))...).FirstErr())
+	}
+	w := b.watch(dlqPlan(topic, ""), collectors.LetterLane)
+	for arrived := range uint64(2) {
+		before := dlqOf(w).Pending
+		w.collect()
+		if view := dlqOf(w); !w.last.CatchingUp || view.Arrived != arrived || view.Pending-before > each {
+			t.Fatalf("got %+v, want %d arrivals and one slice of the backlog", view, arrived)
+		}
+		b.produce(topic, partitions, 1)
+	}
 }
 
 func TestMoreLettersThanTheLimit(t *testing.T) {

@@ -25,15 +25,12 @@ func (c *client) records(s *span, answer *kmsg.FetchResponseTopicPartition) iter
 			if len(answer.AbortedTransactions) == 0 { // otherwise a batch's fate depends on those before it
 				part.RecordBatches = rest[:min(len(rest), firstBatchSize(rest))]
 			}
-			options := kgo.ProcessFetchPartitionOpts{Offset: s.next, IsolationLevel: kgo.ReadCommitted()}
-			decoded, next := kgo.ProcessFetchPartition(options, &part, c.decompressor, nil)
-			if decoded.Err != nil && next == began { // the first batch of the answer
-				if decoded.Records, next = blanks(rest, s.next); next <= began {
-					s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, decoded.Err)
-					return
-				}
+			records, next, err := c.unpack(&part, s.next, s.next == began)
+			if err != nil && next == began {
+				s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, err)
+				return
 			}
-			for _, record := range decoded.Records {
+			for _, record := range records {
 				if record.Offset >= s.end {
 					break
 				}
@@ -41,11 +38,21 @@ func (c *client) records(s *span, answer *kmsg.FetchResponseTopicPartition) iter
 					return
 				}
 			}
-			if s.next = min(next, s.end); decoded.Err != nil {
+			if s.next = min(next, s.end); err != nil {
 				return
 			}
 		}
 	}
+}
+
+// unpack decodes batches from an offset on, up to the first that it cannot.
+func (c *client) unpack(part *kmsg.FetchResponseTopicPartition, from int64, first bool) (records []*kgo.Record, next int64, _ error) {
+	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted()}
+	decoded, next := kgo.ProcessFetchPartition(options, part, c.decompressor, nil)
+	if decoded.Err != nil && next == from && first { // a later one is the first of the next fetch
+		decoded.Records, next = blanks(part.RecordBatches, from)
+	}
+	return decoded.Records, next, decoded.Err
 }
 
 // maxBlanks bounds what a damaged header can claim.
@@ -62,7 +69,7 @@ func blanks(batches []byte, from int64) (records []*kgo.Record, next int64) {
 	for offset := max(from, batch.FirstOffset); offset < next; offset++ {
 		records = append(records, &kgo.Record{Offset: offset, Timestamp: time.UnixMilli(batch.MaxTimestamp)})
 	}
-	return records, next
+	return records, max(from, next)
 }
 
 // firstBatchSize is 0 when there is no batch.

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	mayDescribe  = kmsg.ACLOperationDescribe
-	mayRead      = kmsg.ACLOperationRead
-	mayConfigure = kmsg.ACLOperationDescribeConfigs
+	mayDescribe   = kmsg.ACLOperationDescribe
+	mayRead       = kmsg.ACLOperationRead
+	maySeeConfigs = kmsg.ACLOperationDescribeConfigs
 )
 
 // documentedRight is a row of the manual's table of least rights.
@@ -114,10 +114,10 @@ func TestOneTopicIsNotAuthorised(t *testing.T) {
 	u.produce(closed, 0, 3)
 	group := u.group(open, 1)
 	u.commit(group, closed, 1)
-	u.grant(onTopic(mayRead, open), onTopic(mayConfigure, open), onGroup(group))
+	u.grant(onTopic(mayRead, open), onTopic(maySeeConfigs, open), onGroup(group))
 	plan := envelopePlan(open, group)
 	plan.Streams = append(plan.Streams, envelopePlan(closed, group).Streams...)
-	plan.DLQs = append(dlqPlan(open, "").DLQs, dlqPlan(closed, "").DLQs...)
+	plan.DLQs = slices.Concat(dlqPlan(open, "").DLQs, dlqPlan(closed, "").DLQs)
 	letters := watch(t, u.settings, plan, collectors.LetterLane)
 	lag, live, unreadable := letters.beside(collectors.LagLane), letters.beside(collectors.TrafficLane), kinds(collectors.Unreadable)
 
@@ -142,7 +142,7 @@ func TestDLQThatMayOnlyBeDescribed(t *testing.T) {
 	topic, resolver, old := u.topic(1), uniqueName("redrive"), time.Now().Add(-time.Hour)
 	u.produce(topic, 0, 4, stamped(old))
 	u.produce(topic, 0, 1)
-	u.grant(onTopic(mayDescribe, topic), onTopic(mayConfigure, topic), onGroup(resolver))
+	u.grant(onTopic(mayDescribe, topic), onTopic(maySeeConfigs, topic), onGroup(resolver))
 	w, approximate := watch(t, u.settings, dlqPlan(topic, resolver), collectors.LetterLane), kinds(collectors.Approximate)
 	expect(w, dlqOf, dlqView{Pending: 5, Arrived: 1, Problems: approximate})
 	wantAge(t, w.dlq().OldestAge, time.Hour, old)
@@ -186,7 +186,7 @@ func TestALostRightIsNoDeletion(t *testing.T) {
 	topic := u.topic(1)
 	u.produce(topic, 0, 3)
 	group := u.group(topic, 1)
-	u.grant(onTopic(mayRead, topic), onTopic(mayConfigure, topic), onGroup(group))
+	u.grant(onTopic(mayRead, topic), onTopic(maySeeConfigs, topic), onGroup(group))
 	streams, dlqs, pattern := streamPlan(""), dlqPlan("", group), regexp.MustCompile("^"+regexp.QuoteMeta(topic))
 	streams.Streams[0].Pattern, dlqs.DLQs[0].Pattern = pattern, pattern
 	letters, lag := watch(t, u.settings, dlqs, collectors.LetterLane), watch(t, u.settings, streams, collectors.LagLane)
@@ -199,7 +199,7 @@ func TestALostRightIsNoDeletion(t *testing.T) {
 	whole()
 
 	u.revoke(onTopic(mayRead, topic))
-	u.revoke(onTopic(mayConfigure, topic))
+	u.revoke(onTopic(maySeeConfigs, topic))
 	for range 2 {
 		expect(letters, dlqOf, dlqView{Arrived: 2, Problems: unreadable})
 		expect(lag, lagOf, lagView{Problems: unreadable})
@@ -209,7 +209,7 @@ func TestALostRightIsNoDeletion(t *testing.T) {
 		letters.restart()
 		lag.restart()
 	}
-	u.grant(onTopic(mayRead, topic), onTopic(mayConfigure, topic))
+	u.grant(onTopic(mayRead, topic), onTopic(maySeeConfigs, topic))
 	whole()
 
 	u.revoke(onGroup(group))

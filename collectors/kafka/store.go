@@ -77,18 +77,15 @@ func (s *store) follow(t *topic) {
 	s.topic = t
 	if t.err != nil {
 		if errors.Is(t.err, kerr.UnknownTopicOrPartition) {
-			s.known = true
+			if s.known = true; s.life == 0 { // without ids, nothing else will show that it is another when it returns
+				s.beginAnew()
+			}
 		}
 		return
 	}
 	recreated := s.life != 0 && t.life() != 0 && s.life != t.life()
 	if recreated || len(s.logs) > len(t.leaders) {
-		s.tally.Clear(tally.Vanished)
-		s.logs, s.settings = nil, topicSettings{}
-		clear(s.void)
-		for resolver := range s.resolved {
-			s.resolved[resolver] = nil
-		}
+		s.beginAnew()
 	}
 	for len(s.logs) < len(t.leaders) {
 		s.logs = append(s.logs, &letterLog{store: s, unseen: !s.known, removedBelow: -1})
@@ -97,6 +94,15 @@ func (s *store) follow(t *topic) {
 		l.partition = t.partition(i)
 	}
 	s.life, s.known = t.life(), true
+}
+
+func (s *store) beginAnew() {
+	s.tally.Clear(tally.Vanished)
+	s.logs, s.settings = nil, topicSettings{}
+	clear(s.void)
+	for resolver := range s.resolved {
+		s.resolved[resolver] = nil
+	}
 }
 
 // pendingFrom is the first offset that is pending for an entry with this `resolved_by`, which may be empty.

@@ -31,6 +31,9 @@ func (s *store) report(ctx context.Context, r *round, resolvers map[string]*grou
 		status.Partial = true
 	}
 
+	// What retention took waits for the resolvers to be read. A whole reading would write it off as vanished.
+	status.Partial = status.Partial || slices.ContainsFunc(s.logs, func(log *letterLog) bool { return log.start > max(0, log.removedBelow) })
+
 	var problems []collectors.Problem
 	if i := slices.IndexFunc(s.logs, func(log *letterLog) bool { return log.err != nil }); i >= 0 {
 		status.Partial = true

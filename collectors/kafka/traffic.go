@@ -141,13 +141,16 @@ func (l *trafficLane) arrange(layout *topology) {
 
 func (f *feed) follow(t *topic) {
 	f.topic = t
-	gone := errors.Is(t.err, kerr.UnknownTopicOrPartition)
-	if t.err != nil && !gone {
+	if t.err != nil {
+		if errors.Is(t.err, kerr.UnknownTopicOrPartition) {
+			if f.origin = logStart; f.life == 0 { // without ids, nothing else will show that it is another when it returns
+				f.beginAnew()
+			}
+		}
 		return
 	}
-	if len(f.logs) > 0 && (gone || f.life != t.life() || len(f.logs) > len(t.leaders)) {
-		f.counts.Reset()
-		f.logs = nil
+	if f.life != 0 && t.life() != 0 && f.life != t.life() || len(f.logs) > len(t.leaders) {
+		f.beginAnew()
 	}
 	for len(f.logs) < len(t.leaders) {
 		f.logs = append(f.logs, &feedLog{feed: f, origin: f.origin})
@@ -156,6 +159,11 @@ func (f *feed) follow(t *topic) {
 		log.partition = t.partition(i)
 	}
 	f.life, f.origin = t.life(), logStart
+}
+
+func (f *feed) beginAnew() {
+	f.counts.Reset()
+	f.logs = nil
 }
 
 // measure finds the ends, and where reading starts in the logs that are new.

@@ -79,7 +79,7 @@ func numbered(name string, first int) edit {
 }
 
 func TestTrafficIsCountedFromTheEnd(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(2)
 		b.produce(topic, 0, 5, withHeader("version", "2"))
 		w := b.watch(envelopePlan(topic, "projector"), collectors.TrafficLane)
@@ -100,7 +100,7 @@ func TestTrafficIsCountedFromTheEnd(t *testing.T) {
 }
 
 func TestTransactionsInTraffic(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic := b.topic(1)
 		w := b.watch(envelopePlan(topic), collectors.TrafficLane)
 		w.collect()
@@ -113,7 +113,7 @@ func TestTransactionsInTraffic(t *testing.T) {
 }
 
 func TestOrderOfOneKeyAcrossPartitions(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic, key, began := b.topic(2), withKey("B-1"), time.Now().Add(-time.Minute)
 		w := b.watch(envelopePlan(topic), collectors.TrafficLane)
 		w.collect()
@@ -172,7 +172,7 @@ func TestTrafficThatFallsBehindSkipsAhead(t *testing.T) {
 }
 
 func TestTrafficFollowsItsTopic(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic, old := uniqueName("late"), stamped(time.Now().Add(-time.Hour))
 		w := b.watch(envelopePlan(topic), collectors.TrafficLane)
 		expect(w, trafficOf, trafficView{Problems: kinds(collectors.Missing)})
@@ -197,7 +197,7 @@ func TestTrafficFollowsItsTopic(t *testing.T) {
 }
 
 func TestTrafficOfATopicThatAPatternFindsLater(t *testing.T) {
-	onBoth(t, func(t *testing.T, b *broker) {
+	onBoth(t, func(_ *testing.T, b *broker) {
 		topic, plan := uniqueName("late"), envelopePlan("")
 		plan.Streams[0].Pattern = regexp.MustCompile(regexp.QuoteMeta(topic))
 		w := b.watch(plan, collectors.TrafficLane)
