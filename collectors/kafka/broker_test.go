@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -197,8 +198,10 @@ func (b *broker) group(topic string, offsets ...int64) string {
 
 func (b *broker) deleteGroup(name string) {
 	b.tb.Helper()
-	_, err := b.admin.DeleteGroup(b.tb.Context(), name)
-	must(b.tb, err)
+	// The broker itself drops a group whose last topic was deleted.
+	if _, err := b.admin.DeleteGroup(b.tb.Context(), name); !errors.Is(err, kerr.GroupIDNotFound) {
+		must(b.tb, err)
+	}
 }
 
 // trim moves the start of the first partitions' logs, as retention does.

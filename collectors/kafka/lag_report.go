@@ -177,7 +177,7 @@ func (r *lagReport) addAbsent(plan collectors.Plan, layout *topology) {
 			}
 			r.reading.Problems = append(r.reading.Problems, collectors.Problem{
 				Family:   watch.Family,
-				Resource: collectors.ConsumerResource(entryLabel(watch.Target), consumer.Name),
+				Resource: collectors.ConsumerResource(watch.Entry().Resource.Name(), consumer.Name),
 				Kind:     collectors.Missing,
 				Detail: fmt.Sprintf("group %q has neither commits nor members on this stream: it never ran, was deleted, or its commits expired",
 					consumer.Name),

@@ -162,7 +162,7 @@ func (l *letterLog) passedByAny(resolvers map[string]*group) bool {
 func (l *letterLane) patternProblems(layout *topology) (problems []collectors.Problem) {
 	for _, watch := range l.plan.DLQs {
 		if layout.overLimit && watch.Pattern != nil && !watch.Elsewhere {
-			problems = append(problems, dlqProblem(&watch, entryLabel(watch.Target), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
+			problems = append(problems, dlqProblem(&watch, watch.Entry().Resource.Name(), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
 		}
 	}
 	return problems

@@ -56,14 +56,6 @@ func reporting(watches []*collectors.StreamWatch, groupName string) (chosen []*c
 	return chosen
 }
 
-// entryLabel names an entry as a whole, whatever topics it matches.
-func entryLabel(target collectors.Target) string {
-	if target.Pattern != nil {
-		return target.Label(target.Pattern.String())
-	}
-	return target.Label(target.Store)
-}
-
 func tooManyTopics(limit int) string {
 	return fmt.Sprintf("the source's patterns match more than %d topics, and the rest are not watched: narrow them, or raise `limits.streams`", limit)
 }
@@ -76,7 +68,7 @@ func streamProblem(watch *collectors.StreamWatch, topicName string, kind collect
 func overLimitProblems(plan collectors.Plan, layout *topology) (problems []collectors.Problem) {
 	for i := range plan.Streams {
 		if watch := &plan.Streams[i]; watch.Pattern != nil && layout.overLimit {
-			problems = append(problems, streamProblem(watch, entryLabel(watch.Target), collectors.OverLimit, tooManyTopics(plan.Limits.Streams)))
+			problems = append(problems, streamProblem(watch, watch.Entry().Resource.Name(), collectors.OverLimit, tooManyTopics(plan.Limits.Streams)))
 		}
 	}
 	return problems
