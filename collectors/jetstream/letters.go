@@ -73,6 +73,7 @@ func (l *letterLane) look(ctx context.Context, s *session, from collectors.Check
 		}
 		if st.stream, st.err = st.awaitState(wait, calls[i]); st.err == nil {
 			l.link.guard.notice(st.stream)
+			st.err = st.cursor.vet(st.stream, time.Now())
 		}
 		outcomes[i] = st.err
 	}

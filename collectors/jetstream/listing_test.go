@@ -3,7 +3,9 @@ package jetstream
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -92,4 +94,32 @@ func TestACountThatTrailsItsStreamIsMended(t *testing.T) {
 	for name, lag := range map[string]int64{"all": 6, "filtered": 1, "unplaced": 1} {
 		equal(t, "lag of "+name, v.consumer(name).Lag, lag)
 	}
+}
+
+func TestALeaderThatIsBehindIsNoNewStream(t *testing.T) {
+	var last atomic.Int64
+	m := fakeAPI(t, func(operation string, _ int64) string {
+		if operation == "STREAM.INFO.S" {
+			return fmt.Sprintf(`{"config":{"name":"S","num_replicas":3},"created":"2026-01-01T00:00:00Z","state":{"last_seq":%d}}`, last.Load())
+		}
+		return `{"total":0}`
+	})
+	plan := planOf([]collectors.StreamWatch{enveloped(m.plan.Streams[0])}, []collectors.DLQWatch{{Target: m.plan.Streams[0].Target, Family: "booking"}})
+	for _, lane := range []collectors.Lane{collectors.LetterLane, collectors.TrafficLane} {
+		m := newMonitor(t, m.settings, plan, lane)
+		last.Store(5)
+		m.poll().clean()
+		last.Store(3)
+		v := m.poll()
+		contains(t, v.problem(collectors.Unreadable).Detail, "catching up")
+		equal(t, "entries", len(v.DLQs)+len(v.Traffic), 0)
+		last.Store(5)
+		m.poll().clean()
+		equal(t, "arrivals", m.events["booking"].Arrived, 0)
+	}
+
+	short := must(decodeStream([]byte(`{"config":{"name":"S","num_replicas":3},"state":{"last_seq":3}}`)))
+	c, start := cursor{known: true, life: short.life(), last: 5}, time.Now()
+	equal(t, "at first", c.vet(short, start), errBehind)
+	equal(t, "when it stays short", c.vet(short, start.Add(catchUpPatience)), nil)
 }

@@ -62,6 +62,8 @@ func (st *store) changed(ctx context.Context, asked *call, g *guard) bool {
 		return true
 	case err != nil || seen == nil:
 		return (err == nil) != (seen != nil) || problemKind(err) != problemKind(st.err)
+	case errors.Is(st.err, errBehind):
+		return st.cursor.vet(now, time.Now()) == nil
 	case now.life() != seen.life() || now.last < seen.last:
 		return true
 	case st.filter == "":

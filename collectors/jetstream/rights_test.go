@@ -83,6 +83,14 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 		plan := owned(t, url).estate(natsjs.LimitsPolicy)
 		lanes := everyLane(t, restricted(url), plan)
 		readEstate(t, lanes)
+		described := must(lanes[collectors.LagLane].source.(collectors.Describer).Describe(t.Context(), collectors.Inquiry{}))
+		check(t, described.Capture.Unread)
+		for _, stores := range described.Stores {
+			check(t, stores[0].Unread)
+			for _, c := range stores[0].Consumers {
+				check(t, c.Unread)
+			}
+		}
 		for _, m := range lanes {
 			s := m.source.(*source)
 			for _, l := range s.links {

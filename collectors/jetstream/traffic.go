@@ -70,6 +70,9 @@ func (l *trafficLane) read(ctx context.Context, s *session) {
 	var feeds []*feed
 	for _, f := range l.feeds {
 		if f.readErr = nil; f.err == nil {
+			f.err = f.cursor.vet(f.stream, time.Now())
+		}
+		if f.err == nil {
 			f.align()
 			feeds = append(feeds, f)
 		}
@@ -94,7 +97,7 @@ func (f *feed) align() {
 		f.cursor = cursor{known: true, last: s.last}
 	case f.cursor.ofEarlierLife(s):
 		f.counter.Reset()
-		f.cursor.last = max(s.first, 1) - 1
+		f.cursor = cursor{known: true, last: max(s.first, 1) - 1}
 	}
 	f.cursor.life = s.life()
 
