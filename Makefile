@@ -1,20 +1,29 @@
-PREFIX  ?= /usr/local
-VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 0.0.0-dev)
-COMMIT  ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
-PKGS    ?= ./...
+PREFIX   ?= /usr/local
+VERSION  ?= $(shell deploy/version)
+COMMIT   ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
+PKGS     ?= ./...
+GO_BUILD ?= CGO_ENABLED=0 go build -trimpath
 
 version_pkg := github.com/prometheus/common/version
 ldflags      = -s -w -X $(version_pkg).Version=$(VERSION:v%=%) -X $(version_pkg).Revision=$(COMMIT)
+# Not every shell expands the ~ of PREFIX=~/.local.
+bindir       = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)/bin)
 race        := $(if $(filter true,$(CI))$(filter 1,$(RACE)),-race)
 
-.PHONY: build install test test-servers lint generate demo bench soak clean
+.PHONY: build install dist test test-servers lint generate demo bench soak clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(ldflags)' -o bin/dlqwatch ./cmd/dlqwatch
+	$(GO_BUILD) -ldflags '$(ldflags)' -o bin/dlqwatch ./cmd/dlqwatch
 
-install: build
-	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
-	install -m 0755 bin/dlqwatch "$(DESTDIR)$(PREFIX)/bin/dlqwatch"
+install:
+	mkdir -p "$(bindir)"
+	$(GO_BUILD) -ldflags '$(ldflags)' -o "$(bindir)/dlqwatch" ./cmd/dlqwatch
+	chmod 0755 "$(bindir)/dlqwatch"
+
+# A snapshot needs no tag and no remote, and publishes nothing.
+dist:
+	@.ci/install goreleaser
+	VERSION='$(VERSION:v%=%)' DLQWATCH_LDFLAGS='$(ldflags)' "$$(.ci/install --bin-dir)/goreleaser" release --snapshot --clean $(DIST_ARGS)
 
 test:
 	@go run ./internal/testserver/runtests $(race) $(TEST_ARGS) $(PKGS)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/prometheus/common/promslog"
-	"github.com/prometheus/common/version"
 
 	"dlqwatch/internal/config"
 )
@@ -73,7 +72,7 @@ func run(args []string) exitStatus {
 	parser := kong.Must(&line,
 		kong.Name("dlqwatch"), kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
-		kong.Vars{"version": version.Print("dlqwatch")})
+		kong.Vars{"version": versionLine()})
 	command, err := parser.Parse(args)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "dlqwatch: %v\nRun `dlqwatch --help` for the commands and their flags.\n", err)

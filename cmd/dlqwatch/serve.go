@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"dlqwatch/internal/serve"
 )
@@ -19,6 +20,8 @@ type serveCommand struct {
 	EnableLifecycle bool   `name:"web.enable-lifecycle" help:"Reload the configuration on POST /-/reload. SIGHUP always does."`
 	StoragePath     string `name:"storage.path" default:"data" placeholder:"DIR" help:"The folder for positions, rule state and undelivered pages (${default})."`
 	DryRun          bool   `name:"dry-run" help:"Log pages instead of sending them."`
+
+	AutoReloadInterval time.Duration `name:"config.auto-reload-interval" placeholder:"DURATION" help:"Look at the configuration file this often, such as 10s, and reload it when it has changed."`
 }
 
 // linkFlags is for the commands that write pages.
@@ -46,6 +49,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	return serve.Run(ctx, serve.Options{
 		Load: g.loadConfig, Reloads: hangups, Log: g.logger(),
+		Watch:         serve.NewWatch(g.ConfigFile, c.AutoReloadInterval),
 		ListenAddress: c.ListenAddress, WebConfigFile: c.WebConfigFile, ExternalURL: c.ExternalURL,
 		EnableLifecycle: c.EnableLifecycle, StoragePath: c.StoragePath, DryRun: c.DryRun,
 	})

@@ -37,7 +37,9 @@ type Options struct {
 	// Load reads the configuration, at start and for each reload.
 	Load func() (*config.Config, error)
 	// Reloads asks for a reload. It may be nil.
-	Reloads         <-chan os.Signal
+	Reloads <-chan os.Signal
+	// Watch reloads the configuration when its file changes. It may be nil.
+	Watch           *Watch
 	ListenAddress   string
 	WebConfigFile   string
 	ExternalURL     *url.URL // nil for this host's own address
@@ -108,6 +110,9 @@ func (o Options) serve(ctx context.Context, e *engine.Engine, listener net.Liste
 	defer stop()
 	var running sync.WaitGroup
 	running.Go(func() { e.Run(ctx) })
+	if o.Watch != nil {
+		running.Go(func() { o.Watch.run(ctx, func() error { return e.Reload(ctx, o.load) }) })
+	}
 	running.Go(func() {
 		for ctx.Err() == nil {
 			select {

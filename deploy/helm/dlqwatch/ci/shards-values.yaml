@@ -1,0 +1,35 @@
+# Two shards, each with its own heartbeat, beside a Prometheus Operator.
+config:
+  name: prod-eu
+  heartbeat_url: "${HEARTBEAT_URL}"
+  sources:
+    main:
+      kafka:
+        brokers: [kafka:9093]
+        tls: true
+        sasl: {mechanism: scram-sha-512, username: dlqwatch, password_file: /etc/dlqwatch/secrets/kafka/password}
+  receivers:
+    oncall: {pagerduty: {routing_key_file: /etc/dlqwatch/secrets/pagerduty/routing-key}}
+  defaults: {receiver: oncall}
+  families:
+    booking-transitions:
+      dlqs: [{source: main, topic: booking.events-dlt}]
+    quote-lifecycle:
+      dlqs: [{source: main, topic: quote.events-dlt}]
+    settlement-reconciliation:
+      dlqs: [{source: main, topic: settlement.events-dlt}]
+
+secrets: [kafka, pagerduty]
+externalUrl: https://dlqwatch.example.com
+
+shards:
+  main:
+    families: [booking-transitions, quote-lifecycle]
+    env: [{name: HEARTBEAT_URL, value: "https://heartbeat.example.com/main"}]
+  money:
+    families: [settlement-reconciliation]
+    env: [{name: HEARTBEAT_URL, value: "https://heartbeat.example.com/money"}]
+    externalUrl: https://dlqwatch.example.com/money
+
+serviceMonitor: {enabled: true}
+prometheusRule: {enabled: true}

@@ -1,0 +1,1 @@
+../../../../alerts/prometheus/dlqwatch.rules.yml

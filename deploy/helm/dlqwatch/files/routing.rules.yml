@@ -1,0 +1,1 @@
+../../../../alerts/prometheus/alertmanager/routing.rules.yml
