@@ -42,7 +42,8 @@ func (e resourceError) Error() string { return string(e) }
 
 const (
 	errTooSlow resourceError = "the query took too long and was cancelled: add an index (see dlqwatch audit), or raise the source's timeout"
-	errMissing resourceError = "the table does not exist, or is not on the role's search_path: create it, or write it as SCHEMA.TABLE"
+	errMissing resourceError = "the table does not exist, or is not on the role's search_path: " +
+		"create it, or write it as SCHEMA.TABLE, with double quotes around a name that has capitals"
 )
 
 func isResourceError(err error) bool { return errors.As(err, new(resourceError)) }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 
 	"dlqwatch/collectors"
@@ -55,6 +56,17 @@ func eventsDatabase(tb testing.TB, server *pgtest.Server) *pgtest.Database {
 	db := server.NewDatabase(tb)
 	db.Exec(tb, createEvents)
 	return db
+}
+
+// begin runs SQL in a transaction, and leaves that open until the test ends it or ends.
+func begin(tb testing.TB, db *pgtest.Database, sql string) pgx.Tx {
+	tb.Helper()
+	tx, err := db.Pool.Begin(tb.Context())
+	testserver.Check(tb, err)
+	tb.Cleanup(func() { _ = tx.Rollback(context.WithoutCancel(tb.Context())) })
+	_, err = tx.Exec(tb.Context(), sql)
+	testserver.Check(tb, err)
+	return tx
 }
 
 func entry(family collectors.Family, table collectors.Table) collectors.DLQWatch {

@@ -108,6 +108,9 @@ func (l *layout) checkTypes(ctx context.Context, s *session, inUTC bool) error {
 		return err
 	}
 	l.idType, l.binaryPayload = types[0], types[1] == pgtype.ByteaOID
+	if l.idType == pgtype.RecordOID {
+		l.id = enclosed(l.id + "::text") // a record within a record has no hash
+	}
 	return cmp.Or(l.failedAt.accept("failed_at", types[2], inUTC), l.retryAfter.accept("retry_after", types[3], inUTC))
 }
 

@@ -70,10 +70,7 @@ func TestLetterThatCameAndWent(t *testing.T) {
 func TestLateCommitIsOneArrival(t *testing.T) {
 	for _, stopped := range []bool{false, true} {
 		db, w := watchEvents(t, bookings())
-		late, err := db.Pool.Begin(t.Context())
-		testserver.Check(t, err)
-		_, err = late.Exec(t.Context(), addOldLetter)
-		testserver.Check(t, err)
+		late := begin(t, db, addOldLetter)
 		db.Exec(t, addLetter)
 		w.poll().want(booking, counts{1, 1, 0})
 

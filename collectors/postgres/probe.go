@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/tidwall/gjson"
 )
 
 const (
 	probeInterval = 400 * time.Millisecond
 	probeTimeout  = time.Second
 	probeLockWait = 10 * time.Millisecond
-	// A probe that finds nothing rests this many times as long as it took, so one that lacks an index runs seldom.
-	restFactor = 50
+	// probeCost is the most that the planner may expect a probe to cost: an index lookup, or a scan of a small table.
+	probeCost = 2000
 	// probeRows is the most that a probe reads. More are left to a survey.
 	probeRows = 5000
 	// fewLetters can be summed up at every probe.
@@ -22,77 +23,80 @@ const (
 	clockSlack = 5 * time.Second
 )
 
-// pace decides when a probe is worth running.
-type pace struct {
-	seen pulse
-	next time.Time
+// probes says which ways of looking for new letters are cheap. The zero value allows none.
+type probes struct{ inserted, digests, recent bool }
+
+func cheapProbes(ctx context.Context, s *session, l *layout, now time.Time) (allowed probes, err error) {
+	cheap := func(sql string, args ...any) bool {
+		var plan []byte
+		if err == nil {
+			err = s.queryRow(ctx, "EXPLAIN (FORMAT JSON) "+sql, args, &plan)
+		}
+		return err == nil && gjson.GetBytes(plan, "0.Plan.Total Cost").Float() <= probeCost
+	}
+	allowed.digests = cheap(l.digestSQL())
+	allowed.inserted = l.ascending() && cheap(l.topSQL())
+	allowed.recent = l.failedAt.sql != "" && cheap(l.recentSQL(), around(now, now)...)
+	return allowed, err
 }
 
-// run calls probe unless nothing was committed since the last time, or it is resting.
-func (p *pace) run(now pulse, probe func() (found bool, err error)) error {
-	started := time.Now()
-	if now.same(p.seen) || started.Before(p.next) {
-		return nil
-	}
-	found, err := probe()
-	p.seen = now
-	if !found {
-		p.next = started.Add(restFactor * (time.Since(started) - now.roundTrip))
-	}
-	return err
-}
-
-// probe looks for new letters in the places where an index finds them. What it misses, the next survey finds,
+// probe looks for new letters, if anything was committed. What it misses, the next survey finds,
 // and that also reports whatever makes a probe fail.
 func (t *table) probe(ctx context.Context, s *session, now pulse) {
-	t.mu.Lock()
-	l, probing, few, counting := t.layout, t.probing, t.loaded && t.ledger.size <= fewLetters, t.counting
-	t.clock = now
-	t.mu.Unlock()
-	if !probing || !t.readingInserted.TryLock() {
+	if !t.probeTurn.TryLock() {
 		return
 	}
-	defer t.readingInserted.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout+4*now.roundTrip)
+	defer t.probeTurn.Unlock()
+	t.mu.Lock()
+	l, allowed, few, counting := t.layout, t.probes, t.loaded && t.ledger.size <= fewLetters, t.counting
+	t.clock = now
+	t.mu.Unlock()
+	if allowed == (probes{}) || now.same(t.probed) {
+		return
+	}
+	t.probed = now
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 
-	err := t.insertions.run(now, func() (bool, error) { return t.readInserted(ctx, s, l) })
+	var err error
+	if allowed.inserted {
+		err = t.readInserted(ctx, s, l)
+	}
 	switch {
 	case err != nil || counting:
-	case few:
-		err = t.changes.run(now, func() (bool, error) { return t.compareDigests(ctx, s, l) })
-	case l.failedAt.sql != "":
-		err = t.changes.run(now, func() (bool, error) { return t.readRecent(ctx, s, l, now.now()) })
+	case allowed.digests && few:
+		err = t.compareDigests(ctx, s, l)
+	case allowed.recent:
+		err = t.readSome(ctx, s, l, l.recentSQL(), around(t.recentFrom, now.now()), func(r *row) { t.take(l, r, false) })
 	}
+	t.recentFrom = now.now()
 	if err != nil {
-		t.mu.Lock()
-		t.probing = false
-		t.mu.Unlock()
+		t.allow(probes{})
 	}
 }
 
-// readInserted reads the rows past the highest id that has been seen. The caller holds readingInserted.
-func (t *table) readInserted(ctx context.Context, s *session, l *layout) (found bool, err error) {
-	if !l.ascending() {
-		return false, nil
-	}
+func (t *table) allow(allowed probes) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.probes = allowed
+}
+
+func around(from, to time.Time) []any {
+	return []any{unixSeconds(from.Add(-clockSlack)), unixSeconds(to.Add(clockSlack))}
+}
+
+// readInserted reads the rows past the highest id that has been seen. The caller holds probeTurn.
+func (t *table) readInserted(ctx context.Context, s *session, l *layout) error {
 	t.mu.Lock()
 	from, now := t.stored, t.clock.now()
 	t.mu.Unlock()
 	var top int64
-	if err := s.queryRow(ctx, fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM %s", l.id, l.name), nil, &top); err != nil {
-		return false, err
-	}
-	if top == from.Mark && !from.Marked.IsZero() {
-		return false, nil
+	err := s.queryRow(ctx, l.topSQL(), nil, &top)
+	if err != nil || top == from.Mark && !from.Marked.IsZero() {
+		return err
 	}
 	if top > from.Mark && !from.Marked.IsZero() {
-		rows := l.pendingRows()
-		if t.spec.onlyLetters() {
-			rows = "FROM " + l.name + " WHERE true"
-		}
-		sql := fmt.Sprintf("SELECT %s %s AND %s > $1::int8 AND %[3]s <= $2::int8 ORDER BY %[3]s DESC", l.letterColumns(), rows, l.id)
-		found, err = t.readSome(ctx, s, l, sql, []any{from.Mark, top}, func(r *row) {
+		err = t.readSome(ctx, s, l, l.insertedSQL(t.spec.onlyLetters()), []any{from.Mark, top}, func(r *row) {
 			// History that was loaded into the table did not come and go.
 			if r.pending || r.message.Time.IsZero() || r.message.Time.After(from.Marked.Add(-youngLetter)) {
 				t.take(l, r, true)
@@ -105,23 +109,14 @@ func (t *table) readInserted(ctx context.Context, s *session, l *layout) (found 
 		t.stored.Mark, t.stored.Marked = top, now.UTC().Truncate(time.Second)
 		t.mu.Unlock()
 	}
-	return found, err
-}
-
-// readRecent reads the rows that failed since it last ran, which finds those that keep their id.
-func (t *table) readRecent(ctx context.Context, s *session, l *layout, now time.Time) (bool, error) {
-	sql := fmt.Sprintf("SELECT %s %s AND %s BETWEEN %s AND %s",
-		l.letterColumns(), l.pendingRows(), l.failedAt.sql, l.failedAt.at("$1::float8"), l.failedAt.at("$2::float8"))
-	args := []any{unixSeconds(t.recentFrom.Add(-clockSlack)), unixSeconds(now.Add(clockSlack))}
-	t.recentFrom = now
-	return t.readSome(ctx, s, l, sql, args, func(r *row) { t.take(l, r, false) })
+	return err
 }
 
 // readSome runs a probe's query, and asks for a survey if that has more rows than a probe may read.
-func (t *table) readSome(ctx context.Context, s *session, l *layout, sql string, args []any, each func(*row)) (found bool, err error) {
+func (t *table) readSome(ctx context.Context, s *session, l *layout, sql string, args []any, each func(*row)) error {
 	var r row
 	read := 0
-	err = s.query(ctx, fmt.Sprintf("%s LIMIT %d", sql, probeRows), args, func(rows pgx.Rows) error {
+	err := s.query(ctx, fmt.Sprintf("%s LIMIT %d", sql, probeRows), args, func(rows pgx.Rows) error {
 		read++
 		r.read(l, rows.RawValues())
 		each(&r)
@@ -130,17 +125,17 @@ func (t *table) readSome(ctx context.Context, s *session, l *layout, sql string,
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.wanted = t.wanted || read == probeRows
-	return read > 0 && t.news, err
+	return err
 }
 
 // compareDigests asks for a survey if anything about the letters has changed.
-func (t *table) compareDigests(ctx context.Context, s *session, l *layout) (bool, error) {
+func (t *table) compareDigests(ctx context.Context, s *session, l *layout) error {
 	digests, _, err := readDigests(ctx, s, l)
 	if err != nil {
-		return false, err
+		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.wanted = t.wanted || *digests != t.ledger.digests
-	return false, nil
+	return nil
 }

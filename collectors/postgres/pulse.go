@@ -12,8 +12,7 @@ type pulse struct {
 	// whose snapshots leave out the transactions that are running.
 	commits string
 	// ahead is how far the server's clock is ahead of ours.
-	ahead     time.Duration
-	roundTrip time.Duration
+	ahead time.Duration
 }
 
 func (p pulse) same(earlier pulse) bool { return p.commits != "" && p.commits == earlier.commits }
@@ -31,14 +30,13 @@ func (s *session) pulse(ctx context.Context) (pulse, error) {
 	}
 	var commits string
 	var clock []byte
-	asked := time.Now()
 	if err := s.conn.QueryRow(ctx, pulseSQL).Scan(&commits, &clock); err != nil {
 		if reused && !s.connected() && ctx.Err() == nil {
 			return s.pulse(ctx)
 		}
 		return pulse{}, explainConnection(err)
 	}
-	return pulse{commits, time.Until(instant(clock)), time.Since(asked)}, nil
+	return pulse{commits, time.Until(instant(clock))}, nil
 }
 
 const followingSQL = `SELECT pg_is_wal_replay_paused() OR NOT EXISTS (SELECT FROM pg_stat_wal_receiver)`

@@ -48,6 +48,22 @@ func (l *layout) digestSQL() string {
 	return fmt.Sprintf("SELECT %s, count(*), sum(%s) %s GROUP BY 1", l.bucket(), l.version(), l.pendingRows())
 }
 
+func (l *layout) topSQL() string {
+	return fmt.Sprintf("SELECT coalesce(max(%s), 0) FROM %s", l.id, l.name)
+}
+
+// insertedSQL reads the rows with ids above $1 and up to $2, newest first.
+func (l *layout) insertedSQL(dealtWithToo bool) string {
+	return fmt.Sprintf("SELECT %s FROM %s WHERE (%t OR %s) AND %s > $1::int8 AND %[5]s <= $2::int8 ORDER BY %[5]s DESC",
+		l.letterColumns(), l.name, dealtWithToo, l.pending, l.id)
+}
+
+// recentSQL reads the letters that failed from $1 to $2, in Unix seconds. It finds a row that is used again.
+func (l *layout) recentSQL() string {
+	return fmt.Sprintf("SELECT %s %s AND %s BETWEEN %s AND %s",
+		l.letterColumns(), l.pendingRows(), l.failedAt.sql, l.failedAt.at("$1::float8"), l.failedAt.at("$2::float8"))
+}
+
 // The columns of letterColumns. The claimants' conditions follow, and then the columns that fields name.
 const (
 	positionAt = iota

@@ -38,20 +38,28 @@ func (t *table) survey(ctx context.Context, s *session) error {
 }
 
 // prepare also reads the inserted rows: one that the survey has seen come and go must not be met there afterwards.
-func (v *survey) prepare(ctx context.Context) (err error) {
+func (v *survey) prepare(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, v.plan.Timeout)
 	defer cancel()
-	if _, err = v.session.pulse(ctx); err != nil {
+	now, err := v.session.pulse(ctx)
+	if err != nil {
 		return err
 	}
 	if v.layout, err = describe(ctx, v.session, v.spec, v.plan.Limits.PayloadBytes); err != nil {
 		return err
 	}
-	v.readingInserted.Lock()
-	defer v.readingInserted.Unlock()
+	allowed, err := cheapProbes(ctx, v.session, v.layout, now.now())
+	if err != nil {
+		return err
+	}
+	v.probeTurn.Lock()
+	defer v.probeTurn.Unlock()
 	v.layout = v.adopt(v.layout)
-	_, err = v.readInserted(ctx, v.session, v.layout)
-	return err
+	v.allow(allowed)
+	if !allowed.inserted {
+		return nil
+	}
+	return v.readInserted(ctx, v.session, v.layout)
 }
 
 func (v *survey) query(ctx context.Context, sql string, args []any, each func(pgx.Rows) error) error {
@@ -171,7 +179,10 @@ func (v *survey) scroll(ctx context.Context, sql string, args []any, each func(v
 }
 
 // sweep removes the letters that the survey did not find in some buckets, and returns how many are left in all.
+// A probe with an older snapshot ends first, or it would bring one back.
 func (t *table) sweep(inBuckets []int64) int {
+	t.probeTurn.Lock()
+	defer t.probeTurn.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	fate := tally.DealtWith

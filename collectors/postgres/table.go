@@ -18,24 +18,24 @@ type table struct {
 	plan collectors.Plan
 
 	// These belong to the lane.
-	surveyed            time.Time // when the last survey began
-	recentFrom          time.Time // rows that failed before this are left to the survey
-	insertions, changes pace
+	surveyed   time.Time // when the last survey began
+	probed     pulse
+	recentFrom time.Time // rows that failed before this are left to the survey
 
-	// readingInserted is held while the rows past the mark are read.
-	readingInserted sync.Mutex
+	// probeTurn is held by a probe, and by a survey in the steps that must not overlap one. It is taken before mu.
+	probeTurn sync.Mutex
 
 	mu         sync.Mutex
 	layout     *layout // nil until the table has been described
 	stored     storedTable
 	shares     []*share
 	everyShare []*share // with the pageable ones
+	probes     probes   // none while the table does not answer
 	ledger     ledger
 	clock      pulse
 
 	surveying bool
 	wanted    bool // a probe asks for a survey
-	probing   bool // the table answers, so probes may go on
 	loaded    bool // the ledger has been complete
 	counting  bool // there are too many letters, so there is a census
 	whole     bool // a survey has succeeded since the last failure
@@ -88,7 +88,7 @@ func (t *table) adopt(l *layout) *layout {
 		t.ledger.outdate()
 		t.layout = l
 	}
-	t.stored.OID, t.stored.Basis, t.probing = l.oid, l.basis(), true
+	t.stored.OID, t.stored.Basis = l.oid, l.basis()
 	return t.layout
 }
 
@@ -144,7 +144,10 @@ func (t *table) finish(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.news = t.news || t.whole != (err == nil) || fmt.Sprint(err) != fmt.Sprint(t.trouble)
-	t.surveying, t.trouble, t.whole, t.probing = false, err, err == nil, err == nil
+	t.surveying, t.trouble, t.whole = false, err, err == nil
+	if err != nil {
+		t.probes = probes{}
+	}
 	if errors.Is(err, errMissing) {
 		for _, s := range t.everyShare {
 			if s.strangers == tally.Found {
