@@ -201,7 +201,7 @@ func TestPgBouncerInTransactionMode(t *testing.T) {
 
 		var leaked []string
 		testserver.Check(t, application.conn.QueryRow(t.Context(), `SELECT ARRAY(
-			SELECT name FROM pg_settings WHERE setting <> reset_val AND context = 'user' AND name NOT IN ('application_name', 'TimeZone')
+			SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'
 			UNION SELECT name FROM pg_prepared_statements UNION SELECT name FROM pg_cursors WHERE name <> '')`).Scan(&leaked))
 		equal(t, "left on the connection", leaked, []string{})
 	}

@@ -45,6 +45,7 @@ func TestLargeTable(t *testing.T) {
 	coldStart := network.Traffic().BytesToClient
 
 	t.Run("a poll costs what changed", func(t *testing.T) {
+		w.tb = t
 		before := w.stored
 		db.Exec(t, `DELETE FROM dlq_events WHERE id = 5; UPDATE dlq_events SET retry_count = 1 WHERE id = 10;`+addLetter)
 		w.poll().want(booking, counts{letters, 1, 1})
@@ -63,6 +64,7 @@ func TestLargeTable(t *testing.T) {
 	})
 
 	t.Run("probes find new and reused rows, by index", func(t *testing.T) {
+		w.tb = t
 		// A backend hands in its statistics when it ends.
 		rowsRead := func() int {
 			db.Exec(t, `SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
@@ -81,6 +83,7 @@ func TestLargeTable(t *testing.T) {
 	})
 
 	t.Run("a flood is counted once", func(t *testing.T) {
+		w.tb = t
 		db.Exec(t, `INSERT INTO dlq_events (created_at) SELECT now() FROM generate_series(1, $1::int)`, probeRows+10)
 		w.await("all are found", func() bool { return w.events[booking].Arrived >= 3+probeRows+10 })
 		w.poll().want(booking, counts{letters + 2 + probeRows + 10, 3 + probeRows + 10, 1})

@@ -66,30 +66,40 @@ func TestJobQueueFormats(t *testing.T) {
 		letters       []string
 		age           time.Duration
 	}{
-		"oban": {create: `CREATE TYPE oban_job_state AS ENUM ('retryable', 'discarded', 'cancelled');
+		"oban": {
+			create: `CREATE TYPE oban_job_state AS ENUM ('retryable', 'discarded', 'cancelled');
 			CREATE TABLE oban_jobs (id bigserial, state oban_job_state, worker text, args jsonb, errors jsonb[], attempt int, discarded_at timestamp);
 			INSERT INTO oban_jobs SELECT n, state, 'App.Confirm', '{"booking_id": "bk-1"}',
 				ARRAY['{"error": "** (First) x"}', '{"error": "** (Ecto.NoResultsError) expected one"}']::jsonb[], 2, EARLIER AT TIME ZONE 'UTC'
 			FROM unnest(enum_range(NULL::oban_job_state)) WITH ORDINALITY s (state, n)`,
-			letters: []string{"bk-1|App.Confirm|Ecto.NoResultsError"}, age: 2 * time.Hour},
-		"pgmq": {table: "pgmq.q_booking_dlq", create: `CREATE SCHEMA pgmq;
+			letters: []string{"bk-1|App.Confirm|Ecto.NoResultsError"}, age: 2 * time.Hour,
+		},
+		"pgmq": {
+			table: "pgmq.q_booking_dlq", create: `CREATE SCHEMA pgmq;
 			CREATE TABLE pgmq.q_booking_dlq (msg_id bigint, read_ct int, enqueued_at timestamptz, vt timestamptz, message jsonb);
 			INSERT INTO pgmq.q_booking_dlq VALUES (1, 0, EARLIER, now(), '{"booking_id": "bk-1"}')`,
-			letters: []string{"bk-1||other"}, age: 2 * time.Hour},
-		"symfony": {create: `CREATE TABLE messenger_messages (id bigserial, body text, headers text, queue_name varchar(190),
-				created_at timestamp(0) DEFAULT EARLIER AT TIME ZONE 'UTC');
+			letters: []string{"bk-1||other"}, age: 2 * time.Hour,
+		},
+		"symfony": {
+			create: `CREATE TABLE messenger_messages (id bigserial, body text, headers text, queue_name varchar(190),
+				created_at timestamp(0) DEFAULT (EARLIER AT TIME ZONE 'UTC'));
 			INSERT INTO messenger_messages (body, headers, queue_name) VALUES ('', '[]', 'default'), ('` + php + `', '[]', 'failed'),
 				('{"booking_id": "bk-1"}', '{"X-Message-Stamp-ErrorDetailsStamp":"[{\"exceptionClass\":\"App\\\\Late\"}]"}', 'failed')`,
-			letters: []string{`bk-1||App\Late`, `||App\Exception\Sold`}, age: 2 * time.Hour},
-		"wolverine": {create: `CREATE TABLE wolverine_dead_letters (id uuid DEFAULT gen_random_uuid(), body bytea, message_type varchar,
+			letters: []string{`bk-1||App\Late`, `||App\Exception\Sold`}, age: 2 * time.Hour,
+		},
+		"wolverine": {
+			create: `CREATE TABLE wolverine_dead_letters (id uuid DEFAULT gen_random_uuid(), body bytea, message_type varchar,
 				received_at varchar, exception_type varchar, exception_message varchar, sent_at timestamptz DEFAULT EARLIER, replayable boolean);
 			INSERT INTO wolverine_dead_letters (body, message_type, exception_type, replayable)
 			SELECT '{"booking_id": "bk-1"}', 'App.Confirm', 'System.TimeoutException', unnest(ARRAY[true, NULL])`,
-			letters: []string{"bk-1|App.Confirm|System.TimeoutException"}},
-		"axon": {create: `CREATE TABLE dead_letter_entry (dead_letter_id varchar(255), sequence_identifier varchar(255), payload oid,
+			letters: []string{"bk-1|App.Confirm|System.TimeoutException"},
+		},
+		"axon": {
+			create: `CREATE TABLE dead_letter_entry (dead_letter_id varchar(255), sequence_identifier varchar(255), payload oid,
 				payload_type varchar(255), cause_type varchar(255), cause_message varchar(1023), enqueued_at timestamptz DEFAULT EARLIER);
 			INSERT INTO dead_letter_entry VALUES ('a', 'bk-1', 1, 'app.Confirmed', 'java.io.IOException', 'x'), ('b', 'bk-1', 2, 'app.Paid', NULL, NULL)`,
-			letters: []string{"bk-1|app.Confirmed|java.io.IOException", "bk-1|app.Paid|other"}, age: 2 * time.Hour},
+			letters: []string{"bk-1|app.Confirmed|java.io.IOException", "bk-1|app.Paid|other"}, age: 2 * time.Hour,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := pgtest.Shared(t).NewDatabase(t)

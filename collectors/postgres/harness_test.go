@@ -251,8 +251,7 @@ func wantAge(tb testing.TB, got *time.Duration, want time.Duration) {
 	tb.Helper()
 	if got == nil {
 		tb.Fatalf("no age, want %v", want)
-	}
-	if *got < want-time.Second || *got > want+5*testserver.Patience {
+	} else if *got < want-time.Second || *got > want+5*testserver.Patience {
 		tb.Fatalf("age %v, want %v", *got, want)
 	}
 }

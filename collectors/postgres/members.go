@@ -119,8 +119,8 @@ func (m *members) dropUnconfirmed() {
 		if b == nil {
 			continue
 		}
-		for i := len(b.standings) - 1; i >= 0; i-- {
-			if b.standings[i] == unconfirmed {
+		for i, s := range slices.Backward(b.standings) {
+			if s == unconfirmed {
 				m.remove(b.at(i))
 			}
 		}
