@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -61,13 +60,8 @@ func TestTheInstalledBinaryTellsItsCommitAndPages(t *testing.T) {
 	t.Parallel()
 	noteInputs(t, "../Makefile", "version")
 	dlqwatch(t)
-	// With the flags of the tests the packages are compiled already, and only the linker runs.
-	build := "GO_BUILD=go build"
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build += " -race"
-	}
 	prefix := filepath.Join(t.TempDir(), "with space")
-	run(t, nil, "make", "-C", "..", "install", "PREFIX="+prefix, build)
+	run(t, nil, "make", "-C", "..", "install", "PREFIX="+prefix, "GO_BUILD=go build "+strings.Join(buildFlags(), " "))
 	binary := filepath.Join(prefix, "bin", "dlqwatch")
 
 	version, commit := strings.TrimSpace(run(t, nil, "./version")), "unknown"
