@@ -187,6 +187,22 @@ families:
 	equal(t, "a wrong name", fmt.Sprint(err), "the configuration has no family \"unasigned\": did you mean `unassigned`?")
 }
 
+func TestUnassignedTakesTheDefaultsOnceItIsNamed(t *testing.T) {
+	f := load(t, threeSources+`
+defaults:
+  receiver: oncall
+  dlqs: [{source: main, topic: shared}]
+  signals: {paid: {dead_letters: "header:paid"}}
+  rules: {paid: {signal: paid, above: 0}, dlq-growth: {keep_firing_for: 5m}}
+families:
+  a: {}
+  unassigned: {}
+`).Family(collectors.Unassigned)
+	equal(t, "receiver", f.Receiver, "oncall")
+	equal(t, "keep_firing_for", f.Rules["dlq-growth"].KeepFiring().String(), "5m0s")
+	equal(t, "things to read", len(f.DLQs)+len(f.Signals), 0)
+}
+
 func entriesRead(c *config.Config) (entries []string) {
 	for _, plan := range c.Plans() {
 		for _, dlq := range plan.DLQs {

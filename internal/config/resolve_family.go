@@ -42,15 +42,25 @@ func (r *resolver) addFamilies() {
 		}
 		own := all[name]
 		f := familyResolver{resolver: r, node: cmp.Or(own.node, &node{})}
+		if own.node != nil {
+			r.spec.Defaults.onto(r.decoder, &f.spec)
+		}
 		if name == collectors.Unassigned {
 			f.refuse(f.node, "`unassigned` is what no other family claims", "envelope", "streams", "dlqs", "signals", "preset")
-		} else {
-			r.spec.Defaults.onto(r.decoder, &f.spec)
+			f.spec.readNothing()
 		}
 		own.onto(r.decoder, &f.spec)
 		f.resolve(name)
 		f.family.Configured = own.node != nil
 		r.config.Families = append(r.config.Families, f.family)
+	}
+}
+
+// readNothing drops what there is to read. The signals stay as unbound ones, since rules may name them.
+func (s *familySpec) readNothing() {
+	s.Envelope, s.Streams, s.DLQs = nil, nil, nil
+	for name := range s.Signals {
+		s.Signals[name] = located[signalSpec]{}
 	}
 }
 
