@@ -196,6 +196,14 @@ func TestSettledNeedsTheWholeWindowAndTheLevelAtZero(t *testing.T) {
 	equal(t, l.unreadable().Settled, false)
 }
 
+func TestAFaultThatIsStillBeingTimedIsNotSettled(t *testing.T) {
+	for _, signal := range []string{"blind_seconds", "stalled_seconds"} {
+		l := follow(t, "signal: "+signal+", above: 5m").wait(minute)
+		equal(t, l.level(60).Settled, false)
+		equal(t, l.level(0).Settled, true)
+	}
+}
+
 func TestARuleWithNothingToReadIsInactive(t *testing.T) {
 	follow(t, lag).level(500).read(rules.LagSeconds, 0, rules.Inactive).is("inactive").restartAfter(0).unreadable().is("quiet, unknown")
 }

@@ -94,6 +94,7 @@ type Verdict struct {
 	// NewEvents means that it is firing, and that this evaluation brought more of what it fires for.
 	NewEvents bool
 	// Settled means that this process has seen it false for its whole window and its `keep_firing_for`,
-	// with any `until_zero` level at 0. No incident can then be open for good reason, whoever opened it.
+	// with any `until_zero` level at 0, and no blindness or stall that it is still timing.
+	// No incident can then be open for good reason, whoever opened it.
 	Settled bool
 }

@@ -66,6 +66,10 @@ func (t *track) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdict
 			t.falseFor = min(t.falseFor, max(0, rule.window()-rule.KeepFiring()))
 		}
 	}
+	// A process without state starts these clocks at 0, so a low value may belong to a long fault.
+	if (rule.Signal == BlindSeconds || rule.Signal == StalledSeconds) && in.Value > 0 {
+		verdict.Settled = false
+	}
 	if t.firing() {
 		verdict.Since = t.FiringSince
 		verdict.Unconfirmed = t.lastKnown != yes
