@@ -27,6 +27,8 @@ type DLQ struct {
 	Name   string
 	// Partial means that some of it was not read: the levels are lower bounds.
 	Partial bool
+	// Unread means that Pending counts letters that were not read: Reasons, Keys and Signals are lower bounds.
+	Unread bool
 	// Unresolvable means that nothing can mark its letters as dealt with.
 	Unresolvable bool
 

@@ -61,7 +61,8 @@ func (f *Family) Configure(plans []collectors.Plan, signals rules.Kinds, polledA
 			f.limits = plan.Limits
 		}
 	}
-	maps.DeleteFunc(f.memory.Blind, func(name collectors.SourceName, _ time.Time) bool { return f.source(name) == nil })
+	maps.DeleteFunc(f.memory.Blind, func(name collectors.SourceName, _ time.Duration) bool { return f.source(name) == nil })
+	maps.DeleteFunc(f.memory.Outages, func(name collectors.SourceName, _ outage) bool { return f.source(name) == nil })
 	f.memoryChanged = true
 }
 
@@ -97,12 +98,13 @@ func (f *Family) Apply(u Update, now time.Time) bool {
 	f.derived = nil
 	l := s.lanes[u.Lane]
 	f.logNewProblems(s, l.problems, u.Problems)
-	s.noteOutcome(l, u, now)
+	l.noteOutcome(u)
 	switch u.Lane {
 	case collectors.LetterLane:
 		f.applyLetters(s, u, now)
 	case collectors.LagLane:
 		f.applyLag(s, u, now)
+		f.noteOutage(s, u.Failed, now)
 	case collectors.TrafficLane:
 		f.applyTraffic(s, u, now)
 	case collectors.SignalLane:

@@ -3,6 +3,7 @@ package family_test
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"regexp"
 	"testing"
 	"time"
@@ -305,13 +306,14 @@ func TestBlindnessVersionsAndTheTrailSurviveARestart(t *testing.T) {
 		Live:    collectors.TrafficCounts{Messages: map[message.Version]uint64{"1": 4, "2": 1, message.UnknownVersion: 1, "3": 0}},
 	})
 	s.fail(collectors.LetterLane)
+	equal(t, "blind before the restart", s.after(90*time.Second).input(rules.BlindSeconds), complete(90))
 
 	s = start(booking, s.Changed()).after(5 * time.Minute)
 	s.traffic(collectors.Traffic{})
 	s.lag(consumer("events", "projector", 0))
 	equal(t, "blind before the failed lane is tried", s.input(rules.BlindSeconds), unknown)
 	s.fail(collectors.LetterLane)
-	equal(t, "blind", s.input(rules.BlindSeconds), complete(300))
+	equal(t, "blind, without the time in which nobody looked", s.input(rules.BlindSeconds), complete(90))
 	equal(t, "versions", s.input(rules.VersionsActive), complete(2))
 	equal(t, "trail", len(s.View(s.now).Trail), 1)
 	equal(t, "versions after 15m", s.after(10*time.Minute).input(rules.VersionsActive), complete(0))
@@ -331,6 +333,38 @@ func TestLagRulesGetGraceAfterAnOutageButNotForEver(t *testing.T) {
 	s.after(3 * time.Minute)
 	outage(time.Minute)
 	equal(t, "five minutes on, despite a brief outage", s.InGrace(rules.LagSeconds, s.after(time.Minute).now), false)
+}
+
+func TestAnOutageAndItsGraceSurviveARestart(t *testing.T) {
+	s := start(booking, nil).readAll()
+	s.fail(collectors.LagLane)
+	s = start(booking, s.Changed()).after(10 * time.Minute).readAll()
+	equal(t, "when the source is back at the start", s.InGrace(rules.LagSeconds, s.now), true)
+	s = start(booking, s.Changed()).after(14 * time.Minute).readAll()
+	equal(t, "after another start", s.InGrace(rules.LagSeconds, s.now), true)
+	equal(t, "five minutes after the return", s.InGrace(rules.LagSeconds, s.after(time.Minute).now), false)
+}
+
+func TestLettersThatAreOnlyCountedLeaveTheirContentsUnknown(t *testing.T) {
+	p := plan()
+	for i := range p.DLQs {
+		p.DLQs[i].Signals = []collectors.Match{{Signal: "confirmed", Field: header}}
+	}
+	signals := rules.Kinds{"confirmed": rules.Level}
+	maps.Copy(signals, readable)
+	s := start(booking, nil)
+	s.Configure([]collectors.Plan{p}, signals, func(collectors.SourceName) bool { return true })
+	read := dlq("b", 1)
+	read.Signals = map[collectors.SignalName]int64{"confirmed": 1}
+	s.letters(collectors.DLQ{Family: booking, Name: "a", Pending: 5, Unread: true}, read)
+
+	equal(t, "depth", s.input(rules.DLQMessages), complete(6))
+	equal(t, "signal", s.input("confirmed"), partial(1))
+	equal(t, "expires in", s.input(rules.DLQExpiresIn), unknown)
+	view := s.View(s.now)
+	equal(t, "depth shown", view.Totals.DeadLetters, new(int64(6)))
+	equal(t, "signal shown", view.Signals, []snapshot.Signal{{Name: "confirmed"}})
+	equal(t, "keys shown", view.AffectedKeys, nil)
 }
 
 func TestAReloadKeepsCountersAndWaitsForANewReading(t *testing.T) {

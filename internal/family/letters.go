@@ -19,6 +19,7 @@ var dlqKind = kind[collectors.DLQ]{
 // mergeDLQs adds up the levels of the topics that one named pattern matches. Only tables have retries.
 func mergeDLQs(a, b collectors.DLQ) collectors.DLQ {
 	a.Partial = a.Partial || b.Partial
+	a.Unread = a.Unread || b.Unread
 	a.Pending += b.Pending
 	a.OldestAge = worstAge(a.OldestAge, b.OldestAge)
 	a.ExpiresIn = combine(a.ExpiresIn, b.ExpiresIn, least)
@@ -61,7 +62,7 @@ func (f *Family) applyLetters(s *source, u Update, now time.Time) {
 
 func (s *source) measureLetters(m *measures) {
 	lacking := s.lanes[collectors.LetterLane].lacks(len(s.dlqs.rows))
-	lacksResolvable, lacksUnresolvable := lacking, lacking
+	lacksResolvable, lacksUnresolvable, unread := lacking, lacking, false
 	for _, r := range s.dlqs.rows {
 		if !r.fresh() {
 			lacking = true
@@ -69,6 +70,7 @@ func (s *source) measureLetters(m *measures) {
 			lacksUnresolvable = lacksUnresolvable || r.whole == nil || r.whole.Unresolvable
 		}
 		if r.latest != nil {
+			unread = unread || pageable(r.latest).Unread
 			m.takeDLQ(pageable(r.latest), r.latest.Unresolvable)
 		}
 	}
@@ -77,7 +79,7 @@ func (s *source) measureLetters(m *measures) {
 	m.warnOnly.lack(lacksUnresolvable, onlyWarnWhereUnresolvable...)
 	for _, w := range s.plan.DLQs {
 		for _, match := range w.Signals {
-			m.paging.lack(lacking, rules.Signal(match.Signal))
+			m.paging.lack(lacking || unread, rules.Signal(match.Signal))
 		}
 	}
 }
@@ -101,6 +103,7 @@ func (m *measures) takeDLQ(d *collectors.DLQ, unresolvable bool) {
 		ages = m.warnOnly
 	}
 	ages.takeAge(d.OldestAge, rules.DLQOldestAge, rules.QueueAge)
+	ages.lack(d.OldestAge == nil, rules.DLQExpiresIn)
 	if d.ExpiresIn != nil {
 		ages.take(rules.DLQExpiresIn, d.ExpiresIn.Seconds(), least)
 	}
@@ -121,6 +124,7 @@ func (s *source) showLetters(v *view) {
 			if d.Retries != nil {
 				out.RetryDue, out.RetryOverdue, out.RetryExhausted = d.Retries.Due, seconds(d.Retries.Overdue), d.Retries.Exhausted
 			}
+			v.lacksContents = v.lacksContents || d.Unread
 			add(&v.keys, d.Keys)
 			v.letterSignals = added(v.letterSignals, d.Signals)
 		}

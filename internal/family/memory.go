@@ -21,13 +21,20 @@ const (
 
 // memory is what a family stores. Without the first two, a restart would resolve their rules.
 type memory struct {
-	Blind    map[collectors.SourceName]time.Time `json:"blind_since,omitempty"`
-	Versions map[message.Version]time.Time       `json:"versions_seen,omitempty"`
-	Trail    []snapshot.Replay                   `json:"replay_trail,omitempty"` // newest first
+	// Blind is how long each source has been seen blind. The time in which dlqwatch did not run is left out:
+	// a broker that stops just before it, and starts just after, is no outage of hours.
+	Blind    map[collectors.SourceName]time.Duration `json:"blind_for,omitempty"`
+	Versions map[message.Version]time.Time           `json:"versions_seen,omitempty"`
+	Outages  map[collectors.SourceName]outage        `json:"outages,omitempty"`
+	Trail    []snapshot.Replay                       `json:"replay_trail,omitempty"` // newest first
 }
 
 func recall(stored []byte) memory {
-	m := memory{Blind: map[collectors.SourceName]time.Time{}, Versions: map[message.Version]time.Time{}}
+	m := memory{
+		Blind:    map[collectors.SourceName]time.Duration{},
+		Versions: map[message.Version]time.Time{},
+		Outages:  map[collectors.SourceName]outage{},
+	}
 	_ = json.Unmarshal(stored, &m) // nil is a first start; the store has checked the rest
 	return m
 }

@@ -9,22 +9,24 @@ import (
 )
 
 func (f *Family) noteBlindness(s *source, now time.Time) {
-	_, was := f.memory.Blind[s.name]
+	lasted, was := f.memory.Blind[s.name]
 	switch is := s.has(failed) || s.blinded(); {
-	case is && !was:
-		f.memory.Blind[s.name], f.memoryChanged = now, true
-	case !is && was && !s.has(untried):
+	case is && s.blindSince.IsZero():
+		s.blindSince = now.Add(-lasted)
+	case !is && !s.has(untried):
+		s.blindSince = time.Time{}
 		delete(f.memory.Blind, s.name)
-		f.memoryChanged = true
+		f.memoryChanged = f.memoryChanged || was
 	}
 }
 
+// blindInput stores what it gives, so that a restart never finds less than the rule has seen.
 func (f *Family) blindInput(now time.Time) rules.Input {
 	var blind level
 	for _, s := range f.sources {
-		since, isBlind := f.memory.Blind[s.name]
-		if isBlind && (s.has(failed) || s.blinded()) {
-			blind.take(now.Sub(since).Seconds(), greatest)
+		if s.has(failed) || s.blinded() {
+			f.memory.Blind[s.name], f.memoryChanged = now.Sub(s.blindSince), true
+			blind.take(f.memory.Blind[s.name].Seconds(), greatest)
 		}
 		blind.lacking = blind.lacking || s.has(untried)
 	}
@@ -53,8 +55,37 @@ func (f *Family) Sight() Sight {
 	return sight
 }
 
+const (
+	// lagGrace is the time that consumers get to catch up when their source returns.
+	lagGrace = 5 * time.Minute
+	// renewingOutage is the shortest outage that renews a running grace, so that a source
+	// that keeps failing briefly cannot hold the lag rules back for ever.
+	renewingOutage = 2 * time.Minute
+)
+
+// outage is what the lag rules need to know of the last time that a source was down.
+type outage struct {
+	DownSince  time.Time `json:"down_since,omitzero"` // zero once it is back
+	GraceUntil time.Time `json:"grace_until,omitzero"`
+}
+
+func (f *Family) noteOutage(s *source, down bool, now time.Time) {
+	o := f.memory.Outages[s.name]
+	switch lasted := now.Sub(o.DownSince); {
+	case down != o.DownSince.IsZero():
+		return
+	case down:
+		o.DownSince = now
+	case lasted >= renewingOutage || (lasted >= keptPolls*s.interval && o.DownSince.After(o.GraceUntil)):
+		o = outage{GraceUntil: now.Add(lagGrace)}
+	default:
+		o.DownSince = time.Time{}
+	}
+	f.memory.Outages[s.name], f.memoryChanged = o, true
+}
+
 // InGrace reports whether a signal measures lag that may stem from an outage which has only just ended.
 func (f *Family) InGrace(signal rules.Signal, now time.Time) bool {
 	isLag := signal == rules.LagMessages || signal == rules.LagSeconds || signal == rules.StalledSeconds
-	return isLag && slices.ContainsFunc(f.sources, func(s *source) bool { return now.Before(s.graceUntil) })
+	return isLag && slices.ContainsFunc(f.sources, func(s *source) bool { return now.Before(f.memory.Outages[s.name].GraceUntil) })
 }

@@ -56,7 +56,7 @@ func (f *Family) showLevel(signal collectors.SignalName, v *view) *float64 {
 			return nil
 		}
 	}
-	if v.lacksLetters {
+	if v.lacksLetters || v.lacksContents {
 		return nil
 	}
 	return new(float64(v.letterSignals[signal]))

@@ -24,8 +24,7 @@ type source struct {
 	replayed  map[snapshot.Via]uint64
 	signals   map[collectors.SignalName]uint64
 
-	downSince  time.Time
-	graceUntil time.Time
+	blindSince time.Time // zero while all can be read, and until this process has seen otherwise
 }
 
 func newSource(name collectors.SourceName) *source {
@@ -117,15 +116,7 @@ func (l *lane) lacks(rows int) bool {
 	return l != nil && (l.state != read || len(l.blinded) > 0 || (l.doubtful && rows == 0))
 }
 
-const (
-	// lagGrace is the time that consumers get to catch up when their source returns.
-	lagGrace = 5 * time.Minute
-	// renewingOutage is the shortest outage that renews a running grace, so that a source
-	// that keeps failing briefly cannot hold the lag rules back for ever.
-	renewingOutage = 2 * time.Minute
-)
-
-func (s *source) noteOutcome(l *lane, u Update, now time.Time) {
+func (l *lane) noteOutcome(u Update) {
 	*l = lane{state: read, doubtful: u.Doubtful, problems: map[problemID]string{}, blinded: map[collectors.Resource]bool{}}
 	if u.Failed {
 		l.state = failed
@@ -135,18 +126,6 @@ func (s *source) noteOutcome(l *lane, u Update, now time.Time) {
 		if p.Kind.Blinds() {
 			l.blinded[p.Resource] = true
 		}
-	}
-
-	switch {
-	case u.Lane != collectors.LagLane:
-	case u.Failed && s.downSince.IsZero():
-		s.downSince = now
-	case !u.Failed && !s.downSince.IsZero():
-		outage := now.Sub(s.downSince)
-		if outage >= renewingOutage || (outage >= keptPolls*s.interval && s.downSince.After(s.graceUntil)) {
-			s.graceUntil = now.Add(lagGrace)
-		}
-		s.downSince = time.Time{}
 	}
 }
 

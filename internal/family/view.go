@@ -27,6 +27,7 @@ type view struct {
 	snapshot.Family
 	horizon       horizon
 	lacksLetters  bool
+	lacksContents bool // some letters are only counted
 	keys          []collectors.KeySet
 	letterSignals map[collectors.SignalName]int64
 }
@@ -63,7 +64,9 @@ func (f *Family) show(now time.Time) view {
 	}
 	f.showSignals(&v)
 	if f.signals[rules.DLQMessages] != 0 && !v.lacksLetters {
-		v.AffectedKeys = new(f.keyCount.of(v.keys))
+		if !v.lacksContents {
+			v.AffectedKeys = new(f.keyCount.of(v.keys))
+		}
 		v.Totals.DeadLetters = total(v.DLQs, func(d snapshot.DLQ) *int64 { return d.Messages }, sum)
 		v.Totals.OldestAge = total(v.DLQs, func(d snapshot.DLQ) *snapshot.Seconds { return d.OldestAge }, greatest)
 	}

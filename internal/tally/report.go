@@ -45,6 +45,7 @@ func (t *Tally) Report(now time.Time, status Status) ([]collectors.DLQ, []collec
 		if status.Amend != nil {
 			status.Amend(e.watch, &dlq)
 		}
+		dlq.Unread = dlq.Pending > int64(e.held)
 		dlqs = append(dlqs, dlq)
 	}
 	return dlqs, problems
@@ -89,10 +90,6 @@ func (e *entry) report(now time.Time, status Status, counted bool) collectors.DL
 		dlq.Pending = max(dlq.Pending, status.Count(e.watch))
 		if status.Oldest.Unix() > 0 {
 			oldest = oldest.and(times{tickOf(status.Oldest), tickOf(status.Oldest)})
-		}
-		if dlq.Pending > int64(e.held) {
-			// An unread letter may match, so only a level above zero is known.
-			maps.DeleteFunc(dlq.Signals, func(_ collectors.SignalName, letters int64) bool { return letters == 0 })
 		}
 	}
 	switch {

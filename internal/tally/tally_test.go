@@ -235,7 +235,8 @@ func TestDeadLetterSignalsAreLevels(t *testing.T) {
 	p.Remove(at(0), tally.DealtWith)
 	same(t, "after one left", p.poll()["booking"].Signals, levels{"confirmed": 1, "paid": 0})
 	unread := tally.Status{Count: func(*collectors.DLQWatch) int64 { return 9 }}
-	same(t, "with unread letters", p.pollWith(unread)["booking"].Signals, levels{"confirmed": 1})
+	same(t, "a lower bound, once all are read", p.poll()["booking"].Unread, false)
+	same(t, "a lower bound, with unread letters", p.pollWith(unread)["booking"].Unread, true)
 }
 
 func TestAge(t *testing.T) {
