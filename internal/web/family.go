@@ -54,6 +54,11 @@ func firing(f *snapshot.Family) []snapshot.Rule {
 	return sorted(rules, worstRuleFirst)
 }
 
+func failedChecks(f *snapshot.Family) int {
+	failed, _ := split(f.Findings, func(finding snapshot.Finding) bool { return finding.Result == snapshot.Fail })
+	return len(failed)
+}
+
 // Crowded reports whether the page needs its filter.
 func (v familyView) Crowded() bool {
 	return v.Filter.Text != "" || max(v.Problems.Total, v.DLQs.Total, v.Consumers.Total, v.Streams.Total, v.Findings.Total) > shownRows/2

@@ -26,7 +26,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
 		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryState": deliveryState,
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
-		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
+		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "failedChecks": failedChecks, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 

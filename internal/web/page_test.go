@@ -38,7 +38,7 @@ func says(t *testing.T, page string, inOrder ...string) {
 func TestOverviewHasTheWorstFirst(t *testing.T) {
 	says(t, words(t, estate(), "/"),
 		"Pages to finance are not getting through. PagerDuty answered 500", "Source orders cannot be read. connection refused",
-		"booking-transitions Critical", "booking-team", "dlq-growth 1h 15m dlq-age 15m",
+		"booking-transitions Critical", "booking-team · 2 audit checks fail", "dlq-growth 1h 15m dlq-age 15m",
 		"Lag 4m 5s", "1,240 messages", "Dead letters 12 rising", "9 business keys", "Oldest letter 1h 15m", "Replayed 36", "Version mismatch 4",
 		"settlement-reconciliation Critical", "post-booking-case Unknown", "Dead letters unknown", "offer-publication Warning",
 		"quote-lifecycle OK", "canonical-change OK", "usage-governance OK", "Version mismatch not watched",
