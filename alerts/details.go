@@ -19,6 +19,7 @@ const (
 	maxListed   = 5
 	maxProblems = 10
 	maxLetters  = 500
+	maxRepeats  = 50
 	maxFamilies = 500
 	maxKeyBytes = 256
 
@@ -80,6 +81,19 @@ func (w writer) businessKeys(letters []Letter) []string {
 		}
 	}
 	return keys
+}
+
+func (w writer) repeats(repeats []collectors.Repeat) (keys, described []string) {
+	for _, repeat := range repeats[:min(len(repeats), maxRepeats)] {
+		key := w.shown(repeat.Key)
+		if key != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		if text := phrase(key, labelled("operation", w.shown(repeat.Operation))); text != "" {
+			described = append(described, text)
+		}
+	}
+	return keys, described
 }
 
 func (w writer) letterLines(letters []Letter) []string {

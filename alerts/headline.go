@@ -101,8 +101,8 @@ func (w writer) bestLead(v rules.Verdict) string {
 	return leads[0]
 }
 
-// within keeps as many of the newest letters as the rule's window counts. The backlog may be an old story.
-func within(newest []Letter, v rules.Verdict) []Letter {
+// within keeps as many of the newest events as the rule's window counts. The backlog may be an old story.
+func within[T any](newest []T, v rules.Verdict) []T {
 	if v.Value != nil && *v.Value >= 1 && *v.Value < float64(len(newest)) {
 		return newest[:int(*v.Value)]
 	}
@@ -128,7 +128,7 @@ func aboutLetters(signal rules.Signal) bool {
 
 // keysInBrief puts the first keys in the summary, which is all that a phone shows.
 func keysInBrief(signal rules.Signal, keys []string) string {
-	if len(keys) == 0 || signal != rules.DLQArrivals {
+	if len(keys) == 0 || (signal != rules.DLQArrivals && signal != rules.DuplicateOperations) {
 		return ""
 	}
 	const shown = 3

@@ -40,6 +40,7 @@ type Facts struct {
 
 	Consumers    []snapshot.Consumer
 	Mismatches   []collectors.Mismatch
+	Repeats      []collectors.Repeat // newest first
 	Replays      []snapshot.Replay
 	Problems     []snapshot.Problem
 	SourceErrors map[collectors.SourceName]string
@@ -89,6 +90,7 @@ type Details struct {
 
 	Consumers  []string `json:"consumers_behind,omitempty"`
 	Mismatches []string `json:"version_mismatches,omitempty"`
+	Repeats    []string `json:"repeated_operations,omitempty"`
 	Replays    []string `json:"replays,omitempty"`
 	Problems   []string `json:"problems,omitempty"`
 }
@@ -138,14 +140,21 @@ func (w writer) familyPage(family collectors.Family, v rules.Verdict) *Page {
 	if len(letters) > 0 {
 		details.Inspect = "dlqwatch inspect " + string(family)
 	}
+	keys := w.businessKeys(within(letters, v))
+	if v.Rule.Signal == rules.DuplicateOperations {
+		// The keys of pending letters would send the reader after the wrong objects.
+		keys, details.Repeats = w.repeats(within(w.Repeats, v))
+		details.BusinessKeys, details.Inspect, letters = keys, "", nil
+	}
 	page := w.page(string(family), v, details)
-	for ; ; letters = letters[:len(letters)/2] {
+	for ; len(letters) > 0; letters = letters[:len(letters)/2] {
 		page.Details.BusinessKeys, page.Details.NewestLetters = w.businessKeys(letters), w.letterLines(letters)
-		if data, _ := json.Marshal(page); len(data) <= maxPageBytes || len(letters) == 0 {
+		if data, _ := json.Marshal(page); len(data) <= maxPageBytes {
 			break
 		}
+		page.Details.BusinessKeys, page.Details.NewestLetters = nil, nil
 	}
-	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, w.businessKeys(within(letters, v))))
+	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, keys))
 	return page
 }
 

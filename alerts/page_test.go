@@ -273,3 +273,23 @@ func TestThePinnedFormIsDelivered(t *testing.T) {
 		equal(t, len(w.requests(growth)), 1)
 	})
 }
+
+func TestAPageForARepeatedOperationNamesItAndNotTheLetters(t *testing.T) {
+	for pageKeys, want := range map[string]string{
+		"plain": "id in the last 15m: BK-7 [BK-7] [BK-7, operation pay/BK-7] <nil>",
+		"none":  "id in the last 15m <nil> <nil> <nil>",
+	} {
+		own := setup{receiver: "page_keys: " + pageKeys, booking: `rules: {own: {signal: duplicate_operations, above: 0, within: 15m}}`}
+		timeline(t, own, func(w *world) {
+			w.adorn = func(f *alerts.Facts) {
+				f.Repeats = []collectors.Repeat{{Key: "BK-7", Operation: "pay/BK-7"}, {Key: "BK-3", Operation: "before the window"}}
+			}
+			w.letter("booking")
+			w.store("booking").events[rules.DuplicateOperations] = 1
+			w.step()
+			page := w.requests("booking/own")[0].Payload
+			details := page.CustomDetails
+			contains(t, fmt.Sprintln(page.Summary, details["business_keys"], details["repeated_operations"], details["newest_letters"]), want)
+		})
+	}
+}

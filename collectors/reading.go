@@ -124,6 +124,7 @@ type Traffic struct {
 	Skipped    uint64
 	Mismatches []Mismatch
 	Replays    []MarkedReplay
+	Repeats    []Repeat // the latest few, oldest first
 	Signals    map[SignalName]uint64
 
 	OpenGaps int64
@@ -156,6 +157,12 @@ type Mismatch struct {
 	Consumer string
 	Version  message.Version
 	Messages uint64
+}
+
+// Repeat is a live message with a new id and a known operation. Both fields are business keys, for pages only.
+type Repeat struct {
+	Key       string
+	Operation string
 }
 
 // MarkedReplay counts marked messages with one actor and reason. Without either they are untraced.

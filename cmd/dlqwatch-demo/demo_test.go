@@ -117,6 +117,9 @@ func TestTheStoryPagesAsItSaysAndStartsAgain(t *testing.T) {
 		triggered(bookings, "dlq-growth"),
 	}
 	out.await(t, pages...)
+	if twice := out.await(t, `posts settlement (ST-\d+) twice`, `repeated_operations +(ST-\d+)`); twice[0] != twice[1] {
+		t.Errorf("%s was posted twice, and the page names %s", twice[0], twice[1])
+	}
 	firstRound, _, _ := strings.Cut(out.String(), "starts again")
 	if got, want := strings.Count(firstRound, "PAGERDUTY"), len(pages)-1; got != want {
 		t.Errorf("the first round has %d pages, want %d:\n%s", got, want, firstRound)

@@ -18,12 +18,13 @@ const (
 	lineWidth    = 110
 	maxLineBytes = 1024
 	margin       = "          " // as wide as the time that starts an entry
-	labelWidth   = 20
+	labelWidth   = 21
 )
 
 // detailOrder is the order in which someone on call wants a page's details. Any others follow.
 var detailOrder = []string{
-	"owner", "business_keys", "dlq_depth", "oldest_age", "top_reasons", "newest_letters", "version_mismatches", "rule", "resolves", "inspect",
+	"owner", "business_keys", "repeated_operations", "version_mismatches",
+	"dlq_depth", "oldest_age", "top_reasons", "newest_letters", "rule", "resolves", "inspect",
 }
 
 // saidElsewhere lists the details that the summary and the entry's time already give.

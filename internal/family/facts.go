@@ -1,6 +1,7 @@
 package family
 
 import (
+	"slices"
 	"time"
 
 	"dlqwatch/alerts"
@@ -15,6 +16,11 @@ func (f *Family) Describe(facts *alerts.Facts, now time.Time) {
 	for _, m := range f.mismatches {
 		if now.Sub(m.last) < recently {
 			add(&facts.Mismatches, m.Mismatch)
+		}
+	}
+	for _, r := range slices.Backward(f.repeats) {
+		if now.Sub(r.seen) < recently {
+			add(&facts.Repeats, r.Repeat)
 		}
 	}
 	for _, replay := range v.Trail {

@@ -30,6 +30,7 @@ type Family struct {
 	memoryChanged bool
 	trend         []snapshot.TrendPoint
 	mismatches    []recentMismatch
+	repeats       []recentRepeat // oldest first
 	keyCount      keyCount
 	derived       *derived // nil after a change
 }

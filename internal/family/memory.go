@@ -79,6 +79,18 @@ func (f *Family) noteMismatch(m collectors.Mismatch, now time.Time) {
 	f.mismatches[i].last = now
 }
 
+type recentRepeat struct {
+	collectors.Repeat
+	seen time.Time
+}
+
+func (f *Family) noteRepeats(repeats []collectors.Repeat, now time.Time) {
+	for _, repeat := range repeats {
+		add(&f.repeats, recentRepeat{repeat, now})
+	}
+	f.repeats = f.repeats[max(0, len(f.repeats)-f.limits.PageLetters):]
+}
+
 func (f *Family) noteUntraced(s *source, stream string, n uint64) {
 	s.untraced[stream] += n
 	f.events[rules.ReplayUntraced] += float64(n)

@@ -38,6 +38,7 @@ func (f *Family) applyTraffic(s *source, u Update, now time.Time) {
 		f.events[rules.DuplicateEvents] += float64(t.Live.DuplicateEvents)
 		f.events[rules.DuplicateOperations] += float64(t.Live.DuplicateOperations)
 		f.events[rules.LateEvents] += float64(t.Live.Late)
+		f.noteRepeats(t.Repeats, now)
 		f.noteVersions(t.Live.Messages, now)
 		for signal, n := range t.Signals {
 			f.events[rules.Signal(signal)] += float64(n)

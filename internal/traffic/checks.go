@@ -27,6 +27,11 @@ type checks struct {
 
 	queue  []queued
 	warmth uint32
+
+	// names holds what each queued message would be called on a page, since the message itself is gone by then.
+	names      [batchMessages]struct{ key, operation []byte }
+	repeats    []collectors.Repeat
+	maxRepeats int
 }
 
 // queued is a message that waits to be compared. Nearly every look-up in a large table misses the processor's cache;
@@ -38,7 +43,10 @@ type queued struct {
 	into          *counts
 }
 
-const batchMessages = 32
+const (
+	batchMessages = 32
+	maxNameBytes  = 1024
+)
 
 // window is when the two tables of a recent were started.
 type window struct{ young, old time.Time }
@@ -54,10 +62,16 @@ func newChecks(envelope *message.Envelope, caps limits.Limits, now time.Time) ch
 		operations:  recent[struct{}]{limit: caps.DuplicateIDs},
 		window:      window{now, now},
 		order:       newOrder(caps.SequenceKeys, now),
+		maxRepeats:  caps.PageLetters,
 	}
 }
 
-func (c *checks) add(m *queued) {
+func (c *checks) add(m *queued, key, operation []byte) {
+	if c.byOperation {
+		name := &c.names[len(c.queue)]
+		name.key = append(name.key[:0], key[:min(len(key), maxNameBytes)]...)
+		name.operation = append(name.operation[:0], operation[:min(len(operation), maxNameBytes)]...)
+	}
 	if c.queue = append(c.queue, *m); len(c.queue) == batchMessages {
 		c.flush()
 	}
@@ -71,7 +85,10 @@ func (c *checks) flush() {
 	}
 	for i := range c.queue {
 		m := &c.queue[i]
-		c.checkDuplicates(m)
+		if c.checkDuplicates(m) && !m.step.replayed {
+			c.repeats = append(c.repeats, collectors.Repeat{Key: string(c.names[i].key), Operation: string(c.names[i].operation)})
+			c.repeats = c.repeats[max(0, len(c.repeats)-c.maxRepeats):]
+		}
 		switch {
 		case !c.byOrder:
 		case m.step.key.absent():
@@ -83,7 +100,7 @@ func (c *checks) flush() {
 	c.queue = c.queue[:0]
 }
 
-func (c *checks) checkDuplicates(m *queued) {
+func (c *checks) checkDuplicates(m *queued) (repeatsOperation bool) {
 	if c.ids.full() || c.operations.full() {
 		c.ids.turn()
 		c.operations.turn()
@@ -103,7 +120,9 @@ func (c *checks) checkDuplicates(m *queued) {
 		m.into.uncheckedOperations++
 	case repeats(&c.operations, m.operation, m.step.replayed) && !repeated:
 		m.into.duplicateOperations++
+		return true
 	}
+	return false
 }
 
 // repeats remembers replayed values apart, so that a live message only ever repeats a live one.

@@ -182,3 +182,15 @@ func TestFamiliesAreCheckedApartAndTheirEntriesTogether(t *testing.T) {
 	}
 	same(t, "messages and duplicates", got, map[string][2]uint64{"booking/events": {3, 1}, "booking/paid": {2, 0}, "audit/events": {3, 1}})
 }
+
+func TestTheLatestRepeatedOperationsAreNamed(t *testing.T) {
+	caps := limits.Default()
+	caps.PageLetters = 2
+	r := newReader(caps, newWatch())
+	for i := range 40 {
+		r.publish(fmt.Sprintf("id=a%d op=pay%d key=k%d", i, i, i))
+	}
+	r.publish("id=b op=pay1 key=k1", "id=c op=pay2 key=k2", "id=d op=pay39", "id=a3 op=pay3 key=k3", "id=e op=pay4 key=k4 replay=r")
+	same(t, "repeats", r.traffic().Repeats, []collectors.Repeat{{Key: "k2", Operation: "pay2"}, {Operation: "pay39"}})
+	same(t, "repeats of the next report", r.traffic().Repeats, nil)
+}

@@ -83,7 +83,7 @@ func (e *entry) check(now time.Time, partition int32, m *message.Message, fields
 	if e.checks.byOrder && len(fields.Key) > 0 {
 		e.place(&next.step, partition, m, fields)
 	}
-	e.checks.add(&next)
+	e.checks.add(&next, fields.Key, fields.Operation)
 }
 
 // place puts a message in the order of its key: by its sequence, else by its time, else not at all.
@@ -143,6 +143,7 @@ func (e *entry) report(now time.Time) collectors.Traffic {
 	}
 	if e.ownsChecks {
 		traffic.OpenGaps = e.checks.order.openGaps(now)
+		traffic.Repeats, e.checks.repeats = e.checks.repeats, nil
 	}
 	for i, signal := range e.watch.Signals {
 		traffic.Signals[signal.Signal] = e.signals[i]
