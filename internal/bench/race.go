@@ -1,0 +1,221 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+)
+
+// An estate is a server with many streams and lagging consumers.
+type estate interface {
+	io.Closer
+	// source is the settings of a dlqwatch source, and streams its entries for one of so many families.
+	source() string
+	streams(family, families int) string
+	// move publishes to every stream and advances every consumer, to a lag that differs from the last.
+	move(context.Context) error
+	lags() map[subscription]float64
+	work() (serverWork, error)
+}
+
+// serverWork is what a server has done so far, as far as it can tell.
+type serverWork struct {
+	requests float64
+	cpu      time.Duration
+}
+
+// cost is one contestant's figures over a race.
+type cost struct {
+	cpu, serverCPU     sample // ms in a cycle, for each round
+	requests, pollTime sample // for each cycle
+	series, peak       float64
+}
+
+// A race lets dlqwatch and its rivals take turns at reading an estate. The rivals read when they are scraped.
+// dlqwatch reads on its own clock, so it is suspended outside its turn: that gives it one poll in each cycle,
+// and keeps its requests apart from theirs.
+type race struct {
+	*scene
+	estate   estate
+	interval time.Duration
+	ours     *contestant
+	rivals   []*contestant
+	last     scrape // of dlqwatch
+	// serverIdle is the share of a core that the server uses when nobody asks it anything.
+	serverIdle float64
+}
+
+// newRace starts dlqwatch, and returns when it has read the estate rightly and has had time for its audit.
+func (s *scene) newRace(e estate, families int, interval time.Duration) (*race, error) {
+	config := fmt.Sprintf("poll_interval: %v\nsources:\n  main: {%s, timeout: %v}\nfamilies:\n", interval, e.source(), max(interval, defaultInterval))
+	for i := range families {
+		config += fmt.Sprintf("  family-%d: {streams: [%s]}\n", i, e.streams(i, families))
+	}
+	ours, err := s.startDLQWatch(config)
+	if err != nil {
+		return nil, err
+	}
+	r := &race{scene: s, estate: e, interval: interval, ours: ours}
+	for warm := (time.Time{}); warm.IsZero() || time.Now().Before(warm); {
+		const coldPolls = 20 // lag in seconds may take several
+		if err := r.awaitPoll(coldPolls); err != nil {
+			r.Close()
+			return nil, err
+		}
+		if warm.IsZero() {
+			warm = time.Now().Add(s.size.settle)
+		}
+	}
+	return r, nil
+}
+
+// Close ends the contestants, and leaves the estate.
+func (r *race) Close() {
+	for _, c := range r.field() {
+		c.Close()
+	}
+}
+
+func (r *race) field() []*contestant { return append([]*contestant{r.ours}, r.rivals...) }
+
+// awaitPoll scrapes dlqwatch after its next poll. It has so many polls to be right, and pays for all that it takes.
+func (r *race) awaitPoll(tries float64) error {
+	before := r.last.polls()
+	pause := max(0, time.Until(r.last.nextPoll(r.interval))) + r.interval*6/10
+	for deadline := time.Now().Add(time.Duration(tries+10) * defaultInterval); ; pause = r.interval / 5 {
+		if err := r.sleep(pause); err != nil {
+			return err
+		}
+		got, err := r.ours.scrape(r.ctx)
+		if err != nil {
+			return err
+		}
+		wrong := r.check(r.ours, got)
+		if r.last = got; wrong == nil && got.polls() > before {
+			return nil
+		}
+		if wrong != nil && got.polls() >= before+tries {
+			return wrong
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("dlqwatch does not finish its poll\n%s", r.ours.Log())
+		}
+	}
+}
+
+func (r *race) check(c *contestant, got scrape) error {
+	lags, want := got.lags(c.lag), r.estate.lags()
+	if len(lags) != len(want) {
+		return fmt.Errorf("%s reports %d lags, want %d", c.name, len(lags), len(want))
+	}
+	ages := got.lags(lagMetrics{[]string{"dlqwatch_consumer_lag_seconds"}, c.lag.stream, c.lag.consumer})
+	for of, lag := range want {
+		if lags[of] != lag {
+			return fmt.Errorf("%s has the lag of %v at %v, want %v", c.name, of, lags[of], lag)
+		}
+		if c == r.ours && ages[of] <= 0 {
+			return fmt.Errorf("%s has no lag in seconds for %v", c.name, of)
+		}
+	}
+	return nil
+}
+
+// run measures so many rounds, and returns the costs in the order of field.
+func (r *race) run(rounds int, moving bool) ([]cost, error) {
+	field := r.field()
+	costs := make([]cost, len(field))
+	for range rounds {
+		for i, c := range field {
+			before, err := c.usage()
+			if err != nil {
+				return nil, err
+			}
+			costs[i].cpu = append(costs[i].cpu, -r.perCycle(before.cpu))
+			costs[i].serverCPU = append(costs[i].serverCPU, 0)
+		}
+		for range r.size.cycles {
+			if err := r.cycle(costs, moving); err != nil {
+				return nil, err
+			}
+		}
+		for i, c := range field {
+			after, err := c.usage()
+			if err != nil {
+				return nil, err
+			}
+			costs[i].cpu[len(costs[i].cpu)-1] += r.perCycle(after.cpu)
+			costs[i].peak = after.peak
+		}
+	}
+	return costs, nil
+}
+
+func (r *race) perCycle(d time.Duration) float64 { return millis(d) / float64(r.size.cycles) }
+
+func (r *race) cycle(costs []cost, moving bool) error {
+	r.ours.Freeze()
+	if moving {
+		if err := r.estate.move(r.ctx); err != nil {
+			return err
+		}
+	}
+	for i, c := range r.rivals {
+		if err := r.turn(&costs[i+1], func() (scrape, error) {
+			got, err := c.scrape(r.ctx)
+			if err == nil {
+				err = r.check(c, got)
+			}
+			return got, err
+		}); err != nil {
+			return err
+		}
+	}
+	return r.turn(&costs[0], func() (scrape, error) {
+		r.ours.Thaw()
+		err := r.awaitPoll(3) // a poll that was under way when it was suspended may be of the estate before the move
+		return r.last, err
+	})
+}
+
+func (r *race) turn(c *cost, read func() (scrape, error)) error {
+	before, err := r.estate.work()
+	if err != nil {
+		return err
+	}
+	begun := time.Now()
+	got, err := read()
+	if err != nil {
+		return err
+	}
+	after, err := r.estate.work()
+	background := time.Duration(r.serverIdle * float64(time.Since(begun)))
+	c.serverCPU[len(c.serverCPU)-1] += r.perCycle(after.cpu - before.cpu - background)
+	c.requests = append(c.requests, after.requests-before.requests)
+	c.pollTime = append(c.pollTime, millis(got.pollDuration()))
+	c.series = got.series()
+	return err
+}
+
+// measureServerIdle sets serverIdle.
+func (r *race) measureServerIdle() error {
+	r.ours.Freeze()
+	defer r.ours.Thaw()
+	var shares sample
+	for range 5 {
+		before, err := r.estate.work()
+		if err != nil {
+			return err
+		}
+		if err := r.sleep(r.size.settle); err != nil {
+			return err
+		}
+		after, err := r.estate.work()
+		if err != nil {
+			return err
+		}
+		shares = append(shares, float64(after.cpu-before.cpu)/float64(r.size.settle))
+	}
+	r.serverIdle = shares.median()
+	return nil
+}
