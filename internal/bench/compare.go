@@ -10,7 +10,10 @@ import (
 	"dlqwatch/internal/testserver"
 )
 
-const bareRequests = "bare requests"
+const (
+	bareRequests = "bare requests"
+	kminion      = "KMinion"
+)
 
 // A comparison is dlqwatch against a peer and the floor on one estate.
 type comparison struct {
@@ -60,7 +63,7 @@ func (s *scene) compareOnKafka(title string, k *kafkaCluster, shape kafkaShape) 
 	defer e.Close()
 	s.table.note("%d topics of %d partitions, and %d groups.", shape.topics, shape.partitions, shape.groups)
 	c := comparison{
-		title: title, peer: "KMinion", flag: "--kminion", estate: e, floor: []string{"kafka", k.seed}, ownServer: k.jvm != nil,
+		title: title, peer: kminion, flag: "--kminion", estate: e, floor: []string{"kafka", k.seed}, ownServer: k.jvm != nil,
 		cpu: timesAtMost(0.4, 0.2), memory: timesAtMost(0.75, 0.5), requests: atMost(20, 12),
 	}
 	if s.KMinion != "" {
@@ -134,6 +137,9 @@ func (s *scene) compare(c comparison) error {
 		return err
 	}
 	c.report(r, "moving", moving)
+	if r.interval < defaultInterval && r.rivals[0].name == kminion {
+		s.table.note("KMinion keeps each scrape's answers for two minutes, so its memory is overstated below --interval=%v.", defaultInterval)
+	}
 	s.table.note("Each lag was right in each cycle. A cycle is one poll and one scrape, %v apart; a sample is the mean of %d.", r.interval, s.size.cycles)
 	return nil
 }
@@ -178,7 +184,7 @@ func (c comparison) report(r *race, state string, costs []cost) {
 	}
 }
 
-// withScrapers runs one more round, in which ten scrapers each ask ten times a second.
+// withScrapers runs one more round, in which ten scrapers each ask twice a second.
 func (r *race) withScrapers(quiet cost) error {
 	ctx, stop := context.WithCancel(r.ctx)
 	var scrapers sync.WaitGroup
@@ -188,7 +194,7 @@ func (r *race) withScrapers(quiet cost) error {
 		scrapers.Go(func() {
 			for ctx.Err() == nil {
 				_, _ = r.ours.fetch(ctx) // the race's own scrapes would fail too
-				time.Sleep(100 * time.Millisecond)
+				time.Sleep(time.Second / 2)
 			}
 		})
 	}

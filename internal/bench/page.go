@@ -85,11 +85,11 @@ func (s *scene) timePagesOn(st store, more string, measure func(ours *contestant
 		return err
 	}
 	defer p.Close()
-	config := p.config("main: {" + st.source() + "}")
+	var families strings.Builder
 	for i := range s.size.pages {
-		config += bookingFamily(st, fmt.Sprint("booking-", i))
+		families.WriteString(bookingFamily(st, fmt.Sprint("booking-", i)))
 	}
-	ours, err := s.startDLQWatch(config + more)
+	ours, err := s.startDLQWatch(p.config("main: {"+st.source()+"}") + families.String() + more)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -48,11 +49,12 @@ type race struct {
 
 // newRace starts dlqwatch, and returns when it has read the estate rightly and has had time for its audit.
 func (s *scene) newRace(e estate, families int, interval time.Duration) (*race, error) {
-	config := fmt.Sprintf("poll_interval: %v\nsources:\n  main: {%s, timeout: %v}\nfamilies:\n", interval, e.source(), max(interval, defaultInterval))
+	var config strings.Builder
+	fmt.Fprintf(&config, "poll_interval: %v\nsources:\n  main: {%s, timeout: %v}\nfamilies:\n", interval, e.source(), max(interval, defaultInterval))
 	for i := range families {
-		config += fmt.Sprintf("  family-%d: {streams: [%s]}\n", i, e.streams(i, families))
+		fmt.Fprintf(&config, "  family-%d: {streams: [%s]}\n", i, e.streams(i, families))
 	}
-	ours, err := s.startDLQWatch(config)
+	ours, err := s.startDLQWatch(config.String())
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (s *scene) withReader(k *kafkaCluster, measure func(reader) error) error {
 	if err != nil {
 		return err
 	}
-	ours, err := s.startDLQWatch("limits: {traffic_bytes_per_second: 10000000000}\nsources:\n  main: {" + k.source() + "}\nfamilies:" + liveFamily)
+	ours, err := s.startDLQWatch("limits: {traffic_bytes_per_second: 2000000000}\nsources:\n  main: {" + k.source() + "}\nfamilies:" + liveFamily)
 	if err != nil {
 		return err
 	}
