@@ -18,8 +18,15 @@ func BenchmarkSteadyPoll(b *testing.B) {
 	db := eventsDatabase(b, pgtest.Shared(b))
 	fill(b, db, *benchRows, 100)
 	w := watch(b, dsn(db.DSN), planOf(byType(booking))).poll()
+	b.Run("idle database", func(b *testing.B) { compareWithAggregate(b, db, w, "SELECT 1") })
+	b.Run("busy database", func(b *testing.B) { compareWithAggregate(b, db, w, "SELECT pg_current_xact_id()") })
+}
+
+func compareWithAggregate(b *testing.B, db *pgtest.Database, w *watcher, between string) {
+	b.Helper()
 	var ratios []float64
 	for b.Loop() {
+		db.Exec(b, between)
 		started := time.Now()
 		w.poll()
 		polled := time.Since(started)

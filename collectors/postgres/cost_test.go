@@ -52,14 +52,15 @@ func TestLargeTable(t *testing.T) {
 		if read := network.Traffic().BytesToClient - coldStart; read > coldStart/20 {
 			t.Errorf("read %d bytes, and %d for all the letters", read, coldStart)
 		}
-		written := 0
+		written, stored := 0, 0
 		for key, value := range w.stored {
+			stored += len(value)
 			if !slices.Equal(value, before[key]) {
 				written += len(value)
 			}
 		}
-		if written > 2000 {
-			t.Errorf("%d bytes of state changed", written)
+		if written > stored/20 {
+			t.Errorf("%d of %d bytes of state changed", written, stored)
 		}
 	})
 
@@ -95,6 +96,27 @@ func TestLargeTable(t *testing.T) {
 		bare.Store = "bare"
 		equal(t, "probed", watch(t, dsn(db.DSN), planOf(bare)).poll().source.letters.tables[0].probes != probes{}, false)
 	})
+}
+
+func TestTableIsNotReadUntilSomethingIsCommitted(t *testing.T) {
+	db := eventsDatabase(t, pgtest.New(t, pgtest.Options{Settings: map[string]string{"autovacuum": "off"}}))
+	for where, timeless := range map[collectors.SQL]bool{
+		"": true,
+		"event_type LIKE 'booking.%' AND status IN ('it''s', 'unknown')": true,
+		"payload ->> 'kind' = ANY (ARRAY['a'])":                          true,
+		"created_at < now()":                                             false,
+		"created_at < CURRENT_DATE":                                      false,
+		"created_at < 'Today'":                                           false,
+		"age(created_at) > '1 hour'":                                     false,
+		"/* ' */ created_at < current_date /* ' */":                      false,
+	} {
+		w := watch(t, dsn(db.DSN), planOf(entry(booking, collectors.Table{Where: where}))).poll()
+		surveys := func() uint32 { return w.poll().want(booking, counts{}).source.letters.tables[0].ledger.round }
+		before := surveys()
+		equal(t, "skipped for "+string(where), surveys() == before, timeless)
+		db.Exec(t, "SELECT pg_current_xact_id()")
+		equal(t, "read after a commit", surveys() > before, true)
+	}
 }
 
 func TestNewLetterDoesNotWaitForTheColdStart(t *testing.T) {

@@ -108,9 +108,6 @@ func (l *layout) checkTypes(ctx context.Context, s *session, inUTC bool) error {
 		return err
 	}
 	l.idType, l.binaryPayload = types[0], types[1] == pgtype.ByteaOID
-	if l.idType == pgtype.RecordOID {
-		l.id = enclosed(l.id + "::text") // a record within a record has no hash
-	}
 	return cmp.Or(l.failedAt.accept("failed_at", types[2], inUTC), l.retryAfter.accept("retry_after", types[3], inUTC))
 }
 
@@ -138,18 +135,6 @@ func (m *moment) accept(key string, dataType uint32, inUTC bool) error {
 // ascending reports whether new rows can be expected to have higher ids.
 func (l *layout) ascending() bool {
 	return l.idType == pgtype.Int8OID || l.idType == pgtype.Int4OID || l.idType == pgtype.Int2OID
-}
-
-// basis changes when the positions of the same rows would. The integer types hash alike, and so do the texts.
-func (l *layout) basis() string {
-	idType := l.idType
-	switch {
-	case l.ascending():
-		idType = pgtype.Int8OID
-	case idType == pgtype.VarcharOID:
-		idType = pgtype.TextOID
-	}
-	return fmt.Sprint(idType, l.failedAt.sql)
 }
 
 func quoted(column string) collectors.SQL { return collectors.SQL(pgx.Identifier{column}.Sanitize()) }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
@@ -21,24 +24,41 @@ func sqlf(template string, parts ...any) collectors.SQL {
 }
 
 // position identifies a letter. A row that fails again later is another letter.
+// It is computed for every pending row in every poll, so it avoids the slower hash of a record.
 func (l *layout) position() collectors.SQL {
-	return sqlf("hash_record_extended(ROW(%s), 0)", list(l.identity()...))
+	if l.failedAt.sql == "" {
+		return hashed(l.id)
+	}
+	id := hashed(l.id)
+	if l.ascending() {
+		id = sqlf("coalesce(%s::int8, 0)", l.id)
+	}
+	return sqlf("(%s # coalesce(hashfloat8extended(%s, 0), 0))", id, epoch(l.failedAt.sql))
 }
 
-func (l *layout) identity() []collectors.SQL { return present(l.id, l.failedAt.sql) }
+func hashed(value collectors.SQL) collectors.SQL {
+	return sqlf(`coalesce(hashtextextended(%s::text COLLATE "C", 0), 0)`, value)
+}
 
 func (l *layout) bucket() collectors.SQL { return sqlf("(%s & %d)", l.position(), buckets-1) }
 
 // version changes when a letter has to be read again. A condition may change its answer while the row does not.
 func (l *layout) version() collectors.SQL {
-	changing := []collectors.SQL{"xmin"}
+	content := collectors.SQL("xmin")
 	if !l.versioned {
-		changing = present(l.retryCount, l.retryAfter.sql, text(l.reason, shortText))
+		parts := present(l.retryCount, epoch(l.retryAfter.sql), text(l.reason, shortText))
 		for _, column := range l.fieldColumns {
-			changing = append(changing, text(quoted(column), shortText))
+			parts = append(parts, text(quoted(column), shortText))
+		}
+		content = sqlf("ROW(%s)", list(parts...))
+	}
+	mixed := l.position() + " # " + hashed(content)
+	for i, condition := range l.conditions {
+		if condition != "" {
+			mixed += sqlf(" # CASE WHEN %s THEN %d ELSE 0 END", condition, xxhash.Sum64String(strconv.Itoa(i))>>1)
 		}
 	}
-	return sqlf("hash_record(ROW(%s))", list(slices.Concat(l.identity(), changing, present(l.conditions...))...))
+	return sqlf("hashint8(%s)", mixed)
 }
 
 // pendingRows is the FROM and WHERE of every query for letters.

@@ -27,24 +27,33 @@ type survey struct {
 }
 
 func (t *table) survey(ctx context.Context, s *session) error {
+	step, cancel := context.WithTimeout(ctx, t.plan.Timeout)
+	defer cancel()
+	now, err := s.pulse(step)
+	if err != nil || t.unchanged(now) {
+		return err
+	}
 	v := &survey{table: t, session: s}
-	if err := v.prepare(ctx); err != nil {
+	if err := v.prepare(step, now); err != nil {
 		return err
 	}
 	t.mu.Lock()
+	t.compared = now
 	t.ledger.round++ // before the snapshot, which then holds all that was read in earlier rounds
 	t.mu.Unlock()
 	return s.inSnapshot(ctx, func() error { return v.compare(ctx) })
 }
 
+// unchanged reports whether a survey could only find what the last one did.
+func (t *table) unchanged(now pulse) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.clock = now
+	return t.whole && !t.counting && now.same(t.compared) && t.layout.timeless(t.spec)
+}
+
 // prepare also reads the inserted rows: one that the survey has seen come and go must not be met there afterwards.
-func (v *survey) prepare(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, v.plan.Timeout)
-	defer cancel()
-	now, err := v.session.pulse(ctx)
-	if err != nil {
-		return err
-	}
+func (v *survey) prepare(ctx context.Context, now pulse) (err error) {
 	if v.layout, err = describe(ctx, v.session, v.spec, v.plan.Limits.PayloadBytes); err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ type table struct {
 	everyShare []*share // with the pageable ones
 	probes     probes   // none while the table does not answer
 	ledger     ledger
+	compared   pulse // from just before the last survey's snapshot
 	clock      pulse
 
 	surveying bool
@@ -46,8 +47,9 @@ type table struct {
 
 // storedTable is a table's own checkpoint entry, as JSON.
 type storedTable struct {
-	OID   uint32 `json:"oid"`
-	Basis string `json:"basis"`
+	OID uint32 `json:"oid"`
+	// Basis is how positions are computed. When it changes, the stored ones say nothing.
+	Basis collectors.SQL `json:"basis"`
 	// Mark is the highest id that has been seen, and Marked the time since which it has been so.
 	Mark   int64     `json:"mark"`
 	Marked time.Time `json:"marked,omitzero"`
@@ -77,18 +79,18 @@ func (t *table) openShares(from collectors.Checkpoint) {
 func (t *table) adopt(l *layout) *layout {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stored.Basis != "" && t.stored.Basis != l.basis() {
+	if t.stored.Basis != "" && t.stored.Basis != l.position() {
 		t.openShares(nil)
 	}
 	if t.stored.OID != 0 && t.stored.OID != l.oid {
 		t.replaced, t.stored.Marked = true, time.Time{}
 	}
 	if t.layout == nil || t.layout.letterColumns() != l.letterColumns() || t.layout.oid != l.oid ||
-		t.layout.name != l.name || t.layout.idType != l.idType || t.layout.failedAt != l.failedAt {
+		t.layout.name != l.name || t.layout.failedAt != l.failedAt {
 		t.ledger.outdate()
 		t.layout = l
 	}
-	t.stored.OID, t.stored.Basis = l.oid, l.basis()
+	t.stored.OID, t.stored.Basis = l.oid, l.position()
 	return t.layout
 }
 
