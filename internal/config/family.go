@@ -56,7 +56,7 @@ var (
 		rules.DLQExpiresIn: needDLQs,
 		rules.DLQFillRatio: needDLQs,
 		rules.DLQRetryExhausted: {"a table with `max_retries`", func(f *Family) bool {
-			return slices.ContainsFunc(f.DLQs, func(d DLQ) bool { return d.Table.MaxRetries != nil || d.Table.Format != "" })
+			return slices.ContainsFunc(f.DLQs, func(d DLQ) bool { return d.Table.MaxRetries != nil })
 		}},
 		rules.ReplayFailed: {"`dlqs` and `envelope.id` or `envelope.replay.marker`", func(f *Family) bool {
 			return slices.ContainsFunc(f.DLQs, func(d DLQ) bool { return len(d.Envelope.ID)+len(d.Envelope.Replay.Marker) > 0 })
