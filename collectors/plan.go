@@ -89,6 +89,7 @@ type DLQWatch struct {
 	Failure      message.Failure
 	Signals      []Match // the family's `dead_letters` signals
 	Advisory     bool    // JetStream only: the stream holds advisories about the real letters
+	AmongLive    bool    // JetStream only: some family, wherever it runs, has the stream under `streams`
 	Table        Table   // PostgreSQL only
 	// Elsewhere marks a family that another process runs. Its letters are neither unassigned nor reported.
 	Elsewhere bool

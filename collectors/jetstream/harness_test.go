@@ -240,6 +240,9 @@ func (s *testStream) watch(consumers ...string) collectors.StreamWatch {
 }
 
 func planOf(streams []collectors.StreamWatch, dlqs []collectors.DLQWatch) collectors.Plan {
+	for i := range dlqs {
+		dlqs[i].AmongLive = slices.ContainsFunc(streams, func(w collectors.StreamWatch) bool { return w.Store == dlqs[i].Store })
+	}
 	return collectors.Plan{
 		Source: "events", PollInterval: 10 * time.Second, Timeout: patience, Streams: streams, DLQs: dlqs,
 		Limits: limits.Default(), Unassigned: true, Log: slog.New(slog.DiscardHandler),

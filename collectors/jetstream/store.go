@@ -58,7 +58,7 @@ func newStores(plan collectors.Plan) []*store {
 		return !plan.Unassigned && !slices.ContainsFunc(st.watches, func(w *collectors.DLQWatch) bool { return !w.Elsewhere })
 	})
 	for _, st := range stores {
-		st.filter = letterFilter(plan, st.watches)
+		st.filter = letterFilter(st.watches)
 		if slices.ContainsFunc(st.watches, func(w *collectors.DLQWatch) bool { return w.Advisory }) {
 			st.advisories = newAdvisories()
 		}
@@ -67,11 +67,11 @@ func newStores(plan collectors.Plan) []*store {
 }
 
 // letterFilter narrows the reading of a stream that holds more than letters: live events, or other advisories.
-func letterFilter(plan collectors.Plan, watches []*collectors.DLQWatch) string {
+func letterFilter(watches []*collectors.DLQWatch) string {
 	if !slices.ContainsFunc(watches, func(w *collectors.DLQWatch) bool { return !w.Advisory }) {
 		return consumerAdvisories
 	}
-	if !slices.ContainsFunc(plan.Streams, func(w collectors.StreamWatch) bool { return w.Store == watches[0].Store }) {
+	if !watches[0].AmongLive {
 		return ""
 	}
 	filter := watches[0].Subject

@@ -203,6 +203,18 @@ families:
 	equal(t, "things to read", len(f.DLQs)+len(f.Signals), 0)
 }
 
+func TestAShardKnowsThatAStreamHoldsAnothersLiveEvents(t *testing.T) {
+	shard, err := load(t, threeSources+`
+families:
+  a: {dlqs: [{source: events, stream: MIXED, subject: "dead.>"}, {source: events, stream: DLQ}]}
+  b: {streams: {source: events, stream: MIXED}}
+`).Select([]string{"a"})
+	testserver.Check(t, err)
+	dlqs := shard.Plans()[0].DLQs
+	equal(t, "MIXED", dlqs[0].AmongLive, true)
+	equal(t, "DLQ", dlqs[1].AmongLive, false)
+}
+
 func entriesRead(c *config.Config) (entries []string) {
 	for _, plan := range c.Plans() {
 		for _, dlq := range plan.DLQs {

@@ -54,6 +54,26 @@ func (r *resolver) addFamilies() {
 		f.family.Configured = own.node != nil
 		r.config.Families = append(r.config.Families, f.family)
 	}
+	markDLQsAmongLive(r.config.Families)
+}
+
+// markDLQsAmongLive looks at every family, since a process that runs only some must take the same messages for letters.
+func markDLQsAmongLive(families []*Family) {
+	type store struct {
+		source collectors.SourceName
+		name   string
+	}
+	live := map[store]bool{}
+	for _, family := range families {
+		for _, stream := range family.Streams {
+			live[store{stream.Source, stream.Store}] = stream.Kind == NATSSource
+		}
+	}
+	for _, family := range families {
+		for i, dlq := range family.DLQs {
+			family.DLQs[i].AmongLive = live[store{dlq.Source, dlq.Store}]
+		}
+	}
 }
 
 // readNothing drops what there is to read. The signals stay as unbound ones, since rules may name them.
