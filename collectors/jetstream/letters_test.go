@@ -3,6 +3,7 @@ package jetstream
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -201,6 +202,47 @@ func TestExpiryIsToldFromRemoval(t *testing.T) {
 		kept.awaitMessages(0)
 		m.expect("booking", standing{arrived: 12, dealtWith: 1, expired: 11})
 	})
+}
+
+func TestALetterDeletedFromANearlyFullStreamDidNotExpire(t *testing.T) {
+	t.Parallel()
+	b := sharedBroker(t)
+	s := b.stream(natsjs.StreamConfig{MaxBytes: 10_000})
+	m := b.letters(s.dlq("booking", ""))
+	large := func() { s.publish("a", "Padding", strings.Repeat("x", 3000)) }
+	for range 3 {
+		large()
+	}
+	m.expect("booking", standing{pending: 3, arrived: 3})
+	check(t, s.DeleteMsg(s.ctx(), 1))
+	m.expect("booking", standing{pending: 2, arrived: 3, dealtWith: 1})
+	large()
+	large()
+	m.expect("booking", standing{pending: 3, arrived: 5, dealtWith: 1, expired: 1})
+
+	s.config.MaxBytes = 7000
+	must(b.js.UpdateStream(s.ctx(), s.config))
+	m.expect("booking", standing{pending: 2, arrived: 5, dealtWith: 1, expired: 2})
+}
+
+func TestALetterThatCameAndWentDuringDowntimeExpiredOnlyIfThatWasLongEnough(t *testing.T) {
+	t.Parallel()
+	b := sharedBroker(t)
+	s := b.stream(natsjs.StreamConfig{MaxAge: time.Hour})
+	m := b.letters(s.dlq("booking", ""))
+	m.poll()
+	s.publish("a")
+	check(t, s.Purge(s.ctx()))
+	m.restart()
+	m.expect("booking", standing{arrived: 1, dealtWith: 1})
+
+	s.config.MaxAge, s.config.Duplicates = 200*time.Millisecond, 100*time.Millisecond
+	must(b.js.UpdateStream(s.ctx(), s.config))
+	m.poll()
+	s.publish("a")
+	s.awaitMessages(0)
+	m.restart()
+	m.expect("booking", standing{arrived: 2, dealtWith: 1, expired: 1})
 }
 
 func TestALetterPushedOutOfItsSubjectExpired(t *testing.T) {

@@ -14,12 +14,19 @@ import (
 
 // removals is what helps to tell which letters left a stream, and why. The server says neither.
 type removals struct {
-	checked uint64    // the stream's count of removed messages when its holes were last looked at
-	lookAt  time.Time // the stream's clock at the last Collect; zero after a restart
+	checked  uint64    // the stream's count of removed messages when its holes were last looked at
+	lookAt   time.Time // the stream's clock at the last Collect, or after a restart somewhat earlier
+	pressure pressure  // at the last Collect; zero after a restart
 	// deadlines holds when the letters that carry their own time to live expire.
 	deadlines map[uint64]time.Time
 	// arrivals counts this Collect's letters by subject, where a subject has a limit.
 	arrivals map[string]uint64
+}
+
+// pressure is what must change for a size limit to push a message out.
+type pressure struct {
+	last                  uint64
+	maxMessages, maxBytes int64
 }
 
 const (
@@ -28,6 +35,20 @@ const (
 	// expirySlack covers clocks and timers that do not quite agree.
 	expirySlack = 250 * time.Millisecond
 )
+
+// lookKey holds lookAt for a stream with a maximum age, in steps of a sixteenth of that, so that it is seldom written.
+func lookKey(stream string) string { return "look/" + stream }
+
+func recallRemovals(entry []byte) (r removals) {
+	_ = r.lookAt.UnmarshalBinary(entry) // without an entry, any time may have passed
+	return r
+}
+
+func (r *removals) save(next collectors.Checkpoint, s *stream) {
+	if s != nil && s.maxAge > 0 {
+		next[lookKey(s.name)], _ = r.lookAt.Truncate(s.maxAge / 16).UTC().MarshalBinary() // only an odd zone fails
+	}
+}
 
 func (r *removals) note(s *stream, m *stored, novelty tally.Novelty) {
 	if r.deadlines == nil {
@@ -70,6 +91,9 @@ func (s *stream) abandoned() bool { return s.needsInterest && s.consumers == 0 }
 // dropRemoved takes the letters that left the stream out of the tally.
 func (st *store) dropRemoved(ctx context.Context, s *session) {
 	displacing, displaced := st.displacing(ctx, s), map[tally.Position]bool{}
+	before := st.removals.pressure
+	st.removals.pressure = pressure{st.stream.last, st.stream.maxMessages, st.stream.maxBytes}
+	evicted := st.stream.evicting() && st.removals.pressure != before
 	fate := func(p tally.Position, stamp time.Time) tally.Fate {
 		deadline, own := st.removals.deadlines[p.Offset]
 		if !own {
@@ -77,7 +101,7 @@ func (st *store) dropRemoved(ctx context.Context, s *session) {
 		}
 		switch {
 		case (own || st.stream.maxAge > 0) && st.stream.now.Add(expirySlack).After(deadline):
-		case p.Offset < st.stream.first && st.stream.evicting():
+		case p.Offset < st.stream.first && evicted:
 		case st.stream.abandoned():
 		case displaced[p] || uint64(len(displaced)) < displacing:
 			displaced[p] = true

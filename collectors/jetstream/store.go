@@ -96,6 +96,7 @@ func (st *store) begin(from collectors.Checkpoint) {
 	}, from, time.Now())
 	st.cursor = recallCursor(from[cursorKey(st.name)])
 	st.counts = recallCounts(from[countsKey(st.name)])
+	st.removals = recallRemovals(from[lookKey(st.name)])
 	st.backlog = []unread{{span{1, st.cursor.last}, tally.Reread}}
 	for _, name := range st.tally.Resolvers() {
 		st.resolvers = append(st.resolvers, recallResolver(name, from[resolverKey(st.name, name)]))
@@ -298,6 +299,7 @@ func (st *store) report(into *collectors.Reading) {
 func (st *store) save(next collectors.Checkpoint) {
 	st.tally.Save(next)
 	st.counts.save(next, countsKey(st.name))
+	st.removals.save(next, st.stream)
 	if st.cursor.known {
 		next[cursorKey(st.name)] = st.cursor.encode()
 	}
