@@ -20,7 +20,7 @@ import (
 // documentedRights is the block of server configuration under the manual's heading.
 func documentedRights(tb testing.TB) string {
 	tb.Helper()
-	block := regexp.MustCompile("(?s)## Least rights\n.*?```text\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/jetstream.md")))
+	block := regexp.MustCompile("(?s)## JetStream\n.*?```text\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/rights.md")))
 	if block == nil {
 		tb.Fatal("the manual states no rights")
 	}

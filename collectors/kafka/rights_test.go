@@ -29,9 +29,9 @@ type documentedRight struct {
 }
 
 func documentedRights(t *testing.T) (rows []documentedRight) {
-	page, err := os.ReadFile("../../docs/kafka.md")
+	page, err := os.ReadFile("../../docs/rights.md")
 	must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## Least rights\n")
+	_, section, _ := strings.Cut(string(page), "\n## Kafka\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for _, cells := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| ([^|]+) \\| `(\\w+)` \\|").FindAllStringSubmatch(section, -1) {
 		operation, err := kmsg.ParseACLOperation(cells[1])

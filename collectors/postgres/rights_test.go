@@ -12,14 +12,14 @@ import (
 	"dlqwatch/internal/testserver/pgtest"
 )
 
-// documentedRights returns the statements under "Least rights" in the manual.
+// documentedRights returns the statements that the manual grants.
 func documentedRights(t *testing.T) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/postgres.md")
+	page, err := os.ReadFile("../../docs/rights.md")
 	testserver.Check(t, err)
-	block := regexp.MustCompile("(?s)# Least rights\n.*?```sql\n(.*?)\n```").FindSubmatch(page)
+	block := regexp.MustCompile("(?s)## PostgreSQL\n.*?```sql\n(.*?)\n```").FindSubmatch(page)
 	if block == nil {
-		t.Fatal("the manual has no SQL under Least rights")
+		t.Fatal("the manual has no SQL under PostgreSQL")
 	}
 	return strings.Split(string(block[1]), "\n")
 }
