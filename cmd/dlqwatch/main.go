@@ -25,9 +25,13 @@ Exit status: 0 all is well; 1 a rule fires, a check fails or the configuration i
 type commandLine struct {
 	globals
 
-	Serve serveCommand `cmd:"" default:"withargs" help:"Export metrics and page. This is the default command."`
-	Check checkCommand `cmd:"" help:"Validate the configuration without connecting."`
-	Audit auditCommand `cmd:"" help:"Hold the real broker and table settings against the policy."`
+	Serve    serveCommand    `cmd:"" default:"withargs" help:"Export metrics and page. This is the default command."`
+	Check    checkCommand    `cmd:"" help:"Validate the configuration without connecting."`
+	Status   statusCommand   `cmd:"" help:"Read every source once, and print a row for each family."`
+	Inspect  inspectCommand  `cmd:"" help:"List the pending dead letters of a family."`
+	Audit    auditCommand    `cmd:"" help:"Hold the real broker and table settings against the policy."`
+	Discover discoverCommand `cmd:"" help:"Print a configuration for what is found at a broker or database."`
+	TestPage testPageCommand `cmd:"" help:"Open and resolve a marked test incident."`
 }
 
 // globals holds the flags that every command takes.

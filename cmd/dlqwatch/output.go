@@ -2,7 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 )
@@ -15,10 +20,30 @@ type outputFlag struct {
 func (f outputFlag) wantsJSON() bool { return f.Output == "json" }
 
 func printJSON[T any](value T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
+	text, err := appendJSON(nil, value, "  ")
+	if err == nil {
+		_, err = os.Stdout.Write(append(text, '\n'))
+	}
+	return err
+}
+
+// appendJSON escapes whatever does not print: encoding/json lets C1 controls and bidi overrides through to the terminal.
+func appendJSON[T any](text []byte, value T, indent string) ([]byte, error) {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	err := encoder.Encode(value)
+	for _, r := range strings.TrimSuffix(encoded.String(), "\n") {
+		if r == '\n' || unicode.IsPrint(r) {
+			text = utf8.AppendRune(text, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			text = fmt.Appendf(text, `\u%04x`, unit)
+		}
+	}
+	return text, err
 }
 
 // colour is the parameter of an ANSI style.

@@ -105,14 +105,9 @@ func (t *table) take(l *layout, r *row, inserted bool) {
 	now := t.clock.now()
 	changed := r.pending && t.ledger.put(r.rowVersion)
 	t.news = t.news || changed || !r.pending
-	for i := range r.meets {
-		match := t.spec.claimants[i].watch.Match
-		r.meets[i] = r.meets[i] && (len(match) == 0 || match.Finds(&r.message))
-	}
+	t.spec.applyMatches(r)
 	for _, s := range t.everyShare {
-		claims := s.claimant == unclaimed && !slices.Contains(r.meets, true) || s.claimant != unclaimed && r.meets[s.claimant]
-		claims = claims && (s.minRetries == 0 || r.retries >= s.minRetries)
-		switch {
+		switch claims := s.claims(r); {
 		case claims && r.pending:
 			s.hold(now, r, changed, inserted)
 		case claims:
@@ -121,6 +116,20 @@ func (t *table) take(l *layout, r *row, inserted bool) {
 			s.release(r.position, tally.Vanished)
 		}
 	}
+}
+
+// applyMatches leaves a row meeting only the claimants whose `match` finds it too.
+func (s *tableSpec) applyMatches(r *row) {
+	for i := range r.meets {
+		match := s.claimants[i].watch.Match
+		r.meets[i] = r.meets[i] && (len(match) == 0 || match.Finds(&r.message))
+	}
+}
+
+// claims follows applyMatches.
+func (s *share) claims(r *row) bool {
+	claims := s.claimant == unclaimed && !slices.Contains(r.meets, true) || s.claimant != unclaimed && r.meets[s.claimant]
+	return claims && (s.minRetries == 0 || r.retries >= s.minRetries)
 }
 
 // begin reports whether a survey is due, and then takes it as begun.

@@ -65,7 +65,7 @@ func newEntry(watch *collectors.DLQWatch, store *Store, key string, caps limits.
 
 // add takes a letter that the entry claims. Without room it is counted, but not remembered.
 func (e *entry) add(now time.Time, l *Letter, room bool) {
-	outside := e.watch.ResolvedBy != "" && l.Outside != nil && l.Outside(e.watch.ResolvedBy)
+	outside := e.outside(l)
 	if r, held := e.ledgers[l.At.Partition].find(l.At.Offset, l.At.Offset); held {
 		if !e.newest.has(l.At) {
 			e.describe(l, r, r.failed, kind{reason: e.reason(l), outside: outside})
@@ -73,8 +73,7 @@ func (e *entry) add(now time.Time, l *Letter, room bool) {
 		return
 	}
 	failed, bySight := e.failureTime(now, l)
-	dealtWith := l.DealtWith || (!outside && l.At.Offset < e.resolved[l.At.Partition])
-	pending := !dealtWith && !failed.Before(e.watch.IgnoreBefore)
+	dealtWith, pending := e.standing(l, outside, failed)
 	arrived := l.Novelty == Fresh || e.arrivedUnseen(l, pending)
 	if arrived {
 		e.countArrival(l, dealtWith)
@@ -99,6 +98,16 @@ func (e *entry) add(now time.Time, l *Letter, room bool) {
 	default:
 		e.describe(l, r, r.failed, of)
 	}
+}
+
+func (e *entry) outside(l *Letter) bool {
+	return e.watch.ResolvedBy != "" && l.Outside != nil && l.Outside(e.watch.ResolvedBy)
+}
+
+// standing gives neither for a letter that is ignored.
+func (e *entry) standing(l *Letter, outside bool, failed time.Time) (dealtWith, pending bool) {
+	dealtWith = l.DealtWith || (!outside && l.At.Offset < e.resolved[l.At.Partition])
+	return dealtWith, !dealtWith && !failed.Before(e.watch.IgnoreBefore)
 }
 
 func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }

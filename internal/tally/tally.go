@@ -89,15 +89,20 @@ func unassignedWatch(store string, covering []*collectors.DLQWatch) *collectors.
 // Add gives a letter to every entry that claims it. Letters may come in any order,
 // and one that is held already is not counted again. Nothing of the message is kept.
 func (t *Tally) Add(now time.Time, l Letter) {
-	room, claimed := !t.Full(), false
+	room := !t.Full()
+	t.eachClaimant(&l, func(e *entry) { e.add(now, &l, room) })
+}
+
+func (t *Tally) eachClaimant(l *Letter, do func(*entry)) {
+	claimed := false
 	for _, e := range t.entries {
 		if e != t.unassigned && l.claimedBy(e.watch) {
 			claimed = true
-			e.add(now, &l, room)
+			do(e)
 		}
 	}
 	if !claimed && t.unassigned != nil && !slices.ContainsFunc(t.elsewhere, l.claimedBy) {
-		t.unassigned.add(now, &l, room)
+		do(t.unassigned)
 	}
 }
 

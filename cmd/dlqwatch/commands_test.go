@@ -1,0 +1,211 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"dlqwatch/internal/inspect"
+	"dlqwatch/internal/testserver"
+	"dlqwatch/internal/testserver/dlqwatchtest"
+	"dlqwatch/internal/testserver/kafkatest"
+	"dlqwatch/internal/testserver/natstest"
+	"dlqwatch/internal/testserver/pagerdutytest"
+	"dlqwatch/internal/testserver/pgtest"
+)
+
+func variables(all map[string]string) func(*testscript.Env) error {
+	return func(env *testscript.Env) error {
+		for name, value := range all {
+			env.Setenv(name, value)
+		}
+		// Here it is about noon, so that "yesterday" does not change during a script.
+		env.Setenv("TZ", fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12))
+		unused, err := testserver.FreeAddr()
+		env.Setenv("UNUSED_ADDR", unused)
+		return err
+	}
+}
+
+// dlqwatch prepares the program in a new folder with a configuration.
+func dlqwatch(t *testing.T, config string, args ...string) *exec.Cmd {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "dlqwatch", args...)
+	command.Dir, command.Env = t.TempDir(), append(os.Environ(), "GORACE=atexit_sleep_ms=0", "TERM=xterm", "NO_COLOR=")
+	testserver.Check(t, os.WriteFile(filepath.Join(command.Dir, "dlqwatch.yml"), []byte(config), 0o600))
+	return command
+}
+
+func inspected(t *testing.T, config string, args ...string) (letters []inspect.Letter) {
+	t.Helper()
+	text, err := dlqwatch(t, config, append([]string{"inspect", "--output=json"}, args...)...).Output()
+	testserver.Check(t, err)
+	testserver.Check(t, json.Unmarshal(text, &letters))
+	return letters
+}
+
+// TestEveryStore runs the same scripts on each kind of store, beside a running serve.
+func TestEveryStore(t *testing.T) {
+	t.Parallel()
+	for name, store := range map[string]struct {
+		fill    func(*testing.T) estate
+		folders []string
+	}{
+		"kafka":    {kafkaEstate, []string{"kafka", "dated", "lagging"}},
+		"nats":     {func(t *testing.T) estate { return natsEstate(t, natstest.New(t, natstest.Options{}).URL) }, []string{"nats", "lagging"}},
+		"nats-2.9": {func(t *testing.T) estate { return natsEstate(t, natstest.NewSystem(t, "").URL) }, nil},
+		"advisory": {advisoryEstate, []string{"advisory"}},
+		"postgres": {func(t *testing.T) estate { e, _ := postgresEstate(t); return e }, []string{"dated"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := store.fill(t)
+			binary, err := exec.LookPath("dlqwatch")
+			testserver.Check(t, err)
+			serve := dlqwatchtest.New(t, dlqwatchtest.Options{Config: e.config, Binary: binary})
+			serve.Await(t, dlqwatchtest.Metrics{
+				"dlq_messages family=booking":    float64(len(inspected(t, e.config, "booking"))),
+				"dlq_messages family=unassigned": float64(len(inspected(t, e.config, "unassigned"))),
+			})
+			setup := variables(map[string]string{
+				"CONFIG": filepath.Join(serve.Dir, "dlqwatch.yml"), "FLAG": e.flag, "ADDRESS": e.address, "FAMILY": e.discovered,
+				"PAGERDUTY_URL": pagerdutytest.New(t, pagerdutytest.Options{}).URL, "KEY": pagerdutytest.Key("newcomer"),
+			})
+			for _, folder := range append(store.folders, "every") {
+				scripts(t, "stores/"+folder, setup)
+			}
+		})
+	}
+}
+
+func TestInspectListsALongStreamOnceAndInOrder(t *testing.T) {
+	t.Parallel()
+	const letters = 5000
+	server := natstest.New(t, natstest.Options{})
+	js := natstest.Connect(t, server.URL)
+	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "DLQ", AllowDirect: true, Storage: jetstream.MemoryStorage})
+	testserver.Check(t, err)
+	for range letters - 1 {
+		testserver.Check(t, js.Conn().PublishMsg(&nats.Msg{Subject: "DLQ", Data: []byte(sameLetters[1].payload())}))
+	}
+	publish(t, js, "DLQ", sameLetters[1])
+	listed := inspected(t, configFor(`{nats: {url: "`+server.URL+`"}}`, "", "stream: DLQ"), "booking")
+	for i, letter := range listed {
+		if letter.Sequence != uint64(i+1) {
+			t.Fatalf("letter %d has sequence %d", i+1, letter.Sequence)
+		}
+	}
+	if len(listed) != letters {
+		t.Errorf("%d letters, want %d", len(listed), letters)
+	}
+}
+
+func TestInspectALongTable(t *testing.T) {
+	t.Parallel()
+	e, db := postgresEstate(t)
+	db.Exec(t, `INSERT INTO booking_dlq SELECT n, status, created_at, payload, error_reason FROM booking_dlq, generate_series(7, 3002) n WHERE id = 4`)
+	if listed := inspected(t, e.config, "booking"); len(listed) != 3000 {
+		t.Errorf("%d letters, want 3000", len(listed))
+	}
+
+	command := dlqwatch(t, e.config, "inspect", "booking")
+	var complaints strings.Builder
+	command.Stderr = &complaints
+	pipe, err := command.StdoutPipe()
+	testserver.Check(t, err)
+	testserver.Check(t, command.Start())
+	_, err = pipe.Read(make([]byte, 1))
+	testserver.Check(t, err)
+	testserver.Check(t, pipe.Close())
+	if err := command.Wait(); err != nil || complaints.Len() > 0 {
+		t.Errorf("a closed pipe gave %v and %q, want a quiet end", err, complaints.String())
+	}
+}
+
+func TestTables(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Shared(t)
+	db := server.NewDatabase(t)
+	db.Exec(t, `
+		CREATE SCHEMA app;
+		CREATE TABLE app."OrderDeadLetters" ("messageId" text PRIMARY KEY, "failedAt" timestamptz, body bytea, "lastError" text, resolved bool, "eventType" text);
+		INSERT INTO app."OrderDeadLetters" VALUES ('m1', now(), '{"orderId": "OR-1"}', 'Boom: x', false, 'placed'), ('m2', NULL, '\xff00', 'Boom: y', NULL, 'placed'),
+			('m3', now(), '{}', 'Boom: z', true, 'placed');
+		CREATE TABLE river_job (id int8 PRIMARY KEY, state text, finalized_at timestamptz, args jsonb, errors jsonb[], attempt int, kind text);
+		INSERT INTO river_job VALUES (1, 'discarded', now(), '{}', ARRAY['{"error": "Gone: away"}'::jsonb], 25, 'mail'), (2, 'completed', now(), '{}', NULL, 1, 'mail');
+		CREATE TABLE failed_jobs (id int, state text);
+		INSERT INTO failed_jobs VALUES (1, 'parked'), (2, 'Resolved');
+		CREATE TABLE customers (id int);
+		CREATE TABLE "dlq`+"\n"+`evil: [x] # '""`+"\x1b[2J\u202e"+`" (id int);
+		INSERT INTO "dlq`+"\n"+`evil: [x] # '""`+"\x1b[2J\u202e"+`" VALUES (1);`)
+	odd := server.NewDatabase(t)
+	odd.Exec(t, `CREATE TABLE "dlq_${HOME}" (id int); CREATE TABLE customers (id int)`)
+	scripts(t, "tables", variables(map[string]string{
+		"DSN": db.DSN, "ODD_DSN": odd.DSN, "EMPTY_DSN": server.NewDatabase(t).DSN, "ADDR": server.Addr, "DATABASE": db.Name,
+	}))
+}
+
+func TestDiscoverLogsIn(t *testing.T) {
+	t.Parallel()
+	certs := testserver.NewCerts(t)
+	broker := kafkatest.NewFake(t, kfake.TLS(certs.ServerTLS(0)), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "watcher", "hunter2"),
+		kfake.SeedTopics(1, "orders", "orders.DLT"))
+	guarded := natstest.New(t, natstest.Options{Config: `authorization {user: watcher, password: hunter2}`})
+	capturing := natstest.New(t, natstest.Options{})
+	_, err := natstest.Connect(t, capturing.URL).CreateStream(t.Context(),
+		jetstream.StreamConfig{Name: "ALL", Subjects: []string{"$JS.EVENT.ADVISORY.>"}, MaxMsgs: 100})
+	testserver.Check(t, err)
+	scripts(t, "logins", variables(map[string]string{"KAFKA": broker.Addr, "CA": certs.CAFile, "NATS": guarded.Addr, "CAPTURING": capturing.URL}))
+}
+
+func pagingConfig(url string) string {
+	return fmt.Sprintf(`
+sources: {main: {nats: {url: "nats://127.0.0.1:1"}}}
+receivers: {oncall: {pagerduty: {url: %q, routing_key: %s}}}
+families: {booking-transitions: {receiver: oncall, dlqs: [{source: main, stream: DLQ}]}}`, url, pagerdutytest.Key("good"))
+}
+
+func TestTestPage(t *testing.T) {
+	t.Parallel()
+	pagerDuty := pagerdutytest.New(t, pagerdutytest.Options{})
+	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusBadRequest, RoutingKey: pagerdutytest.Key("bad")})
+	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusTooManyRequests, RoutingKey: pagerdutytest.Key("busy")})
+	scripts(t, "test-page", variables(map[string]string{"URL": pagerDuty.URL}))
+}
+
+func TestAHeldTestPageIsResolvedOnCtrlCEvenIfTheFirstTryFails(t *testing.T) {
+	t.Parallel()
+	pagerDuty := pagerdutytest.New(t, pagerdutytest.Options{})
+	command := dlqwatch(t, pagingConfig(pagerDuty.URL), "test-page", "booking-transitions", "--hold=1h")
+	testserver.Check(t, command.Start())
+	testserver.Until(t, "the incident opens", func() bool { return len(pagerDuty.OpenKeys()) == 1 })
+	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusServiceUnavailable, Times: 1})
+	testserver.Check(t, command.Process.Signal(os.Interrupt))
+	testserver.Check(t, command.Wait())
+	alerts := pagerDuty.Alerts()
+	if len(alerts) != 1 || alerts[0].Open() || alerts[0].First.Payload.Severity != "critical" || !strings.Contains(alerts[0].First.Payload.Summary, "TEST") {
+		t.Errorf("got %+v, want one critical test incident, resolved", alerts)
+	}
+}
+
+func TestATestPageWhoseAnswerIsLostIsNotLeftOpen(t *testing.T) {
+	t.Parallel()
+	pagerDuty := pagerdutytest.New(t, pagerdutytest.Options{})
+	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusBadGateway, Ingest: true, Times: 1})
+	command := dlqwatch(t, pagingConfig(pagerDuty.URL), "test-page", "booking-transitions")
+	said, _ := command.CombinedOutput()
+	if alerts := pagerDuty.Alerts(); command.ProcessState.ExitCode() != 2 || len(alerts) != 1 || alerts[0].Open() {
+		t.Errorf("%v with %+v, want status 2 and one resolved incident:\n%s", command.ProcessState, alerts, said)
+	}
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dlqwatch/internal/engine"
+	"dlqwatch/internal/snapshot"
+)
+
+type statusCommand struct{ outputFlag }
+
+func (*statusCommand) Help() string {
+	return `Reads every source once and prints a row for each family, the worst first. It pages nobody and stores nothing, so it can run beside serve. A rule that is true counts as firing, since one read cannot wait out its "for".
+
+Exit status: 2 when something could not be read, else 1 when a rule fires, else 0.
+
+Examples:
+
+    dlqwatch status
+    dlqwatch status --family=booking-transitions
+    dlqwatch status --output=json | jq '.families[] | {name, totals}'`
+}
+
+func (c *statusCommand) Run(ctx context.Context, g *globals) error {
+	cfg, err := g.loadConfig()
+	if err != nil {
+		return err
+	}
+	out := newConsole("connecting")
+	snap, err := engine.Once(ctx, cfg, g.quietLogger(), func(snap *snapshot.Snapshot) { out.say(stillReading(snap)) })
+	out.endProgress()
+	if err != nil {
+		return err
+	}
+	for _, f := range snap.Families {
+		asOfOneRead(f)
+	}
+	slices.SortStableFunc(snap.Families, worseFamily)
+	if c.wantsJSON() {
+		err = printJSON(snap)
+	} else {
+		err = printStatus(out, cfg, snap)
+	}
+	if err != nil {
+		return err
+	}
+	if unread := unreadParts(snap); len(unread) > 0 {
+		remark("not read: ", unread...)
+		return unreadable
+	}
+	if slices.ContainsFunc(snap.Families, func(f *snapshot.Family) bool { return len(firingRules(f)) > 0 }) {
+		return failing
+	}
+	return nil
+}
+
+func stillReading(snap *snapshot.Snapshot) string {
+	whole := 0
+	for _, f := range snap.Families {
+		if f.Complete {
+			whole++
+		}
+	}
+	return fmt.Sprintf("reading, %d of %d families done", whole, len(snap.Families))
+}
+
+// asOfOneRead replaces what only a process that keeps watching can tell. Its counts since the start would be a false 0.
+func asOfOneRead(f *snapshot.Family) {
+	for i := range f.Rules {
+		rule := &f.Rules[i]
+		rule.Firing = rule.Firing || rule.Pending
+	}
+	if n := f.Totals.Replayed; n != nil && *n == 0 {
+		f.Totals.Replayed = nil
+	}
+	if f.Totals.Mismatched == nil {
+		return
+	}
+	var waiting uint64
+	for _, consumer := range f.Consumers {
+		if consumer.Unsupported != nil {
+			waiting += uint64(*consumer.Unsupported)
+		} else if consumer.Mismatched != nil && (consumer.LagMessages == nil || *consumer.LagMessages > 0) {
+			f.Totals.Mismatched = nil
+			return
+		}
+	}
+	f.Totals.Mismatched = &waiting
+}
+
+// unreadParts gives each cause once.
+func unreadParts(snap *snapshot.Snapshot) []string {
+	var parts []string
+	down := map[string]bool{}
+	for _, source := range snap.Sources {
+		if down[string(source.Name)] = !source.Up; !source.Up {
+			parts = append(parts, fmt.Sprintf("source %s: %s", source.Name, source.Error))
+		}
+	}
+	var partial []string
+	for _, f := range snap.Families {
+		for _, p := range f.Problems {
+			part := fmt.Sprintf("source %s, %s: %s", p.Source, p.Resource, p.Detail)
+			if p.Kind.Blinds() && !down[string(p.Source)] && !slices.Contains(parts, part) {
+				parts = append(parts, part)
+			}
+		}
+		if !f.Complete {
+			partial = append(partial, string(f.Name))
+		}
+	}
+	if len(parts) == 0 && len(partial) > 0 {
+		parts = append(parts, "a part of "+strings.Join(partial, ", ")+": try again, with --log.level=debug if it stays so")
+	}
+	return parts
+}

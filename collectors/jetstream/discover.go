@@ -1,0 +1,98 @@
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+)
+
+// Discover implements collectors.Discoverer.
+func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
+	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	l := s.newLink("discover")
+	var err error
+	// Not through the link, whose first look would be one more request, and spares only the streams of a plan.
+	if l.current, err = connect(step, s.settings, l.name); err != nil {
+		return collectors.Estate{}, err
+	}
+	if err := s.refuseHarm(step, l.current); err != nil {
+		return collectors.Estate{}, err
+	}
+	streams, err := l.current.listStreams(step, "")
+	if err != nil {
+		return collectors.Estate{}, err
+	}
+	var estate collectors.Estate
+	for _, name := range streams.offline {
+		estate.Gaps = append(estate.Gaps, streamTrouble(name, errOffline))
+	}
+	for _, found := range streams.found {
+		if strings.HasPrefix(found.name, "KV_") || strings.HasPrefix(found.name, "OBJ_") || strings.HasPrefix(found.name, "$MQTT_") {
+			continue
+		}
+		store := collectors.FoundStore{Name: found.name, Subjects: found.subjects}
+		if store.Consumers, err = s.durables(ctx, l.current, found.name); err != nil {
+			estate.Gaps = append(estate.Gaps, "the consumers of "+streamTrouble(found.name, err))
+		}
+		estate.Stores = append(estate.Stores, store)
+	}
+	return estate, ctx.Err()
+}
+
+func (s *source) refuseHarm(ctx context.Context, via *session) error {
+	capturing, err := via.listStreams(ctx, auditSubject)
+	for _, found := range capturing.found {
+		if found.sizeLimited() && anyOverlaps(found.subjects, consumerAdvisories) && !s.settings.AllowAdvisoryCapture {
+			return fmt.Errorf("%w: stream %s has a size limit and captures %s. Narrow its subjects to %s",
+				collectors.ErrHarmful, found.name, auditSubject, consumerAdvisories)
+		}
+	}
+	return err
+}
+
+func (s *source) durables(ctx context.Context, via *session, stream string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	l := consumersOf(stream)
+	consumers, err := l.collect(ctx, l.ask(via, 0))
+	names := consumers.offline
+	for _, c := range consumers.found {
+		if c.settings.Get("durable_name").Str != "" || c.settings.Get("inactive_threshold").Int() == 0 {
+			names = append(names, c.name)
+		}
+	}
+	return names, err
+}
+
+// sampleReach is how many sequences at the end of a stream are searched for each message that is wanted of one subject.
+const sampleReach = 500
+
+// Sample implements collectors.Discoverer.
+func (s *source) Sample(ctx context.Context, wanted collectors.Sample) ([]*message.Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	via := s.links[len(s.links)-1].current // Discover's
+	from, err := via.askStream(wanted.Store).stream(ctx)
+	if err != nil {
+		return nil, errors.New(streamTrouble(wanted.Store, err))
+	}
+	reach := uint64(wanted.Count)
+	if wanted.Subject != "" || from.holes > 0 {
+		reach *= sampleReach
+	}
+	var messages []*message.Message
+	newest := span{max(from.first, from.last-min(from.last, reach)+1), from.last}
+	_, err = via.scan(ctx, selection{stream: from, filter: wanted.Subject, span: newest}, func(m *stored) bool {
+		messages = append(messages, &m.Message)
+		return len(messages) < wanted.Count
+	})
+	if err != nil {
+		return messages, errors.New(streamTrouble(wanted.Store, err))
+	}
+	return messages, nil
+}

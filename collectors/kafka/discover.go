@@ -1,0 +1,99 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+)
+
+// Discover implements collectors.Discoverer.
+func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
+	c, err := s.newClient()
+	if err != nil {
+		return collectors.Estate{}, err
+	}
+	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	metadata, err := c.metadata(step, metadataOf())
+	if err != nil {
+		return collectors.Estate{}, err
+	}
+	var brokers []int32
+	for _, broker := range metadata.Brokers {
+		brokers = append(brokers, broker.NodeID)
+	}
+	consumers, gaps := c.newRound().consumersByTopic(step, brokers)
+	estate := collectors.Estate{Gaps: gaps}
+	for i := range metadata.Topics {
+		// By custom, the topics of a cluster's own tools start with an underscore.
+		if name := nameOf(&metadata.Topics[i]); !metadata.Topics[i].IsInternal && !strings.HasPrefix(name, "_") {
+			estate.Stores = append(estate.Stores, collectors.FoundStore{Name: name, Consumers: consumers[name]})
+		}
+	}
+	return estate, nil
+}
+
+func (r *round) consumersByTopic(ctx context.Context, brokers []int32) (consumers map[string][]string, gaps []string) {
+	groups, err := r.listGroups(ctx, brokers)
+	if err != nil {
+		gaps = append(gaps, fmt.Sprintf("the consumer groups could not be listed: %v", err))
+	}
+	r.fetchCommits(ctx, groups)
+	r.countMembers(ctx, groups)
+	if i := slices.IndexFunc(groups, func(g *group) bool { return g.err != nil }); i >= 0 {
+		gaps = append(gaps, groupTrouble(groups[i]))
+	}
+	consumers = map[string][]string{}
+	for _, g := range groups {
+		for name := range g.commits {
+			consumers[name] = append(consumers[name], g.name)
+		}
+		for name := range g.members {
+			if g.commits[name] == nil {
+				consumers[name] = append(consumers[name], g.name)
+			}
+		}
+	}
+	return consumers, gaps
+}
+
+// Sample implements collectors.Discoverer.
+func (s *source) Sample(ctx context.Context, wanted collectors.Sample) ([]*message.Message, error) {
+	c := s.clients[len(s.clients)-1] // Discover's
+	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	watched := newAtlas([]collectors.Target{{Store: wanted.Store}}, 1)
+	if _, err := watched.look(step, c); err != nil || len(watched.current.topics) == 0 {
+		return nil, err
+	}
+	t := watched.current.topics[0]
+	if t.err != nil {
+		_, detail := topicTrouble(t)
+		return nil, errors.New(detail)
+	}
+	logs := make([]*extent, len(t.leaders))
+	for i := range logs {
+		logs[i] = &extent{partition: t.partition(i)}
+	}
+	r := c.newRound()
+	measureEnds(step, r, logs)
+	measureStarts(step, r, logs)
+
+	var messages []*message.Message
+	for _, log := range logs {
+		from := max(log.start, log.end-int64(wanted.Count-len(messages)))
+		q := &queue{span: span{partition: log.partition, next: from, end: log.end, err: log.err}}
+		for q.refill(step, c, s.plan.Timeout) {
+			messages, q.records = append(messages, &q.records[0].Message), q.records[1:]
+		}
+		if q.err != nil {
+			return messages, errors.New(partitionTrouble(q.partition, q.err))
+		}
+	}
+	return messages, nil
+}

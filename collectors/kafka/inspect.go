@@ -1,0 +1,131 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/tally"
+)
+
+const (
+	// mergeBytes is shared out among the partitions of a topic that is read in the order of time.
+	mergeBytes      = 16 << 20
+	leastMergeBytes = 16 << 10
+)
+
+// Inspect implements collectors.Inspector.
+func (s *source) Inspect(ctx context.Context, inspection collectors.Inspection) error {
+	l, watched := s.lanes[collectors.LetterLane].(*letterLane)
+	if !watched {
+		return nil
+	}
+	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	if _, err := l.atlas.look(step, l.client); err != nil {
+		return err
+	}
+	layout := l.atlas.current
+	present := l.arrange(layout, nil, collectors.Checkpoint{})
+	resolvers := l.measure(step, l.client.newRound(), layout, present)
+
+	problems := l.patternProblems(layout)
+	for _, t := range layout.topics {
+		if t.err != nil {
+			inspection.Trouble(topicTrouble(t))
+		} else {
+			problems = append(problems, l.stores[t.name].resolverProblems(resolvers)...)
+		}
+	}
+	for _, problem := range problems {
+		inspection.Trouble(problem.Kind, problem.Detail)
+	}
+	for _, st := range present {
+		if !s.inspectStore(ctx, l.client, st, inspection) {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// queue is a span with the records that have been fetched and not yet taken.
+type queue struct {
+	span
+	records []queued
+}
+
+type queued struct {
+	offset int64
+	message.Message
+}
+
+// refill fetches until there is a record, and reports false when there will be none.
+func (q *queue) refill(ctx context.Context, c *client, timeout time.Duration) bool {
+	for len(q.records) == 0 && !q.done() {
+		step, cancel := context.WithTimeout(ctx, timeout)
+		readSome(step, c.newRound(), []*queue{q}, brokerFetchBytes, func(q *queue, offset int64, m *message.Message) {
+			record := queued{offset, *m}
+			record.Headers = slices.Clone(m.Headers)
+			q.records = append(q.records, record)
+		})
+		if overtaken(q.err) {
+			listOffsets(step, c.newRound(), []*queue{q}, logStart, func(q *queue, start listed) {
+				if start.err == nil && start.offset > q.next {
+					q.next, q.err = start.offset, nil
+				}
+			})
+		}
+		cancel()
+	}
+	return len(q.records) > 0
+}
+
+// inspectStore merges the partitions by time. It reports whether the inspection goes on.
+func (s *source) inspectStore(ctx context.Context, c *client, st *store, inspection collectors.Inspection) bool {
+	var waiting []*queue // by the time of their first records
+	enlist := func(q *queue) {
+		if q.refill(ctx, c, s.plan.Timeout) {
+			i, _ := slices.BinarySearchFunc(waiting, q, func(a, b *queue) int { return a.records[0].Time.Compare(b.records[0].Time) })
+			waiting = slices.Insert(waiting, i, q)
+		} else if q.err != nil && ctx.Err() == nil {
+			inspection.Trouble(collectors.Unreadable, partitionTrouble(q.partition, q.err))
+		}
+	}
+	for _, q := range s.pendingQueues(ctx, c, st, inspection.Since) {
+		enlist(q)
+	}
+	for len(waiting) > 0 && ctx.Err() == nil {
+		q := waiting[0]
+		record := &q.records[0]
+		inspection.Advance(1)
+		for _, letter := range st.tally.Pending(time.Now(), tally.Letter{At: st.logs[q.id].position(record.offset), Message: &record.Message}) {
+			letter.Address = collectors.Address{Partition: &q.id, Offset: &record.offset}
+			if !inspection.Take(letter) {
+				return false
+			}
+		}
+		waiting, q.records = slices.Delete(waiting, 0, 1), q.records[1:]
+		enlist(q)
+	}
+	return ctx.Err() == nil
+}
+
+func (s *source) pendingQueues(ctx context.Context, c *client, st *store, since time.Time) []*queue {
+	share := int32(min(partitionFetchBytes, max(leastMergeBytes, mergeBytes/max(1, len(st.logs)))))
+	queues := make([]*queue, len(st.logs))
+	for i, log := range st.logs {
+		queues[i] = &queue{span: span{partition: log.partition, next: log.floor(), end: log.end, maxBytes: share, err: log.err}}
+	}
+	if !since.IsZero() {
+		ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+		defer cancel()
+		listOffsets(ctx, c.newRound(), queues, firstSince(since), func(q *queue, first listed) {
+			if first.err == nil {
+				q.next = max(q.next, first.offset)
+			}
+		})
+	}
+	return queues
+}

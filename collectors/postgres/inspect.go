@@ -1,0 +1,155 @@
+package postgres
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/tally"
+)
+
+const (
+	rowsPerFetch     = 1000
+	payloadsPerFetch = 50
+	// longestPause is the idle_in_transaction_session_timeout of limitsSQL.
+	longestPause = time.Minute
+)
+
+var (
+	errEnough = errors.New("enough letters were taken")
+	errPaused = errors.New("the output was not read for a minute, and no transaction is kept open for longer: " +
+		"write it to a file, or narrow it")
+)
+
+// Inspect implements collectors.Inspector.
+func (s *source) Inspect(ctx context.Context, inspection collectors.Inspection) error {
+	specs, err := tableSpecs(s.plan)
+	if err != nil {
+		return err
+	}
+	db := &session{settings: s.settings}
+	defer db.close()
+	for _, spec := range specs {
+		walk := rowWalk{Inspection: inspection, db: db, plan: s.plan, spec: spec, shares: newShares(s.plan, spec, nil, time.Now())}
+		switch err := walk.run(ctx); {
+		case errors.Is(err, errEnough) || ctx.Err() != nil:
+			return ctx.Err()
+		case isResourceError(err):
+			inspection.Trouble(collectors.Unreadable, fmt.Sprintf("table %s: %v", spec.name, err))
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+// rowWalk lists the pending rows of one spec through a cursor.
+type rowWalk struct {
+	collectors.Inspection
+	db     *session
+	plan   collectors.Plan
+	spec   *tableSpec
+	shares []*share
+	layout *layout
+}
+
+func (w *rowWalk) run(ctx context.Context) error {
+	step, cancel := context.WithTimeout(ctx, w.plan.Timeout)
+	defer cancel()
+	if err := w.describe(step); err != nil {
+		return err
+	}
+	return w.db.inSnapshot(ctx, func() error {
+		if err := w.db.query(step, w.cursorSQL(), nil, func(pgx.Rows) error { return nil }); err != nil {
+			return err
+		}
+		for paused := time.Duration(0); ; {
+			rows, err := w.fetch(ctx)
+			if err != nil && paused >= longestPause {
+				return errPaused
+			}
+			if err != nil || len(rows) == 0 {
+				return err
+			}
+			fetched := time.Now()
+			w.Advance(len(rows))
+			if slices.ContainsFunc(rows, func(values [][]byte) bool { return !w.offer(values) }) {
+				return errEnough
+			}
+			paused = time.Since(fetched)
+		}
+	})
+}
+
+// describe also reads the fields of the entries that others report, to show them of unassigned rows.
+func (w *rowWalk) describe(ctx context.Context) error {
+	l, err := describe(ctx, w.db, w.spec, w.plan.Limits.PayloadBytes)
+	if err != nil {
+		return err
+	}
+	conditions := len(l.conditions)
+	if err := l.admit(&claimant{watch: collectors.DLQWatch{Envelope: w.spec.claimants[0].watch.Envelope}}, w.plan.Limits.PayloadBytes); err != nil {
+		return err
+	}
+	if l.conditions = l.conditions[:conditions]; w.Payloads {
+		l.payloadBytes = math.MaxInt
+	}
+	w.layout = l
+	return l.checkTypes(ctx, w.db, w.spec.format.UTC || l.inUTC)
+}
+
+func (w *rowWalk) cursorSQL() string {
+	l := w.layout
+	recent := collectors.SQL("true")
+	if !w.Since.IsZero() && l.failedAt.sql != "" {
+		recent = sqlf("(%s < %s) IS NOT TRUE", l.failedAt.sql, l.failedAt.at(unixSeconds(w.Since.Add(-time.Second))))
+	}
+	// In a row, a bare name cannot be taken for a column of the result.
+	return fmt.Sprintf("DECLARE letters NO SCROLL CURSOR FOR SELECT %s %s AND %s ORDER BY ROW(%s)",
+		l.letterColumns(), l.pendingRows(), recent, list(cmp.Or(l.failedAt.sql, "0"), l.id))
+}
+
+// fetch copies its rows, so that no statement runs while they are taken.
+func (w *rowWalk) fetch(ctx context.Context) (all [][][]byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, w.plan.Timeout)
+	defer cancel()
+	count := rowsPerFetch
+	if w.layout.payloadBytes > 0 {
+		count = payloadsPerFetch
+	}
+	err = w.db.query(ctx, fmt.Sprintf("FETCH %d FROM letters", count), nil, func(rows pgx.Rows) error {
+		values := slices.Clone(rows.RawValues())
+		for i := range values {
+			values[i] = bytes.Clone(values[i])
+		}
+		all = append(all, values)
+		return nil
+	})
+	return all, err
+}
+
+// offer reports whether the inspection goes on.
+func (w *rowWalk) offer(values [][]byte) bool {
+	var r row
+	r.read(w.layout, values)
+	w.spec.applyMatches(&r)
+	for _, s := range w.shares {
+		if !s.claims(&r) {
+			continue
+		}
+		for _, letter := range s.tally.Pending(time.Now(), s.letter(&r, tally.Found)) {
+			if letter.Address.Row = string(r.id); !w.Take(letter) {
+				return false
+			}
+		}
+	}
+	return true
+}

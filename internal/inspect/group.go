@@ -1,0 +1,84 @@
+package inspect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// These bound the memory of a grouping.
+const (
+	MaxGroups     = 100_000
+	maxValueBytes = 512
+)
+
+// Trait is what letters are grouped by.
+type Trait string
+
+// The traits.
+const (
+	ByReason Trait = "reason"
+	ByKey    Trait = "key"
+	ByType   Trait = "type"
+)
+
+func (t Trait) of(l *Letter) string {
+	switch t {
+	case ByKey:
+		return l.Key
+	case ByType:
+		return l.Type
+	default:
+		return l.Reason
+	}
+}
+
+// Group is the letters that share a value. Its JSON form is public.
+type Group struct {
+	Value   string    `json:"value"`
+	Letters int       `json:"letters"`
+	Oldest  time.Time `json:"oldest,omitzero"`
+	Newest  time.Time `json:"newest,omitzero"`
+}
+
+// Grouping counts letters by a trait.
+type Grouping struct {
+	By Trait
+	// Ungrouped counts the letters whose value was first met after MaxGroups others.
+	Ungrouped int
+	groups    map[string]Group
+}
+
+// Add counts a letter.
+func (g *Grouping) Add(l *Letter) {
+	value := g.By.of(l)
+	if len(value) > maxValueBytes {
+		value = strings.Clone(value[:maxValueBytes])
+	}
+	group, known := g.groups[value]
+	if !known && len(g.groups) >= MaxGroups {
+		g.Ungrouped++
+		return
+	}
+	group.Value = value
+	group.Letters++
+	if !l.Time.IsZero() && (group.Oldest.IsZero() || l.Time.Before(group.Oldest)) {
+		group.Oldest = l.Time
+	}
+	if l.Time.After(group.Newest) {
+		group.Newest = l.Time
+	}
+	if g.groups == nil {
+		g.groups = map[string]Group{}
+	}
+	g.groups[value] = group
+}
+
+// Groups returns the largest first.
+func (g *Grouping) Groups() []Group {
+	return slices.SortedFunc(maps.Values(g.groups), func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Letters, a.Letters), cmp.Compare(a.Value, b.Value))
+	})
+}
