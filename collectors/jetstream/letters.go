@@ -104,6 +104,7 @@ func (l *letterLane) read(ctx context.Context, s *session) {
 			st.align()
 			st.readTail(ctx, s)
 			st.dropRemoved(ctx, s)
+			st.resolve()
 		}
 	}
 	until := time.Now().Add(backlogSlice)

@@ -24,6 +24,8 @@ type resolver struct {
 	// holding means that the mark waits before a letter that used up its deliveries.
 	holding bool
 	blocker blocker
+	// unsettled means that it had been given letters past the mark when it was last read.
+	unsettled bool
 
 	asked    *call
 	consumer *consumer
@@ -73,7 +75,7 @@ func (r *resolver) follow() span {
 	case !r.holding || !r.known:
 		r.mark = max(r.mark, settled)
 	}
-	r.known = true
+	r.known, r.unsettled = true, c.delivered > r.mark
 	return back
 }
 

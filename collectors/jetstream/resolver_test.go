@@ -1,11 +1,13 @@
 package jetstream
 
 import (
+	"fmt"
 	"testing"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/testserver"
 )
 
 func resolvedBy(name string, w collectors.DLQWatch) collectors.DLQWatch {
@@ -98,5 +100,33 @@ func TestALetterThatExhaustsTheResolverStaysPending(t *testing.T) {
 		m.poll()
 		s.consume(c, 1)
 		m.expect("booking", standing{arrived: 3, dealtWith: 3})
+	})
+}
+
+func TestALetterThatIsLostWhileTheResolverFailsOnItExpired(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, b *broker) {
+		for _, naks := range []int{0, 2} { // in flight, and out of deliveries
+			s := b.stream(natsjs.StreamConfig{MaxMsgs: 2})
+			c := s.consumer(natsjs.ConsumerConfig{Durable: "redrive", MaxDeliver: 2})
+			m := b.letters(resolvedBy("redrive", s.dlq("booking", "")))
+			s.fill("a", 2)
+			s.consume(c, 1)
+			for range naks {
+				s.settle(s.fetch(c, 1)[0], "-NAK")
+			}
+			if naks == 0 {
+				s.fetch(c, 1)
+			}
+			m.expect("booking", standing{pending: 1, arrived: 1})
+
+			s.fill("a", 2)
+			testserver.Eventually(t, func() error {
+				if floor := must(c.Info(s.ctx())).AckFloor.Stream; floor < 2 {
+					return fmt.Errorf("the ack floor is %d", floor)
+				}
+				return nil
+			})
+			m.expect("booking", standing{pending: 2, arrived: 3, expired: 1})
+		}
 	})
 }

@@ -124,14 +124,22 @@ func (st *store) align() {
 	}
 	st.cursor.life = s.life()
 	for _, r := range st.resolvers {
-		filters := r.filters
+		filters, unsettled := r.filters, r.unsettled
 		if back := r.follow(); !back.empty() {
 			st.queue(unread{back, tally.Reread})
 		}
 		if !slices.Equal(filters, r.filters) && st.tally.Len() > 0 {
 			st.startOver() // other letters are within its reach now
 		}
+		// The server settles a delivered letter that expires as if it had been acknowledged, so then the removals come first.
+		if !unsettled {
+			st.tally.Resolve(r.name, at(r.mark+1))
+		}
 	}
+}
+
+// resolve deals with the letters up to each resolver's mark.
+func (st *store) resolve() {
 	for _, r := range st.resolvers {
 		st.tally.Resolve(r.name, at(r.mark+1))
 	}
@@ -140,9 +148,7 @@ func (st *store) align() {
 // startOver has every letter read again, without counting any as an event.
 func (st *store) startOver() {
 	st.tally.Clear(tally.Vanished)
-	for _, r := range st.resolvers {
-		st.tally.Resolve(r.name, at(r.mark+1))
-	}
+	st.resolve()
 	st.backlog = []unread{{span{1, st.cursor.last}, tally.Reread}}
 }
 
