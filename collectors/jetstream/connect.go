@@ -187,7 +187,7 @@ func explain(err error) string {
 		return cause + ": creds_file must hold a user's JWT and seed"
 	case untrusted:
 		return cause + ": check tls.ca_file and tls.server_name"
-	case strings.Contains(lower, "remote error: tls"):
+	case strings.Contains(lower, "remote error: tls") || strings.Contains(lower, "closed by remote after tls handshake"):
 		return cause + ": check tls.cert_file and tls.key_file"
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return "the server does not offer TLS: remove `tls`, or check the port"

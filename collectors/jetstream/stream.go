@@ -53,7 +53,7 @@ func (s streamState) removed() uint64 { return s.last - s.messages }
 func (s streamState) meanSize() int { return int(s.bytes / max(1, s.messages)) } //nolint:gosec // a message is at most 64 MiB
 
 // life tells a stream from an earlier one of the same name.
-func (s *stream) life() uint64 { return uint64(s.created.UnixMilli()) } //nolint:gosec // only compared
+func (s *stream) life() uint64 { return uint64(s.created.UnixMicro()) } //nolint:gosec // only compared
 
 // ageOf never goes below 0, whatever the clocks say.
 func (s *stream) ageOf(stored time.Time) time.Duration { return max(0, s.now.Sub(stored)) }
