@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/testserver"
@@ -207,5 +208,27 @@ func TestATestPageWhoseAnswerIsLostIsNotLeftOpen(t *testing.T) {
 	said, _ := command.CombinedOutput()
 	if alerts := pagerDuty.Alerts(); command.ProcessState.ExitCode() != 2 || len(alerts) != 1 || alerts[0].Open() {
 		t.Errorf("%v with %+v, want status 2 and one resolved incident:\n%s", command.ProcessState, alerts, said)
+	}
+}
+
+func TestInspectMergesLongPartitionsByTime(t *testing.T) {
+	t.Parallel()
+	const letters = 5000
+	broker := kafkatest.NewFake(t, kfake.SeedTopics(3, "dlq"))
+	client := kafkatest.Connect(t, broker, kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchMaxBytes(8<<10), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	records := make([]*kgo.Record, letters)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: "dlq", Partition: int32(i % 7 % 3), Value: []byte(sameLetters[1].payload()), Timestamp: time.Unix(int64(1e9+i), 0)}
+	}
+	testserver.Check(t, client.ProduceSync(t.Context(), records...).FirstErr())
+	listed := inspected(t, configFor(`{kafka: {brokers: ["`+broker.Addr+`"]}}`, "", "topic: dlq"), "booking")
+	if len(listed) != letters {
+		t.Fatalf("%d letters, want %d", len(listed), letters)
+	}
+	for i, letter := range listed {
+		if !letter.Time.Equal(records[i].Timestamp) || *letter.Partition != records[i].Partition || *letter.Offset != records[i].Offset {
+			t.Fatalf("letter %d is at %s and of %s", i, letter.Position, letter.Time)
+		}
 	}
 }

@@ -23,8 +23,12 @@ var (
 
 	// familyStates is the order of the table.
 	familyStates = []cell{
-		{string(rules.Critical), red}, {string(rules.Error), red}, unknownCell,
-		{string(rules.Warning), yellow}, {string(rules.Info), faint}, {"ok", green},
+		{string(rules.Critical), red},
+		{string(rules.Error), red},
+		unknownCell,
+		{string(rules.Warning), yellow},
+		{string(rules.Info), faint},
+		{"ok", green},
 	}
 )
 

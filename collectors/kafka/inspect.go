@@ -14,6 +14,8 @@ const (
 	// mergeBytes is shared out among the partitions of a topic that is read in the order of time.
 	mergeBytes      = 16 << 20
 	leastMergeBytes = 16 << 10
+	// recordOverhead is about what a decoded record takes beside its bytes.
+	recordOverhead = 400
 )
 
 // Inspect implements collectors.Inspector.
@@ -54,6 +56,8 @@ func (s *source) Inspect(ctx context.Context, inspection collectors.Inspection) 
 type queue struct {
 	span
 	records []queued
+	// share is how many bytes its records should take once unpacked. With 0 every fetch is of the usual size.
+	share int
 }
 
 type queued struct {
@@ -65,11 +69,19 @@ type queued struct {
 func (q *queue) refill(ctx context.Context, c *client, timeout time.Duration) bool {
 	for len(q.records) == 0 && !q.done() {
 		step, cancel := context.WithTimeout(ctx, timeout)
-		readSome(step, c.newRound(), []*queue{q}, brokerFetchBytes, func(q *queue, offset int64, m *message.Message) {
+		unpacked := 1
+		fetched := readSome(step, c.newRound(), []*queue{q}, brokerFetchBytes, func(q *queue, offset int64, m *message.Message) {
+			unpacked += recordOverhead + len(m.Key) + len(m.Value)
+			for _, header := range m.Headers {
+				unpacked += len(header.Name) + len(header.Value)
+			}
 			record := queued{offset, *m}
 			record.Headers = slices.Clone(m.Headers)
 			q.records = append(q.records, record)
 		})
+		if q.share > 0 {
+			q.maxBytes = int32(min(partitionFetchBytes, max(leastMergeBytes, int64(fetched)*int64(q.share)/int64(unpacked))))
+		}
 		if overtaken(q.err) {
 			listOffsets(step, c.newRound(), []*queue{q}, logStart, func(q *queue, start listed) {
 				if start.err == nil && start.offset > q.next {
@@ -113,10 +125,9 @@ func (s *source) inspectStore(ctx context.Context, c *client, st *store, inspect
 }
 
 func (s *source) pendingQueues(ctx context.Context, c *client, st *store, since time.Time) []*queue {
-	share := int32(min(partitionFetchBytes, max(leastMergeBytes, mergeBytes/max(1, len(st.logs)))))
 	queues := make([]*queue, len(st.logs))
 	for i, log := range st.logs {
-		queues[i] = &queue{span: span{partition: log.partition, next: log.floor(), end: log.end, maxBytes: share, err: log.err}}
+		queues[i] = &queue{span: span{partition: log.partition, next: log.floor(), end: log.end, maxBytes: leastMergeBytes, err: log.err}, share: mergeBytes / len(st.logs)}
 	}
 	if !since.IsZero() {
 		ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	rowsPerFetch     = 1000
-	payloadsPerFetch = 50
+	// The number of rows in a fetch follows their size, between these two.
+	fewestRows = 20
+	mostRows   = 1000
+	fetchBytes = 4 << 20
 	// longestPause is the idle_in_transaction_session_timeout of limitsSQL.
 	longestPause = time.Minute
 )
@@ -59,6 +61,7 @@ type rowWalk struct {
 	spec   *tableSpec
 	shares []*share
 	layout *layout
+	rows   int // to ask for next
 }
 
 func (w *rowWalk) run(ctx context.Context) error {
@@ -121,18 +124,16 @@ func (w *rowWalk) cursorSQL() string {
 func (w *rowWalk) fetch(ctx context.Context) (all [][][]byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, w.plan.Timeout)
 	defer cancel()
-	count := rowsPerFetch
-	if w.layout.payloadBytes > 0 {
-		count = payloadsPerFetch
-	}
+	count, size := max(fewestRows, w.rows), 1
 	err = w.db.query(ctx, fmt.Sprintf("FETCH %d FROM letters", count), nil, func(rows pgx.Rows) error {
 		values := slices.Clone(rows.RawValues())
 		for i := range values {
-			values[i] = bytes.Clone(values[i])
+			values[i], size = bytes.Clone(values[i]), size+len(values[i])
 		}
 		all = append(all, values)
 		return nil
 	})
+	w.rows = min(mostRows, 2*count, fetchBytes/(1+size/count))
 	return all, err
 }
 

@@ -36,7 +36,7 @@ type Letter struct {
 func letterOf(source collectors.SourceName, pending collectors.PendingLetter) *Letter {
 	m := pending.Message
 	fields := pending.Envelope.Read(m)
-	if len(pending.Envelope.Key) == 0 {
+	if len(fields.Key) == 0 {
 		fields.Key = m.Key
 	}
 	text, _ := pending.Failure.Text.Read(m)
