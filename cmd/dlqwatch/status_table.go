@@ -98,7 +98,8 @@ func statusRow(f *snapshot.Family, settings *config.Family) []cell {
 		firing = append(firing, rule.Name)
 	}
 	return []cell{
-		{text: string(f.Name)}, familyStates[familyRank(f)],
+		{text: string(f.Name)},
+		familyStates[familyRank(f)],
 		measured(hasLag, f.Totals.LagMessages, number), measured(hasLag, lagAge(f), age),
 		measured(hasLetters, f.Totals.DeadLetters, number), oldest,
 		replayed, measured(hasVersions, f.Totals.Mismatched, number),
