@@ -69,8 +69,8 @@ func TestAFamilyIsResolvedWhenRemovedButNotWhenMoved(t *testing.T) {
 		w.expect(20*time.Minute, "trigger "+growth)
 		equal(t, "firing", w.rule("dlq-growth").Firing, true)
 
-		withoutBooking := base[:strings.Index(base, "  booking-transitions")] + settlement
-		testserver.Check(t, w.reload(load(strings.ReplaceAll(withoutBooking, "main", "renamed"))))
+		withoutBooking, _, _ := strings.Cut(base, "  booking-transitions")
+		testserver.Check(t, w.reload(load(strings.ReplaceAll(withoutBooking+settlement, "main", "renamed"))))
 		w.expect(time.Second, "resolve "+growth)
 		w.stop()
 		store, err := state.Open(w.folder, slog.New(slog.DiscardHandler))

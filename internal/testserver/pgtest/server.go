@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -99,7 +100,7 @@ func start(options Options, creator string, args ...string) (*Server, error) {
 			return server, err
 		}
 		create := server
-		create.Path, create.Args = filepath.Join(bin, creator), append(args, "--no-sync", "--pgdata", "data")
+		create.Path, create.Args = filepath.Join(bin, creator), slices.Concat(args, []string{"--no-sync", "--pgdata", "data"})
 		_, err = create.Run()
 		return server, err
 	})
