@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"strings"
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -168,6 +170,29 @@ func TestExclusiveLock(t *testing.T) {
 
 	testserver.Check(t, migration.Commit(t.Context()))
 	w.poll().want(booking, counts{2, 2, 0})
+}
+
+func TestOneQueryWaitsForALockHoweverTheTableIsRead(t *testing.T) {
+	db, w := watchEvents(t, bookings(), entry(settlement, collectors.Table{Pending: "status = 'FAILED'"}))
+	begin(t, db, `LOCK dlq_events`)
+	db.Exec(t, `CREATE TABLE other ()`) // without a commit, the table is not looked at
+
+	var most int
+	var sampling sync.WaitGroup
+	polling, stop := context.WithCancel(t.Context())
+	sampling.Go(func() {
+		for polling.Err() == nil {
+			var waiting int
+			_ = db.Pool.QueryRow(t.Context(), `SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'dlq_events'::regclass
+				AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`).Scan(&waiting)
+			most = max(most, waiting)
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
+	w.poll()
+	stop()
+	sampling.Wait()
+	equal(t, "queries that waited at one time", most, 1)
 }
 
 func TestSlowTableIsCancelledByTheServer(t *testing.T) {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -87,8 +88,10 @@ func (l *letterLane) refresh(ctx context.Context, from collectors.Checkpoint) er
 	}
 	if l.tables == nil {
 		l.nextProbe = time.Now().Add(probeInterval)
+		turns := map[string]*sync.Mutex{}
 		for _, spec := range l.specs {
-			l.tables = append(l.tables, newTable(spec, l.plan, from, now))
+			turns[spec.name] = cmp.Or(turns[spec.name], new(sync.Mutex))
+			l.tables = append(l.tables, newTable(spec, l.plan, from, now, turns[spec.name]))
 		}
 	}
 	every := time.Duration(0)

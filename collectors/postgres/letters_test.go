@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"crypto/rand"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +45,20 @@ func TestOddRowsAreCounted(t *testing.T) {
 	d := w.poll().want(booking, counts{4, 4, 0}).dlq(booking)
 	wantAge(t, d.OldestAge, 0)
 	equal(t, "reasons", d.Reasons, map[string]int64{"other": 4})
+}
+
+// SQL_ASCII is what initdb chooses under the C locale. The server then holds any bytes, and cuts text between them.
+func TestTextInOtherEncodingsIsCounted(t *testing.T) {
+	server := pgtest.Shared(t)
+	for encoding, key := range map[string]string{"SQL_ASCII": `caf\xc3\xa9`, "LATIN1": `caf\xe9`} {
+		name := strings.ToLower(encoding) + strings.ToLower(rand.Text())
+		testserver.Check(t, server.Exec(t.Context(), pgtest.Superuser, "CREATE DATABASE "+name+" TEMPLATE template0 ENCODING '"+encoding+"'"))
+		testserver.Check(t, server.Exec(t.Context(), name, createEvents+`;
+			INSERT INTO dlq_events (error_reason, payload) VALUES
+				('x' || repeat(E'\xc3\xa9', 1000), E'{"booking_id": "`+key+`"}'), (E'\xff', E'{"booking_id": "`+key+`"}')`))
+		d := watch(t, dsn(server.DSN(name)), planOf(bookings())).poll().want(booking, counts{2, 2, 0}).dlq(booking)
+		equal(t, "the key in "+encoding, d.Newest[0].Key, "café")
+	}
 }
 
 func TestOneLeavesAndOneArrivesBetweenPolls(t *testing.T) {

@@ -21,9 +21,11 @@ const (
 	closeTimeout = time.Second
 	idle         = 'I' // outside a transaction
 	// limitsSQL lasts for one transaction, so nothing is left behind on a connection that a pooler shares.
+	// A SQL_ASCII database holds any bytes, and would refuse to send one row that is not UTF-8.
 	limitsSQL = `SELECT set_config('statement_timeout', $1, true), set_config('lock_timeout', $2, true),
 		set_config('idle_in_transaction_session_timeout', '1min', true), set_config('jit', 'off', true),
-		set_config('cursor_tuple_fraction', '1', true)`
+		set_config('cursor_tuple_fraction', '1', true),
+		CASE WHEN getdatabaseencoding() = 'SQL_ASCII' THEN set_config('client_encoding', 'SQL_ASCII', true) END`
 )
 
 // session is one connection, which is made when it is needed and again when it is lost.
@@ -113,7 +115,11 @@ func (s *session) result(ctx context.Context, sql string, args []any, read func(
 		return err
 	}
 	var batch pgx.Batch
-	if s.conn.PgConn().TxStatus() == idle {
+	switch {
+	case !s.held:
+		// The snapshot then follows the wait for a lock. To an earlier one, a table that was rewritten meanwhile is empty.
+		batch.Queue("BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY")
+	case s.conn.PgConn().TxStatus() == idle:
 		batch.Queue("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 	}
 	batch.Queue(limitsSQL, milliseconds(timeout), milliseconds(min(cmp.Or(s.lockWait, lockTimeout), timeout/2)))

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"testing"
@@ -95,4 +96,27 @@ func TestSlowSignalIsCancelledByTheServerAndFailsAlone(t *testing.T) {
 	testserver.Until(t, "no query is left", func() bool {
 		return scalar[int](t, db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`) == 0
 	})
+}
+
+// To a snapshot from before a rewrite, the table is empty.
+func TestSignalThatWaitsForARewriteSeesTheRows(t *testing.T) {
+	const count = "SELECT count(*) FROM dlq_events"
+	db := eventsDatabase(t, pgtest.Shared(t))
+	db.Exec(t, addLetter)
+	w := watch(t, dsn(db.DSN), withQueries(planOf(), count))
+	w.source.signals.session.lockWait = testserver.Patience
+
+	migration := begin(t, db, `ALTER TABLE dlq_events ALTER retry_count TYPE bigint`)
+	committed := make(chan error, 1)
+	go func() {
+		_, err := migration.Exec(t.Context(), `DO $$ BEGIN
+			WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))) LOOP
+				PERFORM pg_sleep(0.01);
+			END LOOP;
+		END $$`)
+		committed <- cmp.Or(err, migration.Commit(t.Context()))
+	}()
+	values, _, err := w.signals()
+	testserver.Check(t, cmp.Or(err, <-committed))
+	equal(t, "values", values, map[string]float64{count: 1})
 }

@@ -34,7 +34,7 @@ func (t *table) survey(ctx context.Context, s *session) error {
 		return err
 	}
 	v := &survey{table: t, session: s}
-	if err := v.prepare(step, now); err != nil {
+	if err := v.prepare(ctx, now); err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -54,6 +54,10 @@ func (t *table) unchanged(now pulse) bool {
 
 // prepare also reads the inserted rows: one that the survey has seen come and go must not be met there afterwards.
 func (v *survey) prepare(ctx context.Context, now pulse) (err error) {
+	v.probeTurn.Lock()
+	defer v.probeTurn.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, v.plan.Timeout)
+	defer cancel()
 	if v.layout, err = describe(ctx, v.session, v.spec, v.plan.Limits.PayloadBytes); err != nil {
 		return err
 	}
@@ -61,8 +65,6 @@ func (v *survey) prepare(ctx context.Context, now pulse) (err error) {
 	if err != nil {
 		return err
 	}
-	v.probeTurn.Lock()
-	defer v.probeTurn.Unlock()
 	v.layout = v.adopt(v.layout)
 	v.allow(allowed)
 	if !allowed.inserted {

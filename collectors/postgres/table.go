@@ -23,7 +23,8 @@ type table struct {
 	recentFrom time.Time // rows that failed before this are left to the survey
 
 	// probeTurn is held by a probe, and by a survey in the steps that must not overlap one. It is taken before mu.
-	probeTurn sync.Mutex
+	// The specs of one table share it, so that only one query at a time waits for a lock on it.
+	probeTurn *sync.Mutex
 
 	mu         sync.Mutex
 	layout     *layout // nil until the table has been described
@@ -55,8 +56,8 @@ type storedTable struct {
 	Marked time.Time `json:"marked,omitzero"`
 }
 
-func newTable(spec *tableSpec, plan collectors.Plan, from collectors.Checkpoint, clock pulse) *table {
-	t := &table{spec: spec, plan: plan, clock: clock, recentFrom: clock.now()}
+func newTable(spec *tableSpec, plan collectors.Plan, from collectors.Checkpoint, clock pulse, probeTurn *sync.Mutex) *table {
+	t := &table{spec: spec, plan: plan, probeTurn: probeTurn, clock: clock, recentFrom: clock.now()}
 	if json.Unmarshal(from[spec.key()], &t.stored) != nil {
 		t.stored = storedTable{}
 	}
