@@ -8,6 +8,8 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -110,9 +112,13 @@ func (s *source) ask(ctx context.Context, query string) (float64, error) {
 		options = append(options, v1.WithTimeout(max(time.Second, (time.Until(deadline)*4/5).Truncate(time.Second))))
 	}
 	// With no time given, the server uses its own clock.
-	answer, _, _, err := s.api.Query(ctx, query, time.Time{}, options...)
+	answer, warnings, _, err := s.api.Query(ctx, query, time.Time{}, options...)
 	if err != nil {
 		return 0, explain(err)
+	}
+	// A server answers without a remote store that fails, and only warns. Remarks on the query have a prefix.
+	if slices.ContainsFunc(warnings, func(warning string) bool { return !strings.HasPrefix(warning, "PromQL ") }) {
+		return 0, queryError("the server warns that it may have read only part of its data: try the query there, which says why")
 	}
 	value, err := single(answer)
 	if math.IsNaN(value) || math.IsInf(value, 0) {

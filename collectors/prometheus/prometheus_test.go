@@ -3,6 +3,7 @@ package prometheus_test
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"log"
 	"net/http"
@@ -126,6 +127,25 @@ func TestServerThatIsDownOrFrozen(t *testing.T) {
 	ask.wantFailure(t, testserver.Patience, "the request failed")
 	network.Restore()
 	ask.wantOne(t)
+}
+
+func TestPartialAnswerIsUnknown(t *testing.T) {
+	const whole, partial = "PromQL warning: bucket label is missing", "no StoreAPIs matched bk-private"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]any{
+			"status": "success", "warnings": []string{r.FormValue("query")},
+			"data": json.RawMessage(`{"resultType": "scalar", "result": [1, "0"]}`),
+		})
+	}))
+	t.Cleanup(server.Close)
+	values, problems, err := open(t, config.Prometheus{URL: server.URL}, whole, partial)(testserver.Patience)
+	testserver.Check(t, err)
+	if diff := cmp.Diff(map[string]float64{whole: 0}, values); diff != "" {
+		t.Error(diff)
+	}
+	if says := problems[partial]; !strings.Contains(says, "part of its data") || strings.Contains(says, "bk-private") {
+		t.Errorf("got %q, want the cause without the server's text", says)
+	}
 }
 
 func TestWrongAddress(t *testing.T) {
