@@ -60,6 +60,25 @@ func TestConsumerMovesBetweenTheRequestsOfAPoll(t *testing.T) {
 	}
 }
 
+func TestRedriveThatDeletesWhatItHandledLosesNothing(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	b.produce(topic, 0, 20)
+	group := b.group(topic, 0)
+	w := b.watch(dlqPlan(topic, group), collectors.LetterLane)
+	expect(w, dlqOf, dlqView{Pending: 20, Arrived: 20})
+
+	var handled atomic.Int64
+	b.before(ofKind(kmsg.ListOffsets), func() {
+		upTo := min(20, handled.Add(5))
+		b.commit(group, topic, upTo)
+		b.trim(topic, upTo)
+	})
+	until(w, func(w *watcher) int64 { return dlqOf(w).Pending }, 0)
+	expect(w, dlqOf, dlqView{Arrived: 20, DealtWith: 20})
+}
+
 func TestEveryPartitionEmptiedByRetention(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *broker) {
 		const partitions = 50

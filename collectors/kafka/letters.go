@@ -118,7 +118,8 @@ func logsOf(stores []*store) (logs []*letterLog) {
 	return logs
 }
 
-// measure reads the resolvers' commits and then the logs' extents, and applies both.
+// measure reads the logs' starts, the resolvers' commits and the logs' ends, and applies them. In that order, a resolver
+// that moves meanwhile is never falsely caught up, and what it deletes once handled never passes for expired.
 func (l *letterLane) measure(ctx context.Context, r *round, layout *topology, stores []*store) map[string]*group {
 	names := map[string]bool{}
 	for _, s := range stores {
@@ -126,13 +127,19 @@ func (l *letterLane) measure(ctx context.Context, r *round, layout *topology, st
 			names[name] = true
 		}
 	}
-	resolvers := r.readResolvers(ctx, layout.brokers, slices.Collect(maps.Keys(names)))
 	logs := logsOf(stores)
+	listOffsets(ctx, r, logs, logStart, func(log *letterLog, start listed) {
+		if log.err = start.err; start.err == nil {
+			log.start = start.offset
+		}
+	})
+	resolvers := r.readResolvers(ctx, layout.brokers, slices.Collect(maps.Keys(names)))
+	logs = slices.DeleteFunc(logs, func(log *letterLog) bool { return log.err != nil })
 	measureEnds(ctx, r, logs)
-	measureStarts(ctx, r, logs)
 	measureHighs(ctx, r, slices.DeleteFunc(slices.Clone(logs), func(log *letterLog) bool { return !log.passedByAny(resolvers) }))
 	for _, log := range logs {
 		if log.err == nil {
+			log.start = min(log.start, log.end)
 			log.update(resolvers)
 		}
 	}
