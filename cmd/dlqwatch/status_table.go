@@ -18,6 +18,7 @@ import (
 
 var (
 	unknownCell = cell{"unknown", yellow}
+	flaggedCell = cell{"flagged", yellow}
 	absentCell  = cell{"-", faint}
 	unseenCell  = cell{"n/a", faint}
 
@@ -28,6 +29,7 @@ var (
 		unknownCell,
 		{string(rules.Warning), yellow},
 		{string(rules.Info), faint},
+		flaggedCell,
 		{"ok", green},
 	}
 )
@@ -47,6 +49,8 @@ func familyRank(f *snapshot.Family) int {
 	rank := len(familyStates) - 1
 	if !f.Complete {
 		rank = stateRank(unknownCell.text)
+	} else if len(f.Problems) > 0 {
+		rank = stateRank(flaggedCell.text)
 	}
 	if firing := firingRules(f); len(firing) > 0 {
 		rank = min(rank, stateRank(firing[0].Severity))

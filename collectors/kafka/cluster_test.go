@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -140,9 +139,8 @@ func testLeaderless(t *testing.T, first *kafkatest.Server) {
 	second.Freeze()
 	for _, w := range []*watcher{letters, lag, live} {
 		w.plan.Timeout = 200 * time.Millisecond
-		if err := w.try(); !errors.Is(err, errTimeout) {
-			t.Errorf("%s: got %v from a frozen cluster, want a timeout", w.lane, cmp.Or(err, errors.New("a reading")))
-		}
+		// A busy process answers for a moment after the signal.
+		testserver.Until(t, string(w.lane)+" times out on a frozen cluster", func() bool { return errors.Is(w.try(), errTimeout) })
 		w.plan.Timeout = plan.Timeout
 	}
 	first.Thaw()

@@ -155,6 +155,9 @@ func TestCommitPastTheEnd(t *testing.T) {
 		group := b.group(topic, 100)
 		w := b.watch(streamPlan(topic), collectors.LagLane)
 		expect(w, lagOf, lagView{Consumers: 1, Problems: kinds(collectors.AheadOfStream)})
+		if age := w.consumer().Age; age != nil {
+			t.Errorf("the age is %v, want it unknown", *age)
+		}
 
 		b.commit(group, topic, 5)
 		expect(w, lagOf, lagView{Consumers: 1})

@@ -80,7 +80,7 @@ func (s *standing) add(lag int64, first head) bool {
 
 func (s *standing) age(now time.Time, delay time.Duration) *time.Duration {
 	switch {
-	case s.undated:
+	case s.undated, s.oldest == 0 && s.ahead != nil: // past the end is not caught up
 		return nil
 	case s.oldest == 0:
 		return new(time.Duration)
