@@ -37,7 +37,7 @@ type kafkaFlags struct {
 	Mechanism    config.Mechanism  `name:"kafka.mechanism" placeholder:"NAME" help:"plain, scram-sha-256, scram-sha-512 (the default with a username), oauthbearer, gssapi or aws-msk-iam."`
 	Username     string            `name:"kafka.username" placeholder:"NAME" help:"Whom to log in as."`
 	PasswordFile string            `name:"kafka.password-file" type:"existingfile" placeholder:"FILE" help:"Holds the password. The default is the variable KAFKA_PASSWORD."`
-	SASL         map[string]string `name:"kafka.sasl" mapsep:"none" placeholder:"KEY=VALUE" help:"Any other key of sasl, such as token_url, client_secret_file, keytab_file or region."`
+	SASL         map[string]string `name:"kafka.sasl" mapsep:"none" placeholder:"KEY=VALUE" help:"Any other key of sasl, such as token_url, client_secret_file, keytab_file or profile."`
 }
 
 func (f *kafkaFlags) refuseSecrets() error {

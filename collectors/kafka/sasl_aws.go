@@ -48,7 +48,6 @@ func (a *awsIdentity) retrieve(ctx context.Context) (awssdk.Credentials, error) 
 	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
 	chain, err := awsconfig.LoadDefaultConfig(ctx,
-		awsconfig.WithRegion(a.settings.Region),
 		awsconfig.WithSharedConfigProfile(a.settings.Profile),
 		awsconfig.WithLogger(logging.Nop{}))
 	if err != nil {

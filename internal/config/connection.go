@@ -53,8 +53,7 @@ type SASL struct {
 	KeytabFile         string `yaml:"keytab_file"`
 	KerberosConfigFile string `yaml:"kerberos_config_file"` // Load's default is /etc/krb5.conf
 
-	// AWS MSK IAM. Both are optional: the SDK's own chain applies.
-	Region  string `yaml:"region"`
+	// AWS MSK IAM. Without a profile, the SDK's own chain applies.
 	Profile string `yaml:"profile"`
 }
 

@@ -27,7 +27,7 @@ var mechanisms = map[Mechanism]struct{ needs, takes []string }{
 		needs: []string{"username"},
 		takes: []string{"password", "keytab_file", "realm", "service_name", "kerberos_config_file"},
 	},
-	AWSMSKIAM: {takes: []string{"region", "profile"}},
+	AWSMSKIAM: {takes: []string{"profile"}},
 }
 
 func (s *SASL) check(d *decoder, n *node) {

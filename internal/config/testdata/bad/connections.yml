@@ -9,7 +9,7 @@ sources:
   port: {kafka: {brokers: [a:90920]}}  #! sources.port.kafka.brokers[0]: "a:90920" has no valid port: use one from 1 to 65535
   mechanism: {kafka: {brokers: [a], sasl: {mechanism: scram}}}  #! sources.mechanism.kafka.sasl.mechanism: "scram" is not known here: use one of plain, scram-sha-256, scram-sha-512, oauthbearer, gssapi, aws-msk-iam
   no-password: {kafka: {brokers: [a], sasl: {mechanism: plain, username: a}}}  #! sources.no-password.kafka.sasl: plain needs `password`: add it
-  stray-key: {kafka: {brokers: [a], sasl: {mechanism: aws-msk-iam, password: hunter2}}}  #! sources.stray-key.kafka.sasl.password: aws-msk-iam does not use `password`: remove it; its keys are region, profile
+  stray-key: {kafka: {brokers: [a], sasl: {mechanism: aws-msk-iam, password: hunter2}}}  #! sources.stray-key.kafka.sasl.password: aws-msk-iam does not use `password`: remove it; its keys are profile
   no-keytab: {kafka: {brokers: [a], sasl: {mechanism: gssapi, username: a}}}  #! sources.no-keytab.kafka.sasl: `keytab_file` or `password` or `password_file` is missing: add it
   two-realms: {kafka: {brokers: [a], sasl: {mechanism: gssapi, username: a@ONE, realm: TWO, password: hunter2}}}  #! sources.two-realms.kafka.sasl.realm: `username` ends in another realm: keep one of the two
   half-a-pair: {kafka: {brokers: [a], tls: {cert_file: ca.pem}}}  #! sources.half-a-pair.kafka.tls: exactly one of key or key_file must be configured when a client certificate is configured
