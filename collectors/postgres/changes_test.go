@@ -1,8 +1,8 @@
 package postgres
 
 import (
-	"strings"
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"time"
