@@ -56,6 +56,8 @@ type client struct {
 	decompressor kgo.Decompressor
 	// groupsExist is set once the cluster is known to have its offsets topic.
 	groupsExist atomic.Bool
+	// addresses is the brokers that conn has been told of.
+	addresses atomic.Pointer[[]string]
 }
 
 func (c *cluster) newClient() (*client, error) {

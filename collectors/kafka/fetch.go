@@ -130,13 +130,7 @@ func readSome[Span fetchable](ctx context.Context, r *round, spans []Span, maxBy
 	m := message.Message{Schemas: r.schemas}
 	moved := false
 	bytes := fetch(ctx, r, spans, fetchLimits{bytes: maxBytes, hold: lateRecordWait}, func(s Span, answer *kmsg.FetchResponseTopicPartition) {
-		before := s.reading().next
-		m.Topic = s.place().topic.name
-		for record := range r.records(s.reading(), answer) {
-			fill(&m, record)
-			visit(s, record.Offset, &m)
-		}
-		moved = moved || s.reading().next > before
+		moved = r.visit(s.reading(), answer, &m, func(offset int64) { visit(s, offset, &m) }) || moved
 	})
 	if !moved {
 		giveUp(spans)

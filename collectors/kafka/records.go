@@ -16,33 +16,58 @@ import (
 const batchPrefix = 12
 
 // records moves a span over an answer, and yields its committed records. Transaction markers are left out.
-// It unpacks one batch at a time, so that stopping early costs little.
+// It unpacks one batch at a time, so that stopping early costs little. A record is valid only until the next.
 func (c *client) records(s *span, answer *kmsg.FetchResponseTopicPartition) iter.Seq[*kgo.Record] {
 	return func(yield func(*kgo.Record) bool) {
-		part, began := *answer, s.next
-		for rest := answer.RecordBatches; len(rest) >= batchPrefix && !s.done(); rest = rest[len(part.RecordBatches):] {
-			part.RecordBatches = rest
-			if len(answer.AbortedTransactions) == 0 { // otherwise a batch's fate depends on those before it
-				part.RecordBatches = rest[:min(len(rest), firstBatchSize(rest))]
-			}
-			records, next, err := c.unpack(&part, s.next, s.next == began)
-			if err != nil && next == began {
-				s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, err)
-				return
-			}
-			for _, record := range records {
-				if record.Offset >= s.end {
-					break
-				}
-				if s.next = record.Offset + 1; !yield(record) {
-					return
-				}
-			}
-			if s.next = min(next, s.end); err != nil {
-				return
+		began := s.next
+		if len(answer.AbortedTransactions) > 0 { // a batch's fate depends on those before it
+			c.yieldUnpacked(s, *answer, answer.RecordBatches, began, yield)
+			return
+		}
+		var plain plainBatch
+		for rest, more := answer.RecordBatches, true; more && len(rest) >= batchPrefix && !s.done(); {
+			batch := rest[:min(len(rest), firstBatchSize(rest))]
+			if rest = rest[len(batch):]; plain.open(batch, c.decompressor) {
+				more = plain.yieldTo(s, yield)
+			} else {
+				more = c.yieldUnpacked(s, *answer, batch, began, yield)
 			}
 		}
 	}
+}
+
+// yieldUnpacked moves a span over some batches of an answer, and reports whether to go on.
+func (c *client) yieldUnpacked(s *span, part kmsg.FetchResponseTopicPartition, batches []byte, began int64, yield func(*kgo.Record) bool) bool {
+	if s.done() {
+		return false
+	}
+	part.RecordBatches = batches
+	records, next, err := c.unpack(&part, s.next, s.next == began)
+	if err != nil && next == began {
+		s.err = fmt.Errorf("%w at offset %d: %w", errUndecodable, s.next, err)
+		return false
+	}
+	for _, record := range records {
+		if record.Offset >= s.end {
+			break
+		}
+		if s.next = record.Offset + 1; !yield(record) {
+			return false
+		}
+	}
+	s.next = min(next, s.end)
+	return err == nil
+}
+
+// visit fills m with each record of an answer in turn, and reports whether the span moved.
+func (c *client) visit(s *span, answer *kmsg.FetchResponseTopicPartition, m *message.Message, each func(offset int64)) bool {
+	before := s.next
+	m.Topic = s.topic.name
+	for record := range c.records(s, answer) {
+		fill(m, record)
+		each(record.Offset)
+	}
+	return s.next > before
 }
 
 // unpack decodes batches from an offset on, up to the first that it cannot.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -218,7 +219,7 @@ func (c *client) metadata(ctx context.Context, request *kmsg.MetadataRequest) (*
 	for range 3 {
 		attempt, cancel := halfOf(ctx)
 		var response *kmsg.MetadataResponse
-		response, err = request.RequestWith(attempt, c.conn)
+		response, err = c.metadataOnce(attempt, request)
 		cancel()
 		if err == nil {
 			return response, nil
@@ -228,4 +229,35 @@ func (c *client) metadata(ctx context.Context, request *kmsg.MetadataRequest) (*
 		}
 	}
 	return nil, err
+}
+
+// uncached hides a request from franz-go, which would keep two more copies of every partition in the answer.
+type uncached struct{ *kmsg.MetadataRequest }
+
+// metadataOnce lets franz-go see the brokers alone, and only when they have changed.
+func (c *client) metadataOnce(ctx context.Context, request *kmsg.MetadataRequest) (*kmsg.MetadataResponse, error) {
+	answer, err := c.conn.Request(ctx, uncached{request})
+	if err != nil {
+		return nil, err
+	}
+	response, _ := answer.(*kmsg.MetadataResponse)
+	if known := c.addresses.Load(); known != nil && slices.Equal(*known, addressesIn(response)) {
+		return response, nil
+	}
+	brokersOnly := kmsg.NewPtrMetadataRequest()
+	brokersOnly.Topics = []kmsg.MetadataRequestTopic{}
+	told, err := brokersOnly.RequestWith(ctx, c.conn)
+	if err != nil {
+		return nil, err
+	}
+	c.addresses.Store(new(addressesIn(told)))
+	return response, nil
+}
+
+func addressesIn(response *kmsg.MetadataResponse) (addresses []string) {
+	for _, broker := range response.Brokers {
+		addresses = append(addresses, fmt.Sprint(broker.NodeID, " ", broker.Host, " ", broker.Port))
+	}
+	slices.Sort(addresses)
+	return addresses
 }

@@ -58,12 +58,25 @@ func (l *trafficLane) readLive(ctx context.Context, r *round, stop time.Time) (m
 		if len(spans) == 0 || now.After(stop) {
 			return len(spans) > 0
 		}
-		sortShortestFirst(spans)
-		l.budget.Spend(now, readSome(ctx, r, spans, int32(min(left, brokerFetchBytes)), func(s *feedSpan, offset int64, m *message.Message) {
-			s.of.feed.counts.Observe(now, s.id, unsigned(offset), m)
-		}))
-		advance(ctx, r, spans)
+		for coming := startHaul(ctx, r, spans, left); coming != nil; {
+			coming = l.land(ctx, r, <-coming, stop)
+		}
 	}
+}
+
+// land counts a haul, and returns the one that it has asked for meanwhile, if any.
+func (l *trafficLane) land(ctx context.Context, r *round, h haul, stop time.Time) (coming <-chan haul) {
+	now := time.Now()
+	l.budget.Spend(now, h.bytes)
+	if !h.fits() {
+		return nil
+	}
+	if spans, left := h.following(), l.budget.Left(now); len(spans) > 0 && left > 0 && now.Before(stop) {
+		coming = startHaul(ctx, r, spans, left)
+	}
+	h.count(r, now)
+	advance(ctx, r, h.spans)
+	return coming
 }
 
 // keepPace skips ahead when an end that was measured long ago has still not been reached.
