@@ -35,6 +35,7 @@ type table struct {
 	ledger     ledger
 	compared   pulse // from just before the last survey's snapshot
 	clock      pulse
+	reported   time.Time
 
 	surveying bool
 	wanted    bool // a probe asks for a survey
@@ -105,7 +106,7 @@ func (t *table) take(l *layout, r *row, inserted bool) {
 	}
 	now := t.clock.now()
 	changed := r.pending && t.ledger.put(r.rowVersion)
-	t.news = t.news || changed || !r.pending
+	t.news = t.news || (changed || !r.pending) && (inserted || !t.canWait(r, now))
 	t.spec.applyMatches(r)
 	for _, s := range t.everyShare {
 		switch claims := s.claims(r); {
@@ -117,6 +118,11 @@ func (t *table) take(l *layout, r *row, inserted bool) {
 			s.release(r.position, tally.Vanished)
 		}
 	}
+}
+
+// canWait spaces the reports while a large backlog is first read, since each costs as much as the table holds.
+func (t *table) canWait(r *row, now time.Time) bool {
+	return !t.loaded && t.ledger.size > fetchRows && now.Sub(r.message.Time) > time.Minute && time.Since(t.reported) < time.Second
 }
 
 // applyMatches leaves a row meeting only the claimants whose `match` finds it too.
@@ -173,7 +179,7 @@ func (t *table) finish(err error) {
 func (t *table) report(reading *collectors.Reading, next collectors.Checkpoint) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.news = false
+	t.news, t.reported = false, time.Now()
 	reading.CatchingUp = reading.CatchingUp || !t.whole && t.trouble == nil
 	status := tally.Status{Partial: !t.whole}
 	if t.counting {
