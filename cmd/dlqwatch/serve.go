@@ -45,6 +45,7 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context, g *globals) error {
+	serve.PaceGarbage()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	return serve.Run(ctx, serve.Options{

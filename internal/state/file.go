@@ -126,7 +126,10 @@ func (f *file) rewrite(image sections) error {
 	if err := syncFolder(filepath.Dir(f.path)); err != nil {
 		return err
 	}
-	f.db, err = bolt.Open(f.path, 0o600, &bolt.Options{Timeout: time.Second})
+	// Each time that bbolt outgrows its map it copies the whole transaction, so it gets ample address space at once.
+	if f.db, err = bolt.Open(f.path, 0o600, &bolt.Options{Timeout: time.Second, InitialMmapSize: 256 << 20}); err == nil {
+		f.db.AllocSize = 64 << 10 // the file still grows in small steps
+	}
 	return err
 }
 
