@@ -21,7 +21,7 @@ func tinyScene(t *testing.T) *scene {
 	if procField("self/status", "VmHWM") == "" {
 		t.Skip("the benchmark needs Linux")
 	}
-	o := options{Rounds: 1, Interval: time.Second}
+	o := options{Rounds: 1, Interval: time.Second, Stores: []string{onKafka.flag, onJetStream.flag, onPostgres.flag}}
 	var err error
 	o.Binary, err = dlqwatchtest.Build()
 	testserver.Check(t, err)
@@ -41,7 +41,7 @@ func TestScenariosRun(t *testing.T) {
 		t.Run(chosen.name, func(t *testing.T) {
 			t.Parallel()
 			s := *shared
-			s.table, s.NoJVM = &table{}, true
+			s.table = &table{}
 			testserver.Check(t, chosen.run(&s))
 			if len(s.table.rows) == 0 || strings.Contains(s.table.String(), "NaN") {
 				t.Errorf("measured nothing:\n%v", s.table)

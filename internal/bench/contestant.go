@@ -118,18 +118,18 @@ func (c *contestant) scrape(ctx context.Context) (scrape, error) {
 }
 
 // await scrapes, with pauses, until the series of a metric add up to want.
-func (s *scene) await(c *contestant, pause time.Duration, metric string, want int) (scrape, error) {
+func (s *scene) await(c *contestant, pause time.Duration, metric string, want int) error {
 	const patience = 10 * time.Minute
 	for begun := time.Now(); ; {
 		got, err := c.scrape(s.ctx)
 		if err != nil || (got[metric] != nil && got.sum(metric) == float64(want)) {
-			return got, err
+			return err
 		}
 		if got.sum(metric) > float64(want) || time.Since(begun) > patience {
-			return nil, fmt.Errorf("%s has %s at %.0f, want %d\n%s", c.name, metric, got.sum(metric), want, c.Log())
+			return fmt.Errorf("%s has %s at %.0f, want %d\n%s", c.name, metric, got.sum(metric), want, c.Log())
 		}
 		if err := s.sleep(pause); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

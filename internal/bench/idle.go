@@ -21,7 +21,7 @@ const sevenFamilies = `
 `
 
 func idle(s *scene) error {
-	t, err := startTable(s.ctx)
+	t, err := startTable(s.ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func idle(s *scene) error {
 		return err
 	}
 	defer ours.Close()
-	if _, err := s.await(ours, time.Second, "dlqwatch_family_complete", 7); err != nil {
+	if err := s.await(ours, time.Second, "dlqwatch_family_complete", 7); err != nil {
 		return err
 	}
 	if err := s.sleep(s.size.settle); err != nil {

@@ -89,7 +89,7 @@ func (s *scene) coldStart(h *holding, st store, family string, size int, goOn bo
 	if atPage.sum(affectedKeys) < float64(size) {
 		h.overtook++
 	}
-	if _, err := s.await(ours, 100*time.Millisecond, affectedKeys, size+1); err != nil {
+	if err := s.await(ours, 100*time.Millisecond, affectedKeys, size+1); err != nil {
 		return err
 	}
 	h.page, h.seconds = append(h.page, page), append(h.seconds, time.Since(begun).Seconds())
@@ -123,7 +123,7 @@ func (s *scene) holdSteady(h *holding, st store, ours *contestant, family string
 			return err
 		}
 		size++
-		if _, err := s.await(ours, time.Second, affectedKeys, size); err != nil {
+		if err := s.await(ours, time.Second, affectedKeys, size); err != nil {
 			return err
 		}
 		after, err := ours.usage()
@@ -137,7 +137,7 @@ func (s *scene) holdSteady(h *holding, st store, ours *contestant, family string
 	if err := ours.Restart(); err != nil {
 		return err
 	}
-	if _, err := s.await(ours, 100*time.Millisecond, affectedKeys, size); err != nil {
+	if err := s.await(ours, 100*time.Millisecond, affectedKeys, size); err != nil {
 		return err
 	}
 	if err := s.sleep(s.size.settle); err != nil {

@@ -26,7 +26,7 @@ type options struct {
 	Binary       string        `type:"existingfile" placeholder:"PATH" help:"The dlqwatch to measure. The default is what make build gives."`
 	Rounds       int           `default:"3" help:"How many samples go into a median of costs."`
 	Interval     time.Duration `default:"2s" help:"The poll interval where cost is measured for each poll. Pages and idling always use dlqwatch's default."`
-	NoJVM        bool          `name:"no-jvm" help:"Use kfake alone in the scenarios that also run on real Kafka."`
+	Stores       []string      `default:"${stores}" enum:"${stores}" placeholder:"NAME" help:"Some of ${stores}, for the scenarios that repeat on each."`
 	Chart        string        `type:"path" placeholder:"FILE" help:"Draw the comparisons with the peers as SVG."`
 }
 
@@ -76,7 +76,9 @@ func main() {
 		}
 	}
 	var o options
-	command := kong.Parse(&o, kong.Name("bench"), kong.Vars{"names": strings.Join(names, ","), "usual": strings.Join(usual, ",")})
+	command := kong.Parse(&o, kong.Name("bench"), kong.Vars{
+		"names": strings.Join(names, ","), "usual": strings.Join(usual, ","), "stores": "kafka,real-kafka,jetstream,postgres",
+	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	_, err := run(ctx, o, fullSize, os.Stdout)
 	stop()

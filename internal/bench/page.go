@@ -75,7 +75,7 @@ func timePages(s *scene) error {
 			}
 			return err
 		})
-	}, append(s.kafkas(), onJetStream, onPostgres)...)
+	}, onKafka, onRealKafka, onJetStream, onPostgres)
 }
 
 // timePagesOn starts dlqwatch, with more configuration after the families, and lets measure time one series of pages.
@@ -94,7 +94,7 @@ func (s *scene) timePagesOn(st store, more string, measure func(ours *contestant
 		return err
 	}
 	defer ours.Close()
-	if _, err := s.await(ours, 100*time.Millisecond, "dlqwatch_source_up", 1); err != nil {
+	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_source_up", 1); err != nil {
 		return err
 	}
 	return measure(ours, func() (took sample, err error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,29 +26,25 @@ type store interface {
 }
 
 type storeKind struct {
-	name  string
-	start func(context.Context) (store, error)
+	flag, name string
+	start      func(context.Context) (store, error)
 	// page is the target for the time from a letter to its page, in ms.
 	page *target
 }
 
 var (
-	onKafka     = storeKind{"Kafka", kafkaStoreOn(func() (*kafkaCluster, error) { return startFakeKafka(false) }), atMost(100, 20)}
-	onRealKafka = storeKind{"real Kafka", kafkaStoreOn(startRealKafka), onKafka.page}
-	onJetStream = storeKind{"JetStream", startJetStreamStore, atMost(900, 300)}
-	onPostgres  = storeKind{"PostgreSQL", func(ctx context.Context) (store, error) { return startTable(ctx) }, onJetStream.page}
+	onKafka     = storeKind{"kafka", "Kafka", kafkaStoreOn(func() (*kafkaCluster, error) { return startFakeKafka(false) }), atMost(100, 20)}
+	onRealKafka = storeKind{"real-kafka", "real Kafka", kafkaStoreOn(startRealKafka), onKafka.page}
+	onJetStream = storeKind{"jetstream", "JetStream", startJetStreamStore, atMost(900, 300)}
+	onPostgres  = storeKind{"postgres", "PostgreSQL", func(ctx context.Context) (store, error) { return startTable(ctx, nil) }, onJetStream.page}
 )
-
-func (s *scene) kafkas() []storeKind {
-	if s.NoJVM {
-		return []storeKind{onKafka}
-	}
-	return []storeKind{onKafka, onRealKafka}
-}
 
 // eachStore goes on past a store whose program is missing.
 func (s *scene) eachStore(measure func(storeKind, store) error, kinds ...storeKind) error {
 	for _, kind := range kinds {
+		if !slices.Contains(s.Stores, kind.flag) {
+			continue
+		}
 		st, err := kind.start(s.ctx)
 		if err == nil {
 			err = errors.Join(measure(kind, st), st.Close())
@@ -155,8 +153,10 @@ CREATE TABLE dlq (
 );
 CREATE INDEX ON dlq (created_at) WHERE status = 'PENDING'`
 
-func startTable(ctx context.Context) (*tableStore, error) {
-	server, err := pgtest.Start(pgtest.Options{Settings: map[string]string{"shared_buffers": "2GB", "max_wal_size": "4GB", "autovacuum": "off"}})
+func startTable(ctx context.Context, more map[string]string) (*tableStore, error) {
+	settings := map[string]string{"shared_buffers": "3GB", "max_wal_size": "4GB", "autovacuum": "off"}
+	maps.Copy(settings, more)
+	server, err := pgtest.Start(pgtest.Options{Settings: settings})
 	if err != nil {
 		return nil, err
 	}

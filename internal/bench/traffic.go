@@ -90,7 +90,7 @@ func (s *scene) withReader(k *kafkaCluster, measure func(reader) error) error {
 		return err
 	}
 	defer ours.Close()
-	if _, err := s.await(ours, 100*time.Millisecond, "dlqwatch_source_up", 1); err != nil {
+	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_source_up", 1); err != nil {
 		return err
 	}
 	if err := measure(reader{s, f, ours}); err != nil {
@@ -116,7 +116,7 @@ func (r reader) drain(c *contestant, metric string, waiting int, into *pace) err
 	}
 	begun := time.Now()
 	c.Thaw()
-	if _, err := r.await(c, 20*time.Millisecond, metric, r.sent); err != nil {
+	if err := r.await(c, 20*time.Millisecond, metric, r.sent); err != nil {
 		return err
 	}
 	took := time.Since(begun)
@@ -128,7 +128,7 @@ func (r reader) drain(c *contestant, metric string, waiting int, into *pace) err
 
 func readTraffic(s *scene) error {
 	s.table.note("In each round %d messages are published while both readers are suspended, and then each reads them alone.", s.size.messages)
-	return s.eachReader(reader.compare, s.kafkas()...)
+	return s.eachReader(reader.compare, onKafka, onRealKafka)
 }
 
 func (r reader) compare(title string) error {
@@ -180,7 +180,7 @@ func rememberIDs(s *scene) error {
 			if err := r.send(s.ctx, s.size.ids/steps); err != nil {
 				return err
 			}
-			if _, err := s.await(r.ours, 50*time.Millisecond, messagesRead, r.sent); err != nil {
+			if err := s.await(r.ours, 50*time.Millisecond, messagesRead, r.sent); err != nil {
 				return err
 			}
 			used, err := r.ours.usage()
@@ -229,7 +229,7 @@ func pageUnderFlood(s *scene) error {
 				kind.name, float64(f.sent)/time.Since(begun).Seconds(), got.sum(messagesRead), got.sum("dlqwatch_skipped_messages_total"))
 			return err
 		})
-	}, s.kafkas()...)
+	}, onKafka, onRealKafka)
 }
 
 // flood ends without an error when ctx does.
