@@ -69,7 +69,13 @@ func (all *findings) add(family *config.Family, source collectors.SourceName, re
 	}
 }
 
-func clean(text string) string { return message.Clean(text, maxTextBytes) }
+// clean keeps a text that is clean already, since thousands of findings share a few.
+func clean(text string) string {
+	if cleaned := message.Clean(text, maxTextBytes); cleaned != text {
+		return cleaned
+	}
+	return text
+}
 
 // Sort orders findings by family, source, resource and check.
 func Sort(all []snapshot.Finding) {

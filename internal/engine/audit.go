@@ -66,7 +66,18 @@ func (e *Engine) reviewPolicy(ctx context.Context, now time.Time) {
 
 func (a *auditor) keep(ofSettings, ofLetters []snapshot.Finding) {
 	a.ofSettings, a.ofLetters, a.byFamily = ofSettings, ofLetters, map[collectors.Family][]snapshot.Finding{}
-	for _, finding := range slices.Concat(ofSettings, ofLetters) {
-		a.byFamily[finding.Family] = append(a.byFamily[finding.Family], finding)
+	for _, rest := range [][]snapshot.Finding{ofSettings, ofLetters} {
+		for len(rest) > 0 { // a family's findings lie together, and on a large estate are worth not copying
+			name, run := rest[0].Family, 1
+			for run < len(rest) && rest[run].Family == name {
+				run++
+			}
+			if earlier := a.byFamily[name]; earlier == nil {
+				a.byFamily[name] = rest[:run]
+			} else {
+				a.byFamily[name] = slices.Concat(earlier, rest[:run])
+			}
+			rest = rest[run:]
+		}
 	}
 }

@@ -25,6 +25,13 @@ func Split(reading collectors.Reading) func(collectors.Family) Share {
 	for _, d := range reading.DLQs {
 		add(&part(d.Family).DLQs, d)
 	}
+	consumers := map[collectors.Family]int{} // the one list that is long enough to be worth sizing
+	for i := range reading.Consumers {
+		consumers[reading.Consumers[i].Family]++
+	}
+	for name, count := range consumers {
+		part(name).Consumers = make([]collectors.Consumer, 0, count)
+	}
 	for _, c := range reading.Consumers {
 		add(&part(c.Family).Consumers, c)
 	}

@@ -14,6 +14,8 @@ type source struct {
 	interval time.Duration
 	plan     collectors.Plan // the family's share
 	lanes    map[collectors.Lane]*lane
+	// versioned is the streams whose messages are held against some consumer's versions.
+	versioned []collectors.StreamWatch
 
 	dlqs      table[collectors.DLQ, collectors.DLQEvents]
 	consumers table[collectors.Consumer, consumerCounts]
@@ -40,6 +42,9 @@ func newSource(name collectors.SourceName) *source {
 
 func (s *source) configure(share collectors.Plan, polledAnew bool) {
 	s.plan, s.interval = share, share.PollInterval
+	s.versioned = only(share.Streams, func(w collectors.StreamWatch) bool {
+		return readsTraffic(w) && slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
+	})
 	before := s.lanes
 	s.lanes = map[collectors.Lane]*lane{}
 	for name, used := range map[collectors.Lane]bool{

@@ -53,9 +53,29 @@ func leadingIdentifier(text []byte) []byte {
 	if len(text) == 0 {
 		return nil
 	}
+	if name := plainIdentifier(text); name != nil {
+		return name
+	}
 	match := identifier.FindSubmatchIndex(text[:min(len(text), maxReasonBytes)])
 	if match == nil || match[3] == maxReasonBytes {
 		return nil
 	}
 	return text[:match[3]]
+}
+
+// plainIdentifier spares the regular expression, which is a third of the cost of a letter, for `a.b.Name` and `Name: text`.
+func plainIdentifier(text []byte) []byte {
+	for i, c := range text[:min(len(text), maxReasonBytes-1)] {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', i > 0 && (c == '.' || '0' <= c && c <= '9'):
+		case i > 0 && bytes.HasPrefix(text[i:], []byte(": ")):
+			return text[:i]
+		default:
+			return nil
+		}
+	}
+	if len(text) < maxReasonBytes {
+		return text
+	}
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func expose(snap *snapshot.Snapshot) scrape {
-	s, none := scrape{}, labels{}
+	s, none := scrape{}, &labels{}
 	s.addFlag(reloadSuccessful, none, snap.ReloadSuccessful)
 	s.addFlag(stateWritable, none, snap.StateWritable)
 	s.addTime(lastEvaluation, none, snap.Time)
@@ -37,22 +37,22 @@ func expose(snap *snapshot.Snapshot) scrape {
 	return s
 }
 
-func (l labels) source(name collectors.SourceName) labels { return l.with("source", string(name)) }
+func (l *labels) source(name collectors.SourceName) *labels { return l.with("source", string(name)) }
 
-func (s scrape) addTime(m *metric, l labels, t time.Time) {
+func (s scrape) addTime(m *metric, l *labels, t time.Time) {
 	if !t.IsZero() {
 		s.add(m, l, float64(t.UnixMilli())/1000)
 	}
 }
 
 // addEach records a series for each entry of values, with its key as one more label.
-func addEach[K ~string, N int64 | uint64 | ~float64](s scrape, m *metric, l labels, label string, values map[K]N) {
+func addEach[K ~string, N int64 | uint64 | ~float64](s scrape, m *metric, l *labels, label string, values map[K]N) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		s.add(m, l.with(label, string(key)), float64(values[key]))
 	}
 }
 
-func (s scrape) addFamily(l labels, f *snapshot.Family) {
+func (s scrape) addFamily(l *labels, f *snapshot.Family) {
 	s.add(familyInfo, l.with("class", f.Class).with("criticality", f.Criticality).with("owner", f.Owner), 1)
 	s.addFlag(familyComplete, l, f.Complete)
 	addKnown(s, familyAffectedKeys, l, f.AffectedKeys)
@@ -63,7 +63,7 @@ func (s scrape) addFamily(l labels, f *snapshot.Family) {
 	for _, dlq := range f.DLQs {
 		s.addDLQ(l.source(dlq.Source).with("dlq", dlq.Name), dlq)
 	}
-	var stream labels
+	var stream *labels
 	for i, c := range f.Consumers {
 		if i == 0 || c.Source != f.Consumers[i-1].Source || c.Stream != f.Consumers[i-1].Stream {
 			stream = l.source(c.Source).with("stream", c.Stream)
@@ -83,7 +83,7 @@ func (s scrape) addFamily(l labels, f *snapshot.Family) {
 	}
 }
 
-func (s scrape) addVerdicts(l labels, f *snapshot.Family) {
+func (s scrape) addVerdicts(l *labels, f *snapshot.Family) {
 	for _, p := range f.Problems {
 		s.add(problem, l.source(p.Source).with("resource", string(p.Resource)).with("problem", string(p.Kind)), 1)
 	}
@@ -97,21 +97,26 @@ func (s scrape) addVerdicts(l labels, f *snapshot.Family) {
 	}
 }
 
-func (s scrape) addAudit(l labels, findings []snapshot.Finding) {
+func (s scrape) addAudit(l *labels, findings []snapshot.Finding) {
 	if len(findings) == 0 {
 		return
 	}
 	results := map[snapshot.Result]int64{snapshot.Pass: 0, snapshot.Fail: 0, snapshot.Unknown: 0, snapshot.Waived: 0, snapshot.Gap: 0}
+	var last snapshot.Finding
+	var resource *labels
 	for _, found := range findings {
-		results[found.Result]++
-		if found.Result == snapshot.Fail {
-			s.add(policyViolation, l.source(found.Source).with("resource", string(found.Resource)).with("check", found.Check), 1)
+		if results[found.Result]++; found.Result != snapshot.Fail {
+			continue
 		}
+		if resource == nil || found.Source != last.Source || found.Resource != last.Resource {
+			last, resource = found, l.source(found.Source).with("resource", string(found.Resource))
+		}
+		s.add(policyViolation, resource.with("check", found.Check), 1)
 	}
 	addEach(s, policyChecks, l, "result", results)
 }
 
-func (s scrape) addDLQ(l labels, dlq snapshot.DLQ) {
+func (s scrape) addDLQ(l *labels, dlq snapshot.DLQ) {
 	addKnown(s, dlqMessages, l, dlq.Messages)
 	addKnown(s, dlqOldestAge, l, dlq.OldestAge)
 	addKnown(s, dlqExpiresIn, l, dlq.ExpiresIn)
@@ -125,7 +130,7 @@ func (s scrape) addDLQ(l labels, dlq snapshot.DLQ) {
 	s.add(replayFailed, l, float64(dlq.FailedReplays))
 }
 
-func (s scrape) addConsumer(l labels, c snapshot.Consumer) {
+func (s scrape) addConsumer(l *labels, c snapshot.Consumer) {
 	addKnown(s, consumerLagMessages, l, c.LagMessages)
 	addKnown(s, consumerLagSeconds, l, c.Lag)
 	addKnown(s, consumerStalled, l, c.Stalled)
@@ -143,7 +148,7 @@ func (s scrape) addConsumer(l labels, c snapshot.Consumer) {
 	}
 }
 
-func (s scrape) addStream(l labels, stream snapshot.Stream) {
+func (s scrape) addStream(l *labels, stream snapshot.Stream) {
 	s.add(replayUntraced, l, float64(stream.Untraced))
 	if traffic := stream.Traffic; traffic != nil {
 		s.add(skipped, l, float64(traffic.Skipped))
@@ -154,7 +159,7 @@ func (s scrape) addStream(l labels, stream snapshot.Stream) {
 	}
 }
 
-func (s scrape) addTraffic(l labels, counts snapshot.TrafficCounts) {
+func (s scrape) addTraffic(l *labels, counts snapshot.TrafficCounts) {
 	addEach(s, messages, l, "version", counts.Messages)
 	addEach(s, unchecked, l, "check", counts.Unchecked)
 	s.add(duplicateEvents, l, float64(counts.DuplicateEvents))

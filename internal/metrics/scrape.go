@@ -27,23 +27,23 @@ type labels struct {
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // with returns the set with one more label.
-func (l labels) with(name, value string) labels {
+func (l *labels) with(name, value string) *labels {
 	pair := name + `="` + labelEscaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
 	at, _ := slices.BinarySearch(l.pairs, pair)
-	return labels{slices.Concat(l.pairs[:at], []string{pair}, l.pairs[at:]), l.hash ^ xxhash.Sum64String(pair)}
+	return &labels{slices.Concat(l.pairs[:at], []string{pair}, l.pairs[at:]), l.hash ^ xxhash.Sum64String(pair)}
 }
 
 type sample struct {
-	labels
+	*labels
 	value float64
 }
 
 // scrape holds the samples of one scrape.
 type scrape map[*metric][]sample
 
-func (s scrape) add(m *metric, l labels, value float64) { s[m] = append(s[m], sample{l, value}) }
+func (s scrape) add(m *metric, l *labels, value float64) { s[m] = append(s[m], sample{l, value}) }
 
-func (s scrape) addFlag(m *metric, l labels, set bool) {
+func (s scrape) addFlag(m *metric, l *labels, set bool) {
 	value := 0.0
 	if set {
 		value = 1
@@ -52,7 +52,7 @@ func (s scrape) addFlag(m *metric, l labels, set bool) {
 }
 
 // addKnown records a value unless it is unknown.
-func addKnown[N int | int64 | uint64 | ~float64](s scrape, m *metric, l labels, value *N) {
+func addKnown[N int | int64 | uint64 | ~float64](s scrape, m *metric, l *labels, value *N) {
 	if value != nil {
 		s.add(m, l, float64(*value))
 	}
@@ -86,5 +86,9 @@ func (s sample) appendTo(line []byte) []byte {
 	if len(s.pairs) > 0 {
 		line = append(line, '}')
 	}
-	return append(strconv.AppendFloat(append(line, ' '), s.value, 'g', -1, 64), '\n')
+	line = append(line, ' ')
+	if whole := int64(s.value); float64(whole) == s.value && 0 <= whole && whole < 1e6 { // the same text, sooner
+		return append(strconv.AppendInt(line, whole, 10), '\n')
+	}
+	return append(strconv.AppendFloat(line, s.value, 'g', -1, 64), '\n')
 }

@@ -4,12 +4,12 @@ import "encoding/binary"
 
 // An entry is a run of signed varints: life, active, rewoundAt, and then five for each partition.
 
-func (m memory) encode(sizeHint int) []byte {
+func (m memory) appendTo(entry []byte) []byte {
 	var active int64
 	if m.active {
 		active = 1
 	}
-	entry := appendVarints(make([]byte, 0, sizeHint), int64(m.life), active, m.rewoundAt)
+	entry = appendVarints(entry, int64(m.life), active, m.rewoundAt)
 	for _, p := range m.partitions {
 		entry = appendVarints(entry, int64(p.id), p.next, p.furthest-p.next, p.settled, p.stuckSince)
 	}
@@ -17,15 +17,13 @@ func (m memory) encode(sizeHint int) []byte {
 }
 
 // decode takes what is whole of a damaged entry: a forgotten position only delays a stall.
-func decode(entry []byte) memory {
-	var m memory
+func decode(entry []byte, room []partition) memory {
+	m := memory{partitions: room}
 	var life, active, id, ahead int64
 	if !takeVarints(&entry, &life, &active, &m.rewoundAt) {
-		return memory{}
+		return memory{partitions: room}
 	}
 	m.life, m.active = uint64(life), active == 1
-	const leastPartitionBytes = 5
-	m.partitions = make([]partition, 0, len(entry)/leastPartitionBytes)
 	for {
 		var p partition
 		if !takeVarints(&entry, &id, &p.next, &ahead, &p.settled, &p.stuckSince) {

@@ -40,7 +40,8 @@ func Key(stream, consumer string) string { return "progress/" + stream + "/" + c
 // Advance compares an observation with the stored entry, which is nil at first sight,
 // and returns the entry to store. That is stored itself when nothing changed.
 func Advance(stored []byte, seen Observation, now time.Time) (collectors.Progress, []byte) {
-	m := decode(stored)
+	const usualPartitions = 32 // so many need no allocation
+	m := decode(stored, make([]partition, 0, usualPartitions))
 	if m.life != seen.Life {
 		m = memory{life: seen.Life, active: m.active}
 	}
@@ -49,7 +50,11 @@ func Advance(stored []byte, seen Observation, now time.Time) (collectors.Progres
 
 	var result collectors.Progress
 	for _, position := range seen.Positions {
-		p := m.partition(position.Partition)
+		i, known := slices.BinarySearchFunc(m.partitions, position.Partition, func(p partition, id int32) int { return cmp.Compare(p.id, id) })
+		if !known {
+			m.partitions = slices.Insert(m.partitions, i, partition{id: position.Partition, next: noPosition, furthest: noPosition})
+		}
+		p := &m.partitions[i]
 		step := p.move(position, now)
 		m.active = m.active || step.moved
 		result.Rewound = result.Rewound || step.rewound
@@ -70,8 +75,8 @@ func Advance(stored []byte, seen Observation, now time.Time) (collectors.Progres
 	}
 	result.Dormant = !m.active
 
-	if next := m.encode(len(stored)); !bytes.Equal(next, stored) {
-		return result, next
+	if next := m.appendTo(make([]byte, 0, 16*usualPartitions)); !bytes.Equal(next, stored) {
+		return result, bytes.Clone(next)
 	}
 	return result, stored
 }
@@ -93,14 +98,6 @@ type partition struct {
 	furthest   int64 // above next while a rewound span is read again
 	settled    int64
 	stuckSince int64
-}
-
-func (m *memory) partition(id int32) *partition {
-	i, found := slices.BinarySearchFunc(m.partitions, id, func(p partition, id int32) int { return cmp.Compare(p.id, id) })
-	if !found {
-		m.partitions = slices.Insert(m.partitions, i, partition{id: id, next: noPosition, furthest: noPosition})
-	}
-	return &m.partitions[i]
 }
 
 func (p partition) rereading() bool { return p.next < p.furthest }
