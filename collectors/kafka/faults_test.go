@@ -79,6 +79,27 @@ func TestRedriveThatDeletesWhatItHandledLosesNothing(t *testing.T) {
 	expect(w, dlqOf, dlqView{Arrived: 20, DealtWith: 20})
 }
 
+func TestCompactionThatMovesTheLogStartIsNoExpiry(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1, "cleanup.policy", "compact")
+	write := func() {
+		for range 5 {
+			b.produce(topic, 0, 1, withKey("same"))
+		}
+	}
+	write()
+	w := b.watch(dlqPlan(topic, uniqueName("redrive")), collectors.LetterLane)
+	expect(w, dlqOf, dlqView{Pending: 5, Arrived: 5})
+
+	b.fake.Compact()
+	expect(w, dlqOf, dlqView{Pending: 2, Arrived: 5}) // the fake leaves the last batch alone
+	write()
+	b.fake.Compact()
+	w.restart()
+	expect(w, dlqOf, dlqView{Pending: 2, Arrived: 10})
+}
+
 func TestEveryPartitionEmptiedByRetention(t *testing.T) {
 	onBoth(t, func(t *testing.T, b *broker) {
 		const partitions = 50

@@ -59,6 +59,9 @@ func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 	present := l.arrange(layout, from, next)
 
 	r := l.client.newRound()
+	if l.surveyAt.IsZero() && len(present) > 0 { // they say what took the letters that left while dlqwatch was down
+		readSettings(ctx, r, present)
+	}
 	resolvers := l.measure(ctx, r, layout, present)
 	catchingUp := l.read(ctx, r, present, time.Since(began))
 	l.survey(ctx, r, present)

@@ -188,10 +188,10 @@ func (l *letterLog) expire() {
 	s := l.store
 	if s.denied && l.removedBelow >= 0 {
 		for _, resolver := range s.resolverNames() {
-			s.countUnread(l.start-max(l.removedBelow, s.resolved[resolver].at(l.id)), tally.Expired, resolver)
+			s.countUnread(l.start-max(l.removedBelow, s.resolved[resolver].at(l.id)), s.settings.fate(), resolver)
 		}
 	}
-	s.tally.RemoveBelow(l.position(l.start), tally.Expired)
+	s.tally.RemoveBelow(l.position(l.start), s.settings.fate())
 	l.removedBelow = l.start
 }
 
@@ -205,7 +205,7 @@ func (l *letterLog) countLost(lost stretch) {
 	for _, resolver := range s.resolverNames() {
 		commit := min(lost.to, max(lost.from, s.resolved[resolver].at(l.id)))
 		s.countUnread(commit-lost.from, tally.DealtWith, resolver)
-		s.countUnread(lost.to-commit, tally.Expired, resolver)
+		s.countUnread(lost.to-commit, s.settings.fate(), resolver)
 	}
 }
 

@@ -27,6 +27,16 @@ type topicSettings struct {
 	retention time.Duration // 0 is for ever
 	maxBytes  int64         // of each partition; 0 is no limit
 	compacted bool
+	// onlyCompacted means that nothing but compaction removes a record.
+	onlyCompacted bool
+}
+
+// fate is that of the pending letters which the start of a log has passed.
+func (t topicSettings) fate() tally.Fate {
+	if t.onlyCompacted {
+		return tally.Vanished
+	}
+	return tally.Expired
 }
 
 // survey looks at what changes seldom and that no bell announces: once in a poll interval, and at a new topic.
@@ -109,7 +119,8 @@ func settingsOf(configs []kadm.Config) topicSettings {
 	}
 	policy := values["cleanup.policy"]
 	settings := topicSettings{known: true, compacted: strings.Contains(policy, "compact")}
-	if !settings.compacted || strings.Contains(policy, "delete") {
+	settings.onlyCompacted = settings.compacted && !strings.Contains(policy, "delete")
+	if !settings.onlyCompacted {
 		settings.maxBytes = number("retention.bytes")
 		// People write the largest number that there is for "for ever".
 		if millis := number("retention.ms"); millis < (200 * 365 * 24 * time.Hour).Milliseconds() {
