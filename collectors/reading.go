@@ -19,6 +19,8 @@ type Reading struct {
 	// CatchingUp is set while the collector is still working through what it found at start,
 	// and wants to be called again at once.
 	CatchingUp bool
+	// Awaiting is set while a part of the reading waits for another lane's first. Wait returns once that has come.
+	Awaiting bool
 }
 
 // DLQ is one family's share of a dead-letter store.

@@ -12,8 +12,8 @@ import (
 
 // board passes the groups' positions from the lag lane to the traffic lane, which then need not ask for them.
 type board struct {
-	posted atomic.Pointer[postings]
-	// moved is signalled when a position differs from the one posted before.
+	posted atomic.Pointer[postings] // nil until the lag lane has tried once
+	// moved is signalled at the first post, and when a position differs from the one posted before.
 	moved chan struct{}
 }
 
@@ -29,13 +29,12 @@ type topicLife struct {
 func lifeOf(t *topic) topicLife { return topicLife{t.name, t.life()} }
 
 func newBoard() *board {
-	b := &board{moved: make(chan struct{}, 1)}
-	b.posted.Store(new(postings))
-	return b
+	return &board{moved: make(chan struct{}, 1)}
 }
 
 func (b *board) post(p postings) {
-	same := maps.EqualFunc(*b.posted.Swap(&p), p, func(before, now []traffic.Consumer) bool {
+	last := b.posted.Swap(&p)
+	same := last != nil && maps.EqualFunc(*last, p, func(before, now []traffic.Consumer) bool {
 		return slices.EqualFunc(before, now, func(a, b traffic.Consumer) bool {
 			return a.Name == b.Name && slices.Equal(a.Waiting, b.Waiting)
 		})
@@ -45,9 +44,12 @@ func (b *board) post(p postings) {
 	}
 }
 
-func (b *board) read() postings {
+func (b *board) read() (p postings, posted bool) {
 	drain(b.moved)
-	return *b.posted.Load()
+	if last := b.posted.Load(); last != nil {
+		return *last, true
+	}
+	return nil, false
 }
 
 // add keeps a topic's groups in the order of their names.

@@ -169,10 +169,18 @@ func (l *letterLog) passedByAny(resolvers map[string]*group) bool {
 	return false
 }
 
+// Unmatched is the problem of a DLQ pattern without topics. It does not blind, since many are created with their first letter.
+const Unmatched collectors.ProblemKind = "unmatched"
+
 func (l *letterLane) patternProblems(layout *topology) (problems []collectors.Problem) {
 	for _, watch := range l.plan.DLQs {
-		if layout.overLimit && watch.Pattern != nil && !watch.Elsewhere {
+		switch {
+		case watch.Pattern == nil || watch.Elsewhere:
+		case layout.overLimit:
 			problems = append(problems, dlqProblem(&watch, watch.Entry().Resource.Name(), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
+		case !slices.ContainsFunc(layout.topics, func(t *topic) bool { return watch.Covers(t.name) }):
+			problems = append(problems, dlqProblem(&watch, watch.Entry().Resource.Name(), Unmatched,
+				"the pattern matches no topic that dlqwatch may describe: if one should exist by now, check the pattern and the rights"))
 		}
 	}
 	return problems

@@ -198,7 +198,7 @@ func TestDLQCreatedLater(t *testing.T) {
 				topic := uniqueName("late")
 				plan, absent := dlqPlan(topic, ""), dlqView{Problems: kinds(collectors.Missing)}
 				if way == "pattern" {
-					plan.DLQs[0].Target, absent = collectors.Target{Pattern: regexp.MustCompile(regexp.QuoteMeta(topic))}, dlqView{}
+					plan.DLQs[0].Target, absent = collectors.Target{Pattern: regexp.MustCompile(regexp.QuoteMeta(topic))}, dlqView{Problems: kinds(Unmatched)}
 				}
 				w := b.watch(plan, collectors.LetterLane)
 				expect(w, dlqOf, absent)

@@ -98,18 +98,18 @@ func (l *trafficLane) Collect(ctx context.Context, from collectors.Checkpoint) (
 		return collectors.Reading{}, from, err
 	}
 	l.arrange(l.atlas.current)
-	posted := l.board.read() // before the ends, so that nothing waits past them
+	positions, posted := l.board.read() // before the ends, so that nothing waits past them
 	r := l.client.newRound()
 	l.measure(ctx, r)
 	for _, f := range l.feeds {
-		f.counts.SetConsumers(posted[lifeOf(f.topic)])
+		f.counts.SetConsumers(positions[lifeOf(f.topic)])
 	}
 	stop := time.Now().Add(min(trafficSlice, time.Until(halfway(ctx))))
 	more := l.readLive(ctx, r, stop) || l.readBacklog(ctx, r, stop)
 	l.checkRights(ctx, r)
 
 	reading := l.report()
-	reading.CatchingUp = more
+	reading.CatchingUp, reading.Awaiting = more, !posted
 	return reading, from, nil
 }
 

@@ -218,12 +218,17 @@ func TestBacklogByTypeAndProducer(t *testing.T) {
 		group := b.group(topic, 3, 0)
 		w := b.watch(envelopePlan(topic, group), collectors.TrafficLane)
 		lag := w.beside(collectors.LagLane)
-		w.collect()
+		if w.collect(); !w.last.Awaiting {
+			t.Error("before the lag lane's first poll, the reading does not say that it awaits it")
+		}
 		lag.collect()
 		if !w.wakes(testserver.Patience) {
 			t.Fatal("the group's position went unnoticed")
 		}
 		until(w, backlogOf, map[string]int64{"confirmed/desk": 12, "cancelled/desk": 2, "unsupported": 2})
+		if w.last.Awaiting {
+			t.Error("the reading still awaits the lag lane")
+		}
 		wantAge(t, &w.last.Backlogs[0].Groups[1].Age, 4*time.Minute, old)
 		expect(w, trafficOf, trafficView{})
 

@@ -99,14 +99,24 @@ func TestLoggingIn(t *testing.T) {
 		reads(t, config.Postgres{})
 	})
 
-	expired, err := certs.Issue(testserver.ClientName, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) })
-	testserver.Check(t, err)
+	t.Run("expired", func(t *testing.T) {
+		expired, err := certs.Issue(testserver.ClientName, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) })
+		testserver.Check(t, err)
+		w := watch(t, dsn(keywords+"user=dlqwatch sslcert="+expired.CertFile+" sslkey="+expired.KeyFile), planOf(bookings()))
+		// In TLS 1.3 the server refuses after the client has sent more, so a reset can overtake its alert.
+		testserver.Eventually(t, func() error {
+			if err := w.tryPoll(); err == nil || !strings.Contains(err.Error(), "expired") {
+				return fmt.Errorf("got %w, want the certificate named as expired", err)
+			}
+			return nil
+		})
+	})
+
 	for says, settings := range map[string]config.Postgres{
 		"password authentication failed": dsn(keywords + "password=s3cret"),
 		"unknown authority":              withPassword("sslrootcert=" + testserver.NewCerts(t).CAFile),
 		"pg_hba.conf":                    withPassword("sslmode=disable"),
 		"client certificate":             dsn(keywords + "user=dlqwatch"),
-		"expired":                        dsn(keywords + "user=dlqwatch sslcert=" + expired.CertFile + " sslkey=" + expired.KeyFile),
 		"database does not exist":        withPassword("dbname=s3cret"),
 		"does not accept":                withPassword("pasword=s3cret"),
 		"password_file":                  {DSN: config.NewSecret(keywords), Password: config.SecretFile(filepath.Join(dir, "absent"))},

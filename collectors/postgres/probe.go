@@ -11,6 +11,7 @@ import (
 
 const (
 	probeInterval = 400 * time.Millisecond
+	// A probe may take probeTimeout, or a tenth of the source's timeout if that is more.
 	probeTimeout  = time.Second
 	probeLockWait = 10 * time.Millisecond
 	// probeCost is the most that the planner may expect a probe to cost: an index lookup, or a scan of a small table.
@@ -55,7 +56,7 @@ func (t *table) probe(ctx context.Context, s *session, now pulse) {
 		return
 	}
 	t.probed = now
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, max(probeTimeout, t.plan.Timeout/10))
 	defer cancel()
 
 	var err error
@@ -112,7 +113,7 @@ func (t *table) readInserted(ctx context.Context, s *session, l *layout) error {
 	return err
 }
 
-// readSome runs a probe's query, and asks for a survey if that has more rows than a probe may read.
+// readSome runs a probe's query, and asks for a survey if that has more rows than a probe may read, or has time for.
 func (t *table) readSome(ctx context.Context, s *session, l *layout, sql string, args []any, each func(*row)) error {
 	var r row
 	read := 0
@@ -124,7 +125,7 @@ func (t *table) readSome(ctx context.Context, s *session, l *layout, sql string,
 	})
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.wanted = t.wanted || read == probeRows
+	t.wanted = t.wanted || read == probeRows || (read > 0 && err != nil)
 	return err
 }
 

@@ -393,3 +393,14 @@ func TestAPageSaysWhatWasReadAndThatThereMayBeMore(t *testing.T) {
 	equal(t, "partial", facts.Partial, true)
 	equal(t, "letters", facts.Letters, []alerts.Letter{{Letter: collectors.Letter{Key: "BK-1"}, Source: "main", DLQ: "a"}})
 }
+
+func TestANamedPatternThatMatchesNothingLeavesTheRestKnown(t *testing.T) {
+	s, named := start(booking, nil), plan()
+	nothing := collectors.Target{Pattern: regexp.MustCompile("^later"), Alias: "later"}
+	named.DLQs = append(named.DLQs, collectors.DLQWatch{Family: booking, Target: nothing})
+	named.Streams = append(named.Streams, collectors.StreamWatch{Family: booking, Target: nothing, Envelope: &message.Envelope{Version: header}})
+	s.Configure([]collectors.Plan{named}, readable, func(collectors.SourceName) bool { return true })
+	s.readAll()
+	equal(t, "quality", s.input(rules.DLQMessages).Quality, rules.Complete)
+	equal(t, "complete", s.View(s.now).Complete, true)
+}

@@ -63,17 +63,18 @@ func (s *source) configure(share collectors.Plan, polledAnew bool) {
 		}
 	}
 
+	// A pattern may match nothing, so no row is expected of it, even under a name.
 	var dlqs, consumers, streams, levels []name
 	for _, w := range share.DLQs {
-		if label := w.Label(w.Store); label != "" {
-			add(&dlqs, name{main: label})
+		if w.Pattern == nil {
+			add(&dlqs, name{main: w.Label(w.Store)})
 		}
 	}
 	for _, w := range share.Streams {
-		label := w.Label(w.Store)
-		if label == "" {
+		if w.Pattern != nil {
 			continue
 		}
+		label := w.Label(w.Store)
 		for _, c := range w.Consumers {
 			add(&consumers, name{label, c.Name})
 		}

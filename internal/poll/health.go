@@ -24,6 +24,7 @@ type Health struct {
 type outcome struct {
 	err        error
 	catchingUp bool
+	awaiting   bool
 }
 
 // Follow forgets the lanes that a new runner no longer has.
@@ -39,7 +40,7 @@ func (h *Health) Follow(r *Runner, kind string) {
 
 // Record takes one result, and logs when the source goes down, fails in a new way or returns.
 func (h *Health) Record(result Result, now time.Time) {
-	h.latest[result.Lane] = outcome{result.Err, result.Reading.CatchingUp}
+	h.latest[result.Lane] = outcome{result.Err, result.Reading.CatchingUp, result.Reading.Awaiting}
 	h.inRound[result.Lane] = true
 	h.roundFailed = h.roundFailed || result.Err != nil
 	h.roundLongest = max(h.roundLongest, result.Took)
@@ -93,10 +94,10 @@ func (h *Health) Status() snapshot.Source {
 // Tried reports whether every lane has been read once, with or without success.
 func (h *Health) Tried() bool { return h.status.Polls > 0 }
 
-// CaughtUp reports whether every lane has been tried, and none is still reading what it found at start.
+// CaughtUp reports whether every lane has been tried, and none has more to come of what it found at start.
 func (h *Health) CaughtUp() bool {
 	for _, lane := range h.latest {
-		if lane.catchingUp && lane.err == nil {
+		if (lane.catchingUp && lane.err == nil) || (lane.awaiting && h.status.Up) {
 			return false
 		}
 	}

@@ -167,3 +167,17 @@ func TestAWatcherThatPanicsIsStillPolled(t *testing.T) {
 		wantTimes(t, seen, collectors.LetterLane, 0, 10, 20)
 	})
 }
+
+func TestASourceIsNotCaughtUpWhileALaneAwaitsAnother(t *testing.T) {
+	awaiting := collectFunc(func(context.Context) (collectors.Reading, error) { return collectors.Reading{Awaiting: true}, nil })
+	failing := collectFunc(func(context.Context) (collectors.Reading, error) { return collectors.Reading{}, errors.New("refused") })
+	for caughtUp, other := range map[bool]collectFunc{false: fine, true: failing} {
+		synctest.Test(t, func(t *testing.T) {
+			seen, health := observe(source{collectors.TrafficLane: awaiting, collectors.LagLane: other}, time.Second)
+			wantTimes(t, seen, collectors.TrafficLane, 0)
+			if health.CaughtUp() != caughtUp {
+				t.Errorf("caught up: %t, want %t", health.CaughtUp(), caughtUp)
+			}
+		})
+	}
+}
