@@ -22,9 +22,11 @@ type comparison struct {
 	// startPeer is nil without the peer's binary.
 	startPeer func() (*contestant, error)
 	floor     []string
+	// catchUp, if set, makes later moves leave the consumers close to the end.
+	catchUp func()
 
 	cpu, memory, requests *target
-	// ownServer means that the server is a process of its own, so its CPU is known and its requests are not.
+	// ownServer means that the server is a process of its own, so its CPU is known.
 	ownServer bool
 }
 
@@ -33,15 +35,15 @@ func compareOnFakeKafka(s *scene) error {
 	if err != nil {
 		return err
 	}
-	return s.compareOnKafka("Kafka", k, s.size.kafka)
+	return s.compareOnKafka("Kafka", k)
 }
 
 func compareOnRealKafka(s *scene) error {
-	k, err := startRealKafka()
+	k, err := startRealKafka(true)
 	if err != nil {
 		return err
 	}
-	return s.compareOnKafka("Real Kafka", k, s.size.realKafka)
+	return s.compareOnKafka("Real Kafka", k)
 }
 
 // kminionConfig is the cheapest that still gives the lag of every group on every topic.
@@ -55,7 +57,8 @@ minion:
 exporter: {host: %q, port: %d}
 `
 
-func (s *scene) compareOnKafka(title string, k *kafkaCluster, shape kafkaShape) error {
+func (s *scene) compareOnKafka(title string, k *kafkaCluster) error {
+	shape := s.size.kafka
 	e, err := newKafkaEstate(s.ctx, k, shape)
 	if err != nil {
 		return err
@@ -65,6 +68,7 @@ func (s *scene) compareOnKafka(title string, k *kafkaCluster, shape kafkaShape) 
 	c := comparison{
 		title: title, peer: kminion, flag: "--kminion", estate: e, floor: []string{"kafka", k.seed}, ownServer: k.jvm != nil,
 		cpu: timesAtMost(0.4, 0.2), memory: timesAtMost(0.75, 0.5), requests: atMost(20, 12),
+		catchUp: func() { e.batchesBehind = keepingUp },
 	}
 	if s.KMinion != "" {
 		c.startPeer = func() (*contestant, error) {
@@ -137,6 +141,14 @@ func (s *scene) compare(c comparison) error {
 		return err
 	}
 	c.report(r, "moving", moving)
+	if c.catchUp != nil {
+		c.catchUp()
+		near, err := r.run(s.Rounds, true)
+		if err != nil {
+			return err
+		}
+		c.report(r, "keeping up", near)
+	}
 	if r.interval < defaultInterval && r.rivals[0].name == kminion {
 		s.table.note("KMinion keeps each scrape's answers for two minutes, so its memory is overstated below --interval=%v.", defaultInterval)
 	}
@@ -172,13 +184,12 @@ func (c comparison) report(r *race, state string, costs []cost) {
 			r.table.add(line)
 		}
 	}
-	add("CPU ms", c.cpu, true, func(c cost) sample { return c.cpu })
+	add("CPU ms", c.cpu, state != "keeping up", func(c cost) sample { return c.cpu })
 	add("peak MiB", c.memory, state == "still", func(c cost) sample { return sample{c.peak} })
 	if c.ownServer {
-		add("broker's CPU ms", nil, false, func(c cost) sample { return c.serverCPU })
-	} else {
-		add("requests", c.requests, false, func(c cost) sample { return c.requests })
+		add("broker's CPU ms", timesAtMost(1, 0), false, func(c cost) sample { return c.serverCPU })
 	}
+	add("requests", c.requests, false, func(c cost) sample { return c.requests })
 	if state == "still" {
 		add("series", nil, false, func(c cost) sample { return sample{c.series} })
 	}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -66,9 +68,12 @@ type advertised struct {
 
 func (a advertised) Addr() net.Addr { return a.addr }
 
-func startRealKafka() (*kafkaCluster, error) {
+// startRealKafka starts one broker. If proxied, its requests are counted on their way.
+func startRealKafka(proxied bool) (*kafkaCluster, error) {
+	const listener = "BENCH"
 	jvm, err := kafkatest.Start(kafkatest.Options{
-		JVMFlags: []string{"-Xms2g", "-Xmx2g"},
+		Listeners: []kafkatest.Listener{{Name: listener, Protocol: kafkatest.Plaintext, Proxied: proxied}},
+		JVMFlags:  []string{"-Xms2g", "-Xmx2g"},
 		// Kafka's own defaults. The tests' quick timers would keep a large broker busy.
 		Properties: map[string]string{"log.cleaner.backoff.ms": "15000", "log.retention.check.interval.ms": "300000"},
 	})
@@ -76,7 +81,28 @@ func startRealKafka() (*kafkaCluster, error) {
 		return nil, err
 	}
 	k := &kafkaCluster{jvm: jvm}
-	return k, k.connect(jvm.Addr)
+	if proxied {
+		jvm.Proxies[listener].Tap(func() io.Writer { return &requestCounter{count: &k.requests} })
+	}
+	return k, k.connect(jvm.Addrs[listener])
+}
+
+// requestCounter follows one connection, on which each request comes after its size.
+type requestCounter struct {
+	count   *atomic.Int64
+	pending []byte
+}
+
+func (c *requestCounter) Write(sent []byte) (int, error) {
+	const sizeBytes = 4
+	for c.pending = append(c.pending, sent...); len(c.pending) >= sizeBytes; c.count.Add(1) {
+		whole := sizeBytes + int(binary.BigEndian.Uint32(c.pending))
+		if len(c.pending) < whole {
+			break
+		}
+		c.pending = c.pending[whole:]
+	}
+	return len(sent), nil
 }
 
 func (k *kafkaCluster) connect(seed string) (err error) {
@@ -107,7 +133,7 @@ func (k *kafkaCluster) work() (serverWork, error) {
 		return serverWork{requests: float64(k.requests.Load())}, nil
 	}
 	used, err := usageOf(k.jvm.PID())
-	return serverWork{cpu: used.cpu}, err
+	return serverWork{requests: float64(k.requests.Load()), cpu: used.cpu}, err
 }
 
 func (k *kafkaCluster) create(ctx context.Context, partitions int, topics ...string) error {
@@ -156,23 +182,27 @@ type kafkaEstate struct {
 	*kafkaCluster
 	kafkaShape
 	ends []int64 // of the batches so far
+	// batchesBehind is where a move leaves a group in its two topics.
+	batchesBehind [2]int
 }
 
-// batchesBehind is where a group stands in its two topics. Both places are older than two polls,
-// so after a move dlqwatch has to fetch a record for every pair of group and partition.
-var batchesBehind = [2]int{3, 5}
+var (
+	// farBehind is more than two polls, so after a move dlqwatch has to fetch a record for every pair of group and partition.
+	farBehind = [2]int{3, 5}
+	keepingUp = [2]int{1, 1}
+)
 
 var estatePayload = []byte(strings.Repeat("x", 100))
 
 // newKafkaEstate owns the cluster.
 func newKafkaEstate(ctx context.Context, k *kafkaCluster, shape kafkaShape) (*kafkaEstate, error) {
-	e := &kafkaEstate{kafkaCluster: k, kafkaShape: shape, ends: []int64{0}}
+	e := &kafkaEstate{kafkaCluster: k, kafkaShape: shape, ends: []int64{0}, batchesBehind: farBehind}
 	topics := make([]string, shape.topics)
 	for i := range topics {
 		topics[i] = e.topic(i)
 	}
 	err := k.create(ctx, shape.partitions, topics...)
-	for err == nil && len(e.ends) <= batchesBehind[1] {
+	for err == nil && len(e.ends) <= farBehind[1] {
 		err = e.publish(ctx)
 	}
 	if err == nil {
@@ -213,7 +243,7 @@ func (e *kafkaEstate) move(ctx context.Context) error {
 	}
 	return inParallel(e.groups, func(group int) error {
 		var offsets kadm.Offsets
-		for i, batches := range batchesBehind {
+		for i, batches := range e.batchesBehind {
 			for partition := range int32(e.partitions) {
 				offsets.AddOffset(e.topic(group+i), partition, e.behind(batches), -1)
 			}
@@ -225,7 +255,7 @@ func (e *kafkaEstate) move(ctx context.Context) error {
 func (e *kafkaEstate) lags() map[subscription]float64 {
 	lags := map[subscription]float64{}
 	for group := range e.groups {
-		for i, batches := range batchesBehind {
+		for i, batches := range e.batchesBehind {
 			lags[subscription{e.topic(group + i), fmt.Sprint("group-", group)}] = float64(e.behind(0)-e.behind(batches)) * float64(e.partitions)
 		}
 	}

@@ -7,9 +7,9 @@ const defaultInterval = 10 * time.Second
 
 // sizes is how large the scenarios are. The test runs the same code on tiny ones.
 type sizes struct {
-	kafka, realKafka kafkaShape
-	jetStream        jetStreamShape
-	families         int
+	kafka     kafkaShape
+	jetStream jetStreamShape
+	families  int
 
 	// cycles is the polls in one sample. dlqwatch asks for large metadata on every sixth, and collects garbage on only some.
 	cycles int
@@ -27,7 +27,6 @@ type sizes struct {
 
 var fullSize = sizes{
 	kafka:     kafkaShape{topics: 500, partitions: 20, groups: 500},
-	realKafka: kafkaShape{topics: 150, partitions: 20, groups: 150},
 	jetStream: jetStreamShape{streams: 100, consumers: 20},
 	families:  50,
 	cycles:    6,

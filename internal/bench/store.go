@@ -33,7 +33,7 @@ type storeKind struct {
 }
 
 var (
-	onKafka     = storeKind{"kafka", "Kafka", kafkaStoreOn(func() (*kafkaCluster, error) { return startFakeKafka(false) }), atMost(100, 20)}
+	onKafka     = storeKind{"kafka", "Kafka", kafkaStoreOn(startFakeKafka), atMost(100, 20)}
 	onRealKafka = storeKind{"real-kafka", "real Kafka", kafkaStoreOn(startRealKafka), onKafka.page}
 	onJetStream = storeKind{"jetstream", "JetStream", startJetStreamStore, atMost(900, 300)}
 	onPostgres  = storeKind{"postgres", "PostgreSQL", func(ctx context.Context) (store, error) { return startTable(ctx, nil) }, onJetStream.page}
@@ -79,9 +79,9 @@ type kafkaStore struct {
 	letters
 }
 
-func kafkaStoreOn(start func() (*kafkaCluster, error)) func(context.Context) (store, error) {
+func kafkaStoreOn(start func(proxied bool) (*kafkaCluster, error)) func(context.Context) (store, error) {
 	return func(ctx context.Context) (store, error) {
-		k, err := start()
+		k, err := start(false)
 		if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package testserver
 import (
 	"bytes"
 	"context"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ type Proxy struct {
 	listener  net.Listener
 	running   sync.WaitGroup
 	roundTrip atomic.Int64
+	tap       atomic.Pointer[func() io.Writer]
 
 	connections, toServer, toClient atomic.Int64
 
@@ -91,6 +93,9 @@ func (p *Proxy) Restore() {
 // slow a pipeline of requests more than it slows one.
 func (p *Proxy) Delay(roundTrip time.Duration) { p.roundTrip.Store(int64(roundTrip)) }
 
+// Tap copies what each later client sends to a writer of its own.
+func (p *Proxy) Tap(open func() io.Writer) { p.tap.Store(&open) }
+
 // Traffic returns the counts so far.
 func (p *Proxy) Traffic() Traffic {
 	return Traffic{Connections: p.connections.Load(), BytesToServer: p.toServer.Load(), BytesToClient: p.toClient.Load()}
@@ -133,7 +138,7 @@ func (p *Proxy) serve(link context.Context, client net.Conn) {
 
 	ctx, hangUp := context.WithCancel(link)
 	defer hangUp()
-	carry := func(from, to net.Conn, count *atomic.Int64) {
+	carry := func(from io.Reader, to net.Conn, count *atomic.Int64) {
 		inFlight := make(chan segment, 1024)
 		p.running.Go(func() { p.receive(ctx, from, inFlight) })
 		p.running.Go(func() {
@@ -141,7 +146,11 @@ func (p *Proxy) serve(link context.Context, client net.Conn) {
 			p.deliver(ctx, inFlight, to, count)
 		})
 	}
-	carry(client, server, &p.toServer)
+	var sent io.Reader = client
+	if open := p.tap.Load(); open != nil {
+		sent = io.TeeReader(client, (*open)())
+	}
+	carry(sent, server, &p.toServer)
 	carry(server, client, &p.toClient)
 	<-ctx.Done()
 }
@@ -151,7 +160,7 @@ type segment struct {
 	due  time.Time
 }
 
-func (p *Proxy) receive(ctx context.Context, from net.Conn, inFlight chan<- segment) {
+func (p *Proxy) receive(ctx context.Context, from io.Reader, inFlight chan<- segment) {
 	defer close(inFlight)
 	buffer := make([]byte, 64<<10)
 	for {
