@@ -37,6 +37,8 @@ type Facts struct {
 	Partial bool
 	Reasons map[string]int64
 	Letters []Letter
+	// Unresolvable means that some pending letter lies in a topic without `resolved_by`.
+	Unresolvable bool
 
 	Consumers    []snapshot.Consumer
 	Mismatches   []collectors.Mismatch
@@ -122,7 +124,7 @@ func (w writer) familyPage(family collectors.Family, v rules.Verdict) *Page {
 		Criticality:  w.Criticality,
 		Rule:         fmt.Sprintf("%s: %s", v.Name, v.Rule.Test()),
 		Since:        stamp(v.Since),
-		Resolves:     resolution(v.Rule),
+		Resolves:     w.resolution(v.Rule),
 		Depth:        w.Pending,
 		AffectedKeys: w.AffectedKeys,
 		TopReasons:   w.topReasons(),
@@ -198,10 +200,13 @@ func (w writer) summary(text string) string {
 	return message.Clean(text, maxSummaryBytes)
 }
 
-func resolution(rule *rules.Rule) string {
+func (w writer) resolution(rule *rules.Rule) string {
 	calm := "the rule has been false"
 	switch {
 	case rule.UntilZero == nil:
+	case *rule.UntilZero == rules.DLQMessages && w.Unresolvable:
+		return "Not until retention has emptied the topic, since its DLQ has no `resolved_by`. " +
+			"Resolve it by hand when the letters are dealt with: a new one pages again."
 	case *rule.UntilZero == rules.DLQMessages:
 		calm = "no dead letter has been pending"
 	default:

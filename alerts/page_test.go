@@ -139,6 +139,17 @@ func TestAPageSaysWhatCouldNotBeRead(t *testing.T) {
 	})
 }
 
+func TestAPageSaysWhenNothingCanResolveIt(t *testing.T) {
+	for unresolvable, want := range map[bool]string{false: "By itself, once no dead letter", true: "has no `resolved_by`"} {
+		timeline(t, setup{}, func(w *world) {
+			w.adorn = func(f *alerts.Facts) { f.Unresolvable = unresolvable }
+			w.write("booking", "BK-1")
+			w.wait(minute)
+			contains(t, fmt.Sprint(w.lastTrigger().Payload.CustomDetails["resolves"]), want)
+		})
+	}
+}
+
 func TestASourcesPageNamesTheCause(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
 		w.adorn = func(f *alerts.Facts) {

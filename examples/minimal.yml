@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../dlqwatch.schema.json
 #
-# The least that pages: one new dead letter in the topic opens a critical incident.
+# One new dead letter in the topic opens a critical incident.
 # Set PAGERDUTY_KEY to the Integration Key of an Events API v2 integration.
 sources:
   main:
@@ -16,4 +16,6 @@ families:
   booking-transitions:
     receiver: oncall
     dlqs:
-      - {source: main, topic: booking.events-dlt}
+      # The incident resolves once this consumer group has committed past every letter.
+      # Without `resolved_by` it stays open until retention has emptied the topic.
+      - {source: main, topic: booking.events-dlt, resolved_by: booking-redrive}

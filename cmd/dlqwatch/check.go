@@ -12,7 +12,7 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `Lists every error with its line, and warns of rules that page nobody or have nothing to read. Warnings do not change the exit status.
+	return `Gives the line and the mend of each mistake. What is valid but probably not meant, such as a family without a receiver, gets a warning, which leaves the exit status 0.
 
 Examples:
 

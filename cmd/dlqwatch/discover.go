@@ -27,7 +27,7 @@ type discoverCommand struct {
 }
 
 func (*discoverCommand) Help() string {
-	return `Finds dead-letter topics, streams, advisory streams and tables by their names, pairs them with their sources and consumers, and samples a few messages to propose the envelope. It only looks. What it prints passes check, and holds no secret and no part of a message.
+	return `Finds dead-letter topics, streams, advisory streams and tables by their names, and groups each with the stream and consumers that it belongs to. The envelope is guessed from a few messages. It only looks. What it prints passes check, and holds no secret and no part of a message.
 
 Exit status: 2 when something could not be read, else 0. If a source cannot be reached at all, nothing is printed.
 

@@ -20,16 +20,16 @@ import (
 const description = `Watches Kafka, NATS JetStream and PostgreSQL for dead letters and lag, by family of events.
 Exports Prometheus metrics and opens PagerDuty incidents.
 
-Exit status: 0 all is well; 1 a rule fires, a check fails or the configuration is invalid; 2 something could not be read.`
+Exit status: 0 when all is well; 1 for a firing rule, a failed check or an invalid configuration; 2 for a failed read or a wrong command line.`
 
 type commandLine struct {
 	globals
 
 	Serve    serveCommand    `cmd:"" default:"withargs" help:"Export metrics and page. This is the default command."`
 	Check    checkCommand    `cmd:"" help:"Validate the configuration without connecting."`
-	Status   statusCommand   `cmd:"" help:"Read every source once, and print a row for each family."`
+	Status   statusCommand   `cmd:"" help:"Show how each family stands now."`
 	Inspect  inspectCommand  `cmd:"" help:"List the pending dead letters of a family."`
-	Audit    auditCommand    `cmd:"" help:"Hold the real broker and table settings against the policy."`
+	Audit    auditCommand    `cmd:"" help:"Check the settings of brokers and tables by the policy."`
 	Discover discoverCommand `cmd:"" help:"Print a configuration for what is found at a broker or database."`
 	TestPage testPageCommand `cmd:"" help:"Open and resolve a marked test incident."`
 }
@@ -79,7 +79,7 @@ func run(args []string) exitStatus {
 		kong.Vars{"version": versionLine()})
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "dlqwatch: %v\nRun `dlqwatch --help` for the commands and their flags.\n", err)
+		fmt.Fprintf(os.Stderr, "dlqwatch: %v\n%s\n", err, helpFor(err))
 		return unreadable
 	}
 
@@ -87,6 +87,16 @@ func run(args []string) exitStatus {
 	defer stop()
 	command.BindTo(ctx, (*context.Context)(nil))
 	return report(command.Run(&line.globals))
+}
+
+// helpFor points past the default command, to which a mistyped one falls.
+func helpFor(err error) string {
+	if wrong, ok := errors.AsType[*kong.ParseError](err); ok && wrong.Context != nil {
+		if command := wrong.Context.Selected(); command != nil && command != command.Parent.DefaultCmd {
+			return fmt.Sprintf("Run `dlqwatch %s --help` for its flags and examples.", command.Name)
+		}
+	}
+	return "Run `dlqwatch --help` for the commands and their flags."
 }
 
 func report(err error) exitStatus {

@@ -26,7 +26,7 @@ type serveCommand struct {
 
 // linkFlags is for the commands that write pages.
 type linkFlags struct {
-	ExternalURL *url.URL `name:"web.external-url" placeholder:"URL" help:"Where people reach the status page, for the links in pages. A path in it is served too."`
+	ExternalURL *url.URL `name:"web.external-url" placeholder:"URL" help:"Where people reach the status page, for the links in pages. A path in it is served too. The default is this host's name and port."`
 }
 
 func (f *linkFlags) Validate() error {

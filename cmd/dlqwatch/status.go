@@ -13,7 +13,7 @@ import (
 type statusCommand struct{ outputFlag }
 
 func (*statusCommand) Help() string {
-	return `Reads every source once and prints a row for each family, the worst first. It pages nobody and stores nothing, so it can run beside serve. A rule that is true counts as firing, since one read cannot wait out its "for".
+	return `Takes one reading of the sources, and lists the families worst first. It pages nobody and stores nothing, so it can run beside serve. A rule that is true counts as firing, since one read cannot wait out its "for".
 
 Exit status: 2 when something could not be read, else 1 when a rule fires, else 0.
 

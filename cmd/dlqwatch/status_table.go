@@ -19,6 +19,7 @@ import (
 var (
 	unknownCell = cell{"unknown", yellow}
 	flaggedCell = cell{"flagged", yellow}
+	heldCell    = cell{"held-back", faint}
 	absentCell  = cell{"-", faint}
 	unseenCell  = cell{"n/a", faint}
 
@@ -30,6 +31,7 @@ var (
 		{string(rules.Warning), yellow},
 		{string(rules.Info), faint},
 		flaggedCell,
+		heldCell,
 		{"ok", green},
 	}
 )
@@ -52,8 +54,12 @@ func familyRank(f *snapshot.Family) int {
 	} else if len(f.Problems) > 0 {
 		rank = stateRank(flaggedCell.text)
 	}
-	if firing := firingRules(f); len(firing) > 0 {
-		rank = min(rank, stateRank(firing[0].Severity))
+	for _, rule := range firingRules(f) {
+		state := rule.Severity
+		if rule.Suppressed {
+			state = heldCell.text
+		}
+		rank = min(rank, stateRank(state))
 	}
 	return rank
 }

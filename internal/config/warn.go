@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"dlqwatch/collectors"
 	"dlqwatch/rules"
@@ -19,7 +20,7 @@ func (f *familyResolver) warn() {
 		return
 	}
 	var idle []rules.Name
-	pages := false
+	pages, awaitsEmpty := false, false
 	for _, name := range slices.Sorted(maps.Keys(f.family.Rules)) {
 		rule := f.family.Rules[name]
 		switch at, lacks := f.ownRule(name), f.family.Lacks(rule.Signal); {
@@ -27,7 +28,10 @@ func (f *familyResolver) warn() {
 		case lacks != "" && at != nil:
 			f.warnf(at, "this rule has nothing to read: it needs %s", lacks)
 		case lacks == "":
-			pages = f.warnIfUnheard(rule, at) || pages
+			if f.warnIfUnheard(rule, at) {
+				pages = true
+				awaitsEmpty = awaitsEmpty || rule.UntilZero != nil && *rule.UntilZero == rules.DLQMessages
+			}
 		case rule.Signal != rules.DLQRetryExhausted && f.family.Name != collectors.Unassigned:
 			idle = append(idle, name)
 		}
@@ -38,10 +42,43 @@ func (f *familyResolver) warn() {
 		f.warnf(f.node, "this family pages nobody: none of its rules reaches the `min_severity` of `%s`", f.family.Receiver)
 	}
 	if len(idle) > 0 {
-		f.warnf(f.node, "these rules have nothing to read: %s; `dlqwatch audit` lists the gaps", join(idle))
+		f.warnf(f.node, "some of its rules have nothing to read: %s; `dlqwatch audit` says what each needs", join(idle))
 	}
+	if awaitsEmpty {
+		f.warnOfResolvers()
+	}
+	f.warnOfQueries()
 	f.warnOfStreams()
 	f.warnOfFields()
+}
+
+func (f *familyResolver) warnOfResolvers() {
+	for _, dlq := range f.spec.DLQs {
+		if dlq.node != nil && f.config.Sources[dlq.value.Source].Kind == KafkaSource && !dlq.node.has("resolved_by") {
+			f.warnf(dlq.node, "an incident for this DLQ stays open until retention has emptied it: "+
+				"set `resolved_by` to the consumer group that deals with its letters")
+		}
+	}
+}
+
+// warnOfQueries does not refuse curly quotes, because a literal may hold them.
+func (f *familyResolver) warnOfQueries() {
+	var queries []*node
+	for _, dlq := range f.spec.DLQs {
+		if dlq.node != nil {
+			queries = append(queries, dlq.node.child("where"), dlq.node.child("pending"), dlq.node.child("failed_at"))
+		}
+	}
+	for _, signal := range f.spec.Signals {
+		if signal.node != nil {
+			queries = append(queries, signal.node.child("query"))
+		}
+	}
+	for _, query := range queries {
+		if query != nil && strings.ContainsAny(query.text, "‘’“”") {
+			f.warnf(query, "the server does not take curly quotes for quotes: type straight ones")
+		}
+	}
 }
 
 // warnOfFields names the family's fields that none of its sources can have, such as `key` without Kafka.

@@ -394,6 +394,17 @@ func TestAPageSaysWhatWasReadAndThatThereMayBeMore(t *testing.T) {
 	equal(t, "letters", facts.Letters, []alerts.Letter{{Letter: collectors.Letter{Key: "BK-1"}, Source: "main", DLQ: "a"}})
 }
 
+func TestAPageKnowsOfPendingLettersThatNothingCanResolve(t *testing.T) {
+	for pending, want := range map[int64]bool{0: false, 1: true} {
+		s, topic := start(booking, nil).readAll(), dlq("a", pending)
+		topic.Unresolvable = true
+		s.read(collectors.LetterLane, collectors.Reading{DLQs: []collectors.DLQ{topic, dlq("b", 1)}})
+		var facts alerts.Facts
+		s.Describe(&facts, s.now)
+		equal(t, "unresolvable", facts.Unresolvable, want)
+	}
+}
+
 func TestANamedPatternThatMatchesNothingLeavesTheRestKnown(t *testing.T) {
 	s, named := start(booking, nil), plan()
 	nothing := collectors.Target{Pattern: regexp.MustCompile("^later"), Alias: "later"}

@@ -31,6 +31,10 @@ func measures(f *snapshot.Family) []measure {
 	lag.Unknown = lag.Value == "" && (len(f.Consumers) > 0 || mayBeUnread(f, rules.LagSeconds))
 	if n := f.Totals.LagMessages; n != nil && *n > 0 {
 		lag.Note = plural(int(*n), "message", "messages")
+		// The age leaves dormant consumers out, so it can be 0 beside waiting messages.
+		if dormant := dormantLag(f); dormant > 0 {
+			lag.Note += ", " + grouped(float64(dormant)) + " dormant"
+		}
 	}
 
 	letters := level("Dead letters", f, func(t snapshot.Totals) *int64 { return t.DeadLetters }, number, 0.5)
@@ -55,6 +59,15 @@ func measures(f *snapshot.Family) []measure {
 	mismatched.Tone = firingOn(f, rules.VersionMismatch)
 	mismatched.Unknown = mismatched.Value == "" && mayBeUnread(f, rules.VersionMismatch)
 	return []measure{lag, letters, oldest, replayed, mismatched}
+}
+
+func dormantLag(f *snapshot.Family) (messages int64) {
+	for _, c := range f.Consumers {
+		if c.Dormant && c.LagMessages != nil {
+			messages += *c.LagMessages
+		}
+	}
+	return messages
 }
 
 // mayBeUnread reports whether a signal may lack a value because of a failed read. It does not

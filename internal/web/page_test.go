@@ -76,6 +76,15 @@ func TestNothingToMeasureIsNotUnknown(t *testing.T) {
 	says(t, words(t, snap, "/?family=canonical-change"), "dlq-expiring OK – dlq_expires_in_seconds")
 }
 
+func TestLagSaysWhatWaitsForDormantConsumers(t *testing.T) {
+	snap := estate()
+	snap.Families = []*snapshot.Family{{
+		Name: "booking", Complete: true, Totals: snapshot.Totals{Lag: new(snapshot.Seconds), LagMessages: new(int64(1500))},
+		Consumers: []snapshot.Consumer{{Name: "stopped", Dormant: true, LagMessages: new(int64(1200))}, {Name: "running", LagMessages: new(int64(300))}},
+	}}
+	says(t, words(t, snap, "/"), "Lag 0s", "1,500 messages, 1,200 dormant")
+}
+
 func TestTroubleWithDlqwatchIsOnEveryPage(t *testing.T) {
 	snap := snapshottest.Estate(time.Now().Add(-time.Hour), time.Hour)
 	snap.StateWritable, snap.ReloadSuccessful, snap.Ready, snap.DryRun = false, false, false, true

@@ -16,6 +16,6 @@ families:
     streams:
       - {source: main, topic: offers, consumers: [{name: a, versions: [1]}]}  #! families.booking.streams[0]: `versions` is compared with nothing: say where the version is in `envelope.version`
       - {source: main, topic_pattern: ^booking}  #! families.booking.streams[1]: the pattern also matches a DLQ of the family, whose letters would count as traffic: narrow it, or end it with `$`
-    dlqs: [{source: main, topic: booking-dlt}]
+    dlqs: [{source: main, topic: booking-dlt, resolved_by: redrive}]
     signals:
       refunds: {dead_letters: "column:event_type"}  #! families.booking.signals.refunds.dead_letters: this field has nothing to read: `column` is only on a postgres source, and the family has none
