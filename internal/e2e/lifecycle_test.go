@@ -183,6 +183,18 @@ func TestTheHeartbeatStopsWhilePagesAreRefused(t *testing.T) {
 	wantNoLeak(t, exporter, "private-token")
 }
 
+func TestTheHeartbeatTakesItsOwnProxy(t *testing.T) {
+	t.Parallel()
+	monitor, direct := heartbeatMonitor(t)
+	proxy, proxied := heartbeatMonitor(t)
+	_, _, config := oneDLQ(t)
+	serve(t, fmt.Sprintf("heartbeat_url: %s\nheartbeat_http_config: {proxy_url: %q}\n%s", monitor.URL, proxy.URL, config))
+	testserver.Until(t, "a heartbeat", func() bool { return direct.Load()+proxied.Load() > 0 })
+	if direct.Load() > 0 {
+		t.Error("the heartbeat went past the proxy")
+	}
+}
+
 func TestTheListenerTakesTLSAndAPassword(t *testing.T) {
 	t.Parallel()
 	_, _, config := oneDLQ(t)
