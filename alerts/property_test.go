@@ -31,8 +31,8 @@ type chaos struct {
 
 func pick[T any](c *chaos, from ...T) T { return from[c.random.IntN(len(from))] }
 
-// On any timeline, every letter is followed by a trigger, no resolve is sent while one is pending or unknown,
-// and everything resolves in the end. A failure names its seed as the subtest, and lists the steps.
+// Whatever the steps, each letter pages, an incident stays open while its letters wait or cannot be read,
+// and none is left open at last. A failure names its seed as the subtest, and lists the steps.
 func TestNoTimelineLosesAPageOrResolvesFalsely(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -97,7 +97,7 @@ type Consumer struct {
 // Progress is what a consumer's movement from poll to poll shows.
 type Progress struct {
 	Stalled time.Duration
-	// Dormant means only discovered, and never seen with members or progress.
+	// Dormant marks an unlisted consumer that has shown neither a member nor progress so far.
 	Dormant bool
 	// Rewound is set in the one reading that finds the position moved back.
 	Rewound bool

@@ -151,7 +151,7 @@ func TestRisesBy(t *testing.T) {
 }
 
 func TestTimesBaseline(t *testing.T) {
-	t.Run("is ignored until there is an hour of history", func(t *testing.T) {
+	t.Run("does not apply in the first hour", func(t *testing.T) {
 		l := follow(t, surge).steady(300, 59*minute).is("firing")
 		l.steady(300, 3*minute).is("quiet")
 	})

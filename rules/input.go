@@ -27,7 +27,7 @@ type Input struct {
 	// Value is the level or, for a count, the events since the last evaluation, which count at any quality.
 	Value   float64
 	Quality Quality
-	// WarnOnly is the signal of the stores in which nothing can mark a letter as dealt with.
+	// WarnOnly is the signal of the stores whose letters stay pending until they expire.
 	// It is tested by itself, and fires as a warning at most.
 	WarnOnly *Input
 }

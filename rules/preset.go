@@ -31,7 +31,7 @@ type Preset struct {
 	Criticality Criticality `yaml:"criticality"`
 	// Shows is what the family must expose, apart from its Signals.
 	Shows []Requirement `yaml:"must_show"`
-	// Signals are the business facts that the user binds to a query or a match.
+	// Signals are the business facts that a family's `signals` are to supply.
 	Signals []BusinessSignal `yaml:"signals"`
 	// Own holds the preset's rules, and its changes to the common ones.
 	Own map[Name]yaml.Node `yaml:"rules"`

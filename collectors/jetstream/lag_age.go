@@ -73,7 +73,7 @@ func measureAges(ctx context.Context, s *session, streams []*watchedStream) {
 	for _, q := range all {
 		if f := q.follower; f.floorIsSuspect(q.watched.stream.now.Add(-f.age.value)) {
 			f.age = consumerAge{doubt: "has an ack floor that a message seems to hold after using up its deliveries, " +
-				"so the age is that of the oldest undelivered message"}
+				"so the oldest undelivered message gives the age"}
 			if f.undelivered > 0 {
 				frozen = append(frozen, ageQuestion{q.watched, f, f.delivered + 1})
 			}

@@ -16,7 +16,7 @@ import (
 // RegistryDown is the problem of a stream whose versions come from a schema registry that does not answer.
 const RegistryDown collectors.ProblemKind = "registry_down"
 
-// trafficLane reads what is published on the topics of families with an envelope, once for each topic.
+// trafficLane follows each topic that has an envelope, with one reader however many families share it.
 // It starts at the end of each log and stores no position.
 type trafficLane struct {
 	client  *client

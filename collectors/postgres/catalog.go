@@ -22,7 +22,7 @@ type relation struct {
 	inUTC bool
 }
 
-// Row-level security hides rows without an error, so only a policy that lets every row through will do.
+// Under row-level security a filtered table looks like a small one. Only a policy that lets every row through will do.
 const relationSQL = `
 WITH policy AS (
 	SELECT polpermissive AS permits, pg_get_expr(polqual, polrelid) = 'true' AS total

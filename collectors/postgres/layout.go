@@ -123,7 +123,7 @@ func (m *moment) accept(key string, dataType uint32, inUTC bool) error {
 	written := message.Clean(strings.TrimSuffix(strings.TrimPrefix(string(m.sql), "("), "\n)"), maxDetailBytes)
 	switch {
 	case m.zoneless && !inUTC:
-		return resourceError(fmt.Sprintf(`%[1]s has no time zone, and the server is not on UTC: `+
+		return resourceError(fmt.Sprintf(`%[1]s has no time zone, and the server keeps local time: `+
 			`set %[1]s: "%[2]s AT TIME ZONE 'UTC'", with the zone that the application writes`, key, written))
 	case !m.zoneless && dataType != pgtype.TimestamptzOID:
 		return resourceError(fmt.Sprintf(`%[1]s is not a timestamp: set %[1]s: "%[2]s::timestamptz", `+

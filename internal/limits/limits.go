@@ -11,7 +11,7 @@ type Limits struct {
 	// PageLetters is how many of the newest letters a page lists.
 	PageLetters int `yaml:"page_letters"`
 
-	// LabelBytes is the length that a label taken from a message is cut to.
+	// LabelBytes bounds the length of a label whose value comes from a message.
 	LabelBytes int `yaml:"label_bytes"`
 	// LabelValues is how many values such a label may have in one DLQ or stream. The rest become "other".
 	LabelValues int `yaml:"label_values"`

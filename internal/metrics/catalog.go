@@ -40,7 +40,7 @@ var (
 
 // Consumers.
 var (
-	consumerLagMessages = gauge("consumer_lag_messages", "Messages that the consumer can still read and has not finished.")
+	consumerLagMessages = gauge("consumer_lag_messages", "Retained messages that the consumer has yet to finish.")
 	consumerLagSeconds  = gauge("consumer_lag_seconds", "Age of the oldest message that the consumer has not finished.")
 	consumerStalled     = gauge("consumer_stalled_seconds", "How long the consumer has had work and made no progress.")
 	consumerMembers     = gauge("consumer_members", "Members of the Kafka group.")

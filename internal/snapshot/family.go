@@ -207,7 +207,7 @@ type Incident struct {
 // Result is the outcome of an audit check.
 type Result string
 
-// The outcomes. What may not be looked at is unknown.
+// The outcomes. A setting that cannot be read gives Unknown.
 const (
 	Pass    Result = "pass"
 	Fail    Result = "fail"

@@ -15,7 +15,7 @@ import (
 type Snapshot struct {
 	Name string    `json:"name"`
 	Time time.Time `json:"time"`
-	// Ready means that every source was tried once.
+	// Ready is set after the first poll of each source, whatever its outcome.
 	Ready            bool       `json:"ready"`
 	DryRun           bool       `json:"dry_run"`
 	ReloadSuccessful bool       `json:"config_last_reload_successful"`
