@@ -3,6 +3,7 @@ package collectors
 import (
 	"log/slog"
 	"regexp"
+	"slices"
 	"time"
 
 	"dlqwatch/internal/limits"
@@ -35,6 +36,12 @@ type Plan struct {
 	Log        *slog.Logger
 }
 
+// ForTraffic returns the plan without the streams whose messages are not read.
+func (p Plan) ForTraffic() Plan {
+	p.Streams = slices.DeleteFunc(slices.Clone(p.Streams), func(w StreamWatch) bool { return !w.ReadsTraffic() })
+	return p
+}
+
 // Target names the topics, JetStream stream or table of an entry.
 type Target struct {
 	Store   string         // empty when Pattern is set
@@ -59,6 +66,14 @@ func (t Target) Label(store string) string {
 	return store
 }
 
+// Name stands for the entry as a whole: its `name`, or else its store or pattern.
+func (t Target) Name() string {
+	if t.Pattern != nil {
+		return t.Label(t.Pattern.String())
+	}
+	return t.Label(t.Store)
+}
+
 // StreamWatch is one entry of a family's `streams`.
 type StreamWatch struct {
 	Target
@@ -70,6 +85,30 @@ type StreamWatch struct {
 	Exclude  *regexp.Regexp
 	Envelope *message.Envelope // nil when the family has none: then no traffic is read
 	Signals  []Match           // the family's `events` signals
+}
+
+// ReadsTraffic reports whether the entry's messages are read at all.
+func (w StreamWatch) ReadsTraffic() bool { return w.Envelope != nil && !w.Retry }
+
+// Listed returns a consumer that the entry lists, or nil.
+func (w StreamWatch) Listed(consumer string) *ConsumerWatch {
+	for i := range w.Consumers {
+		if w.Consumers[i].Name == consumer {
+			return &w.Consumers[i]
+		}
+	}
+	return nil
+}
+
+// Lists reports whether the entry names a consumer.
+func (w StreamWatch) Lists(consumer string) bool { return w.Listed(consumer) != nil }
+
+// Watches reports whether the entry lists a consumer or, with no list, does not exclude it.
+func (w StreamWatch) Watches(consumer string) bool {
+	if len(w.Consumers) > 0 {
+		return w.Lists(consumer)
+	}
+	return w.Exclude == nil || !w.Exclude.MatchString(consumer)
 }
 
 // ConsumerWatch is a consumer that the configuration lists, and that must therefore exist.

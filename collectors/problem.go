@@ -12,6 +12,26 @@ type Problem struct {
 	Detail string
 }
 
+// Problem is one of a store that the entry covers.
+func (w DLQWatch) Problem(store string, kind ProblemKind, detail string) Problem {
+	return Problem{w.Family, DLQResource(w.Label(store)), kind, detail}
+}
+
+// Problem is one of a stream that the entry covers.
+func (w StreamWatch) Problem(stream string, kind ProblemKind, detail string) Problem {
+	return Problem{w.Family, StreamResource(w.Label(stream)), kind, detail}
+}
+
+// ConsumerProblem is one of a consumer on a stream that the entry covers.
+func (w StreamWatch) ConsumerProblem(stream, consumer string, kind ProblemKind, detail string) Problem {
+	return Problem{w.Family, ConsumerResource(w.Label(stream), consumer), kind, detail}
+}
+
+// Unanswered is the problem of a query that gave no number.
+func (q Query) Unanswered(why error) Problem {
+	return Problem{q.Family, SignalResource(q.Signal), Unreadable, why.Error()}
+}
+
 // ProblemKind is the `problem` label.
 type ProblemKind string
 

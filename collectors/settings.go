@@ -41,17 +41,10 @@ type Entry struct {
 }
 
 // Entry identifies the watch.
-func (w StreamWatch) Entry() Entry { return Entry{w.Family, StreamResource(w.entryLabel())} }
+func (w StreamWatch) Entry() Entry { return Entry{w.Family, StreamResource(w.Name())} }
 
 // Entry identifies the watch.
-func (w DLQWatch) Entry() Entry { return Entry{w.Family, DLQResource(w.entryLabel())} }
-
-func (t Target) entryLabel() string {
-	if t.Pattern != nil {
-		return t.Label(t.Pattern.String())
-	}
-	return t.Label(t.Store)
-}
+func (w DLQWatch) Entry() Entry { return Entry{w.Family, DLQResource(w.Name())} }
 
 // Setting is one fact about a store or a consumer. A nil one is a fact that its kind of source does not have.
 type Setting[T any] struct {

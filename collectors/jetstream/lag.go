@@ -73,7 +73,7 @@ func (r *lagReport) skip(w *watchedStream, kind collectors.ProblemKind, detail s
 	}
 	r.unread[w.name] = true
 	for _, watch := range w.watches {
-		r.flag(watch, collectors.StreamResource(watch.Label(w.name)), kind, detail)
+		r.Problems = append(r.Problems, watch.Problem(w.name, kind, detail))
 	}
 }
 
@@ -88,19 +88,15 @@ func (r *lagReport) keepUnread() {
 	}
 }
 
-func (r *lagReport) flag(watch *collectors.StreamWatch, resource collectors.Resource, kind collectors.ProblemKind, detail string) {
-	r.Problems = append(r.Problems, collectors.Problem{Family: watch.Family, Resource: resource, Kind: kind, Detail: detail})
-}
-
 func (r *lagReport) flagConsumer(watch *collectors.StreamWatch, name string, kind collectors.ProblemKind, trouble string) {
-	r.flag(watch, collectors.ConsumerResource(watch.Label(watch.Store), name), kind,
-		fmt.Sprintf("consumer %s of stream %s %s", name, watch.Store, trouble))
+	detail := fmt.Sprintf("consumer %s of stream %s %s", name, watch.Store, trouble)
+	r.Problems = append(r.Problems, watch.ConsumerProblem(watch.Store, name, kind, detail))
 }
 
 func (r *lagReport) addFollower(w *watchedStream, f *follower) {
 	var listed, waiting bool
 	for _, watch := range w.watches {
-		listed = listed || lists(watch, f.name)
+		listed = listed || watch.Lists(f.name)
 		waiting = waiting || (follows(watch, f.name, f.filters) && f.overdue(watch.Delay))
 	}
 	var moved collectors.Progress

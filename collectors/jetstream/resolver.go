@@ -150,19 +150,14 @@ func (r *resolver) unacknowledged(s *stream) uint64 {
 func (st *store) doubts() []collectors.Problem {
 	var problems []collectors.Problem
 	for _, w := range st.tally.Watches() {
-		flag := func(kind collectors.ProblemKind, detail string) {
-			problems = append(problems, collectors.Problem{
-				Family: w.Family, Resource: collectors.DLQResource(w.Label(st.name)), Kind: kind, Detail: detail,
-			})
-		}
 		if r := st.resolverOf(w); r != nil {
 			if kind, trouble := r.trouble(st.stream, st.tally.Held(w)); kind != "" {
-				flag(kind, fmt.Sprintf("resolved_by consumer %s of stream %s %s", r.name, st.name, trouble))
+				problems = append(problems, w.Problem(st.name, kind, fmt.Sprintf("resolved_by consumer %s of stream %s %s", r.name, st.name, trouble)))
 			}
 		}
 		if w.Advisory && st.advisories.err != nil && st.tally.Held(w) > 0 {
-			flag(fieldsUnread, "some letters have no key or type, because the messages that failed cannot be read: "+
-				st.advisories.err.Error())
+			detail := "some letters have no key or type, because the messages that failed cannot be read: " + st.advisories.err.Error()
+			problems = append(problems, w.Problem(st.name, fieldsUnread, detail))
 		}
 	}
 	return problems

@@ -87,14 +87,7 @@ func (w *watchedStream) list(ctx context.Context, firstPage *call, from collecto
 	return nil
 }
 
-func lists(watch *collectors.StreamWatch, name string) bool {
-	return slices.ContainsFunc(watch.Consumers, func(c collectors.ConsumerWatch) bool { return c.Name == name })
-}
-
 // follows reports whether a consumer belongs to an entry: it is listed or, with no list, can get the entry's subjects.
 func follows(watch *collectors.StreamWatch, name string, filters []string) bool {
-	if len(watch.Consumers) > 0 {
-		return lists(watch, name)
-	}
-	return anyOverlaps(filters, watch.Subject) && (watch.Exclude == nil || !watch.Exclude.MatchString(name))
+	return watch.Watches(name) && (len(watch.Consumers) > 0 || anyOverlaps(filters, watch.Subject))
 }

@@ -30,10 +30,9 @@ type feed struct {
 
 // newTrafficLane returns a lane without feeds when no family has an envelope.
 func newTrafficLane(plan collectors.Plan) *trafficLane {
-	reading := slices.DeleteFunc(slices.Clone(plan.Streams), func(w collectors.StreamWatch) bool { return !traffic.Reads(w) })
 	l := &trafficLane{
 		budget:  traffic.NewBudget(plan.Limits.TrafficBytesPerSecond, plan.PollInterval),
-		streams: watchedStreams(reading),
+		streams: watchedStreams(plan.ForTraffic().Streams),
 	}
 	for _, w := range l.streams {
 		f := &feed{watchedStream: w, counter: traffic.New(plan, w.name, time.Now()), filter: w.watches[0].Subject}
@@ -196,12 +195,7 @@ func (f *feed) report(into *collectors.Reading) {
 	// Running out of time is a skip like any other.
 	if err := cmp.Or(f.err, f.readErr); f.err != nil || (err != nil && !errors.Is(err, errNoAnswer)) {
 		for _, watch := range f.watches {
-			into.Problems = append(into.Problems, collectors.Problem{
-				Family:   watch.Family,
-				Resource: collectors.StreamResource(watch.Label(f.name)),
-				Kind:     problemKind(err),
-				Detail:   streamTrouble(f.name, err),
-			})
+			into.Problems = append(into.Problems, watch.Problem(f.name, problemKind(err), streamTrouble(f.name, err)))
 		}
 	}
 }

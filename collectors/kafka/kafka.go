@@ -41,7 +41,7 @@ func (s *source) openLanes(plan collectors.Plan) error {
 		}
 		s.lanes[collectors.LagLane] = newLagLane(c, plan, positions)
 	}
-	if read := trafficPlan(plan); len(read.Streams) > 0 {
+	if read := plan.ForTraffic(); len(read.Streams) > 0 {
 		c, err := s.newClient()
 		if err != nil {
 			return err

@@ -182,7 +182,7 @@ func (l *lagLane) streamsOf(g *group, from collectors.Checkpoint) (streams []*la
 			return nil
 		}
 		for name, s := range l.streams {
-			if from[progress.Key(name, g.name)] != nil || slices.ContainsFunc(s.watches, func(w *collectors.StreamWatch) bool { return lists(w, g.name) }) {
+			if from[progress.Key(name, g.name)] != nil || slices.ContainsFunc(s.watches, func(w *collectors.StreamWatch) bool { return w.Lists(g.name) }) {
 				streams = append(streams, s)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/progress"
-	"dlqwatch/internal/traffic"
 )
 
 // lagReport turns one poll into a reading.
@@ -52,7 +51,7 @@ func (r *lagReport) cut(all []subscription, limit int) []subscription {
 	for _, s := range all[limit:] {
 		r.account(s)
 		for _, watch := range s.watches {
-			if problem := streamProblem(watch, s.stream.topic.name, collectors.OverLimit, detail); !flagged[problem] {
+			if problem := watch.Problem(s.stream.topic.name, collectors.OverLimit, detail); !flagged[problem] {
 				flagged[problem] = true
 				r.reading.Problems = append(r.reading.Problems, problem)
 			}
@@ -64,7 +63,7 @@ func (r *lagReport) cut(all []subscription, limit int) []subscription {
 // account notes that a group was found for the entries that list it, and reports whether any does.
 func (r *lagReport) account(s subscription) (configured bool) {
 	for _, watch := range s.stream.watches {
-		if lists(watch, s.group.name) {
+		if watch.Lists(s.group.name) {
 			r.accounted[listing{watch, s.group.name}], configured = true, true
 		}
 	}
@@ -79,7 +78,7 @@ func (r *lagReport) addSubscription(s subscription) {
 			r.next[key] = stored
 		}
 		if s.group.err != nil {
-			r.flag(s, s.watches, collectors.Unreadable, groupTrouble(s.group))
+			r.flag(s, collectors.Unreadable, groupTrouble(s.group))
 		}
 		return
 	}
@@ -94,7 +93,7 @@ func (r *lagReport) addSubscription(s subscription) {
 	r.next[key], r.scratch = entry, at.positions
 	r.surprising = r.surprising || moved.Rewound || at.ahead != nil || len(s.commits) > len(s.stream.logs)
 	r.flagStanding(s, at)
-	if !at.partial && slices.ContainsFunc(s.watches, func(w *collectors.StreamWatch) bool { return traffic.Reads(*w) }) {
+	if !at.partial && slices.ContainsFunc(s.watches, (*collectors.StreamWatch).ReadsTraffic) {
 		r.postings.add(s, at, r.now)
 	}
 
@@ -116,19 +115,18 @@ func (r *lagReport) addSubscription(s subscription) {
 
 func (r *lagReport) flagStanding(s subscription, at standing) {
 	if at.uncommitted != nil {
-		r.flag(s, s.watches, collectors.Uncommitted, fmt.Sprintf(
+		r.flag(s, collectors.Uncommitted, fmt.Sprintf(
 			"group %q has no commit in partition %d of topic %s, so its lag there counts from the start of the log",
 			s.group.name, at.uncommitted.id, s.stream.topic.name))
 	}
 	if at.ahead != nil {
-		r.flag(s, s.watches, collectors.AheadOfStream, aheadTrouble(s.group.name, at.ahead.partition))
+		r.flag(s, collectors.AheadOfStream, aheadTrouble(s.group.name, at.ahead.partition))
 	}
 }
 
-func (r *lagReport) flag(s subscription, watches []*collectors.StreamWatch, kind collectors.ProblemKind, detail string) {
-	for _, watch := range watches {
-		resource := collectors.ConsumerResource(watch.Label(s.stream.topic.name), s.group.name)
-		r.reading.Problems = append(r.reading.Problems, collectors.Problem{Family: watch.Family, Resource: resource, Kind: kind, Detail: detail})
+func (r *lagReport) flag(s subscription, kind collectors.ProblemKind, detail string) {
+	for _, watch := range s.watches {
+		r.reading.Problems = append(r.reading.Problems, watch.ConsumerProblem(s.stream.topic.name, s.group.name, kind, detail))
 	}
 }
 
@@ -142,9 +140,9 @@ func (r *lagReport) addStream(s *lagStream, unlisted error) {
 		}
 		switch {
 		case !kind.Blinds() && unlisted != nil && len(watch.Consumers) == 0:
-			r.reading.Problems = append(r.reading.Problems, streamProblem(watch, s.topic.name, collectors.Unreadable, "list the groups: "+unlisted.Error()))
+			r.reading.Problems = append(r.reading.Problems, watch.Problem(s.topic.name, collectors.Unreadable, "list the groups: "+unlisted.Error()))
 		case kind != "":
-			r.reading.Problems = append(r.reading.Problems, streamProblem(watch, s.topic.name, kind, detail))
+			r.reading.Problems = append(r.reading.Problems, watch.Problem(s.topic.name, kind, detail))
 		}
 	}
 }
@@ -175,13 +173,8 @@ func (r *lagReport) addAbsent(plan collectors.Plan, layout *topology) {
 			if r.accounted[listing{watch, consumer.Name}] || r.accounted[listing{watch: watch}] {
 				continue
 			}
-			r.reading.Problems = append(r.reading.Problems, collectors.Problem{
-				Family:   watch.Family,
-				Resource: collectors.ConsumerResource(watch.Entry().Resource.Name(), consumer.Name),
-				Kind:     collectors.Missing,
-				Detail: fmt.Sprintf("group %q has neither commits nor members on this stream: it never ran, was deleted, or its commits expired",
-					consumer.Name),
-			})
+			detail := fmt.Sprintf("group %q has neither commits nor members on this stream: it never ran, was deleted, or its commits expired", consumer.Name)
+			r.reading.Problems = append(r.reading.Problems, watch.ConsumerProblem(watch.Name(), consumer.Name, collectors.Missing, detail))
 		}
 	}
 }

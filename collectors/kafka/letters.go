@@ -177,15 +177,11 @@ func (l *letterLane) patternProblems(layout *topology) (problems []collectors.Pr
 		switch {
 		case watch.Pattern == nil || watch.Elsewhere:
 		case layout.overLimit:
-			problems = append(problems, dlqProblem(&watch, watch.Entry().Resource.Name(), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
+			problems = append(problems, watch.Problem(watch.Name(), collectors.OverLimit, tooManyTopics(l.plan.Limits.Streams)))
 		case !slices.ContainsFunc(layout.topics, func(t *topic) bool { return watch.Covers(t.name) }):
-			problems = append(problems, dlqProblem(&watch, watch.Entry().Resource.Name(), Unmatched,
+			problems = append(problems, watch.Problem(watch.Name(), Unmatched,
 				"the pattern matches no topic that dlqwatch may describe: if one should exist by now, check the pattern and the rights"))
 		}
 	}
 	return problems
-}
-
-func dlqProblem(watch *collectors.DLQWatch, topicName string, kind collectors.ProblemKind, detail string) collectors.Problem {
-	return collectors.Problem{Family: watch.Family, Resource: collectors.DLQResource(watch.Label(topicName)), Kind: kind, Detail: detail}
 }

@@ -61,11 +61,11 @@ func (s *store) resolverProblems(resolvers map[string]*group) (problems []collec
 			continue
 		}
 		if g.err != nil {
-			problems = append(problems, dlqProblem(watch, s.topic.name, collectors.Unreadable, groupTrouble(g)))
+			problems = append(problems, watch.Problem(s.topic.name, collectors.Unreadable, groupTrouble(g)))
 			continue
 		}
 		if i := slices.IndexFunc(s.logs, func(log *letterLog) bool { return s.void[g.name].at(log.id) != noCommit }); i >= 0 {
-			problems = append(problems, dlqProblem(watch, s.topic.name, collectors.AheadOfStream, aheadTrouble(g.name, s.logs[i].partition)))
+			problems = append(problems, watch.Problem(s.topic.name, collectors.AheadOfStream, aheadTrouble(g.name, s.logs[i].partition)))
 		}
 	}
 	return problems

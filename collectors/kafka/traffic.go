@@ -57,12 +57,6 @@ type feedLog struct {
 	goalAt time.Time
 }
 
-// trafficPlan leaves out the entries whose messages are not read.
-func trafficPlan(plan collectors.Plan) collectors.Plan {
-	plan.Streams = slices.DeleteFunc(slices.Clone(plan.Streams), func(w collectors.StreamWatch) bool { return !traffic.Reads(w) })
-	return plan
-}
-
 func newTrafficLane(c *client, plan collectors.Plan, positions *board) *trafficLane {
 	budget := traffic.NewBudget(plan.Limits.TrafficBytesPerSecond, plan.PollInterval)
 	return &trafficLane{
@@ -207,10 +201,10 @@ func (l *trafficLane) report() (reading collectors.Reading) {
 		}
 		for _, watch := range f.watches {
 			if kind != "" {
-				reading.Problems = append(reading.Problems, streamProblem(watch, t.name, kind, detail))
+				reading.Problems = append(reading.Problems, watch.Problem(t.name, kind, detail))
 			}
-			if err := l.client.schemas.Err(); err != nil && usesRegistry(watch.Envelope.Version) {
-				reading.Problems = append(reading.Problems, streamProblem(watch, t.name, RegistryDown, "the versions of new schemas are unknown: "+err.Error()))
+			if err := l.client.schemas.Err(); err != nil && watch.Envelope.Version.Reads(message.InRegistry) {
+				reading.Problems = append(reading.Problems, watch.Problem(t.name, RegistryDown, "the versions of new schemas are unknown: "+err.Error()))
 			}
 		}
 	}
@@ -227,8 +221,4 @@ func (f *feed) trouble() (kind collectors.ProblemKind, detail string) {
 		return collectors.Unreadable, partitionTrouble(f.logs[i].partition, f.logs[i].err)
 	}
 	return "", ""
-}
-
-func usesRegistry(field message.Field) bool {
-	return slices.ContainsFunc(field, func(s message.Selector) bool { return s.Place == message.InRegistry })
 }

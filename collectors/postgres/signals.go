@@ -49,9 +49,7 @@ func (l *signalLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 		case err == nil:
 			reading.Levels = append(reading.Levels, collectors.Level{Family: signal.Family, Signal: signal.Signal, Value: value})
 		case isResourceError(err):
-			reading.Problems = append(reading.Problems, collectors.Problem{
-				Family: signal.Family, Resource: collectors.SignalResource(signal.Signal), Kind: collectors.Unreadable, Detail: err.Error(),
-			})
+			reading.Problems = append(reading.Problems, signal.Unanswered(err))
 		default:
 			return collectors.Reading{}, from, err
 		}

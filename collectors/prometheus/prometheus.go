@@ -90,9 +90,7 @@ func (s *source) Collect(ctx context.Context, from collectors.Checkpoint) (colle
 	answered := false
 	for i, query := range s.queries {
 		if err := failures[i]; err != nil {
-			reading.Problems = append(reading.Problems, collectors.Problem{
-				Family: query.Family, Resource: collectors.SignalResource(query.Signal), Kind: collectors.Unreadable, Detail: err.Error(),
-			})
+			reading.Problems = append(reading.Problems, query.Unanswered(err))
 		} else {
 			reading.Levels = append(reading.Levels, collectors.Level{Family: query.Family, Signal: query.Signal, Value: values[i]})
 		}

@@ -42,7 +42,7 @@ func (h *hearing) exhaustion(family *config.Family, source collectors.SourceName
 	}
 	for _, dlq := range family.DLQs {
 		if !dlq.Advisory && (dlq.Source == source || dlq.Kind == config.PostgresSource) {
-			return v.pass("left to the application, whose DLQ is " + dlq.Entry().Resource.Name())
+			return v.pass("left to the application, whose DLQ is " + dlq.Name())
 		}
 	}
 	if doubt != nil {

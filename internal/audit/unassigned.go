@@ -101,7 +101,7 @@ func (s sighting) claims(dlq config.DLQ) verdict {
 		return wantClaimed.pass(string(dlq.Family) + " claims all of it")
 	}
 	covers := func(source collectors.SourceName, label string) bool {
-		return source == dlq.Source && (label == dlq.Entry().Resource.Name() || dlq.Alias == "" && dlq.Covers(label))
+		return source == dlq.Source && (label == dlq.Name() || dlq.Alias == "" && dlq.Covers(label))
 	}
 	// For a family of another process, the store is read on behalf of `unassigned` alone.
 	read := s.families[dlq.Family] == nil && s.family(collectors.Unassigned).Complete

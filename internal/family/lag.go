@@ -91,8 +91,7 @@ func (s *source) showLag(v *view) {
 
 func (s *source) checksVersions(n name) bool {
 	for _, w := range s.versioned {
-		declares := func(c collectors.ConsumerWatch) bool { return c.Name == n.consumer && len(c.Versions) > 0 }
-		if slices.ContainsFunc(w.Consumers, declares) && (w.Alias == n.main || w.Covers(n.main)) {
+		if c := w.Listed(n.consumer); c != nil && len(c.Versions) > 0 && (w.Alias == n.main || w.Covers(n.main)) {
 			return true
 		}
 	}

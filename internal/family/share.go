@@ -73,5 +73,3 @@ func only[T any](list []T, wanted func(T) bool) []T {
 	}
 	return kept
 }
-
-func readsTraffic(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry }

@@ -76,7 +76,7 @@ func (f *Family) noteOutage(s *source, down bool, now time.Time) {
 		return
 	case down:
 		o.DownSince = now
-	case lasted >= renewingOutage || (lasted >= keptPolls*s.interval && o.DownSince.After(o.GraceUntil)):
+	case lasted >= renewingOutage || (lasted >= keptPolls*s.plan.PollInterval && o.DownSince.After(o.GraceUntil)):
 		o = outage{GraceUntil: now.Add(lagGrace)}
 	default:
 		o.DownSince = time.Time{}

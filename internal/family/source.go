@@ -10,10 +10,9 @@ import (
 
 // source is what one family knows through one source.
 type source struct {
-	name     collectors.SourceName
-	interval time.Duration
-	plan     collectors.Plan // the family's share
-	lanes    map[collectors.Lane]*lane
+	name  collectors.SourceName
+	plan  collectors.Plan // the family's share
+	lanes map[collectors.Lane]*lane
 	// versioned is the streams whose messages are held against some consumer's versions.
 	versioned []collectors.StreamWatch
 
@@ -41,16 +40,16 @@ func newSource(name collectors.SourceName) *source {
 }
 
 func (s *source) configure(share collectors.Plan, polledAnew bool) {
-	s.plan, s.interval = share, share.PollInterval
+	s.plan = share
 	s.versioned = only(share.Streams, func(w collectors.StreamWatch) bool {
-		return readsTraffic(w) && slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
+		return w.ReadsTraffic() && slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
 	})
 	before := s.lanes
 	s.lanes = map[collectors.Lane]*lane{}
 	for name, used := range map[collectors.Lane]bool{
 		collectors.LetterLane:  share.Unassigned || len(share.DLQs) > 0,
 		collectors.LagLane:     len(share.Streams) > 0,
-		collectors.TrafficLane: slices.ContainsFunc(share.Streams, readsTraffic),
+		collectors.TrafficLane: slices.ContainsFunc(share.Streams, collectors.StreamWatch.ReadsTraffic),
 		collectors.SignalLane:  len(share.Queries) > 0,
 	} {
 		if !used {
@@ -78,7 +77,7 @@ func (s *source) configure(share collectors.Plan, polledAnew bool) {
 		for _, c := range w.Consumers {
 			add(&consumers, name{label, c.Name})
 		}
-		if readsTraffic(w) {
+		if w.ReadsTraffic() {
 			add(&streams, name{main: label})
 		}
 	}

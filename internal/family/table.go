@@ -137,7 +137,7 @@ func shown[E, C any](r *row[E, C], s *source, h *horizon) *E {
 	if r.fresh() {
 		return r.whole
 	}
-	until := r.wholeAt.Add(keptPolls * s.interval)
+	until := r.wholeAt.Add(keptPolls * s.plan.PollInterval)
 	if r.whole == nil || !h.now.Before(until) {
 		return nil
 	}

@@ -40,7 +40,7 @@ func (t *Tally) Report(now time.Time, status Status) ([]collectors.DLQ, []collec
 		}
 		dlq := e.report(now, status, counted)
 		if status.Count != nil || e.overflowed {
-			problems = append(problems, e.problem(collectors.Approximate, cmp.Or(status.Why, t.overLimit())))
+			problems = append(problems, e.watch.Problem(t.store.Name, collectors.Approximate, cmp.Or(status.Why, t.overLimit())))
 		}
 		if status.Amend != nil {
 			status.Amend(e.watch, &dlq)
@@ -111,13 +111,8 @@ func (t *Tally) Problems(kind collectors.ProblemKind, detail string) []collector
 	for _, e := range t.entries {
 		e.wasAbsent = e.wasAbsent || kind == collectors.Missing
 		if e != t.unassigned || e.hadLetter {
-			problems = append(problems, e.problem(kind, detail))
+			problems = append(problems, e.watch.Problem(t.store.Name, kind, detail))
 		}
 	}
 	return problems
-}
-
-func (e *entry) problem(kind collectors.ProblemKind, detail string) collectors.Problem {
-	resource := collectors.DLQResource(e.watch.Label(e.store.Name))
-	return collectors.Problem{Family: e.watch.Family, Resource: resource, Kind: kind, Detail: detail}
 }

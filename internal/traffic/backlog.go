@@ -25,7 +25,7 @@ func (s *Stream) SetConsumers(consumers []Consumer) {
 	s.consumers = consumers
 	// A listed consumer that cannot be read for a while keeps its filters.
 	maps.DeleteFunc(s.subscribed, func(name string, _ []string) bool {
-		return !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.listed(name) != nil })
+		return !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.watch.Lists(name) })
 	})
 	for _, c := range consumers {
 		s.subscribed[c.Name] = c.Filters
@@ -63,7 +63,7 @@ func (s *Stream) Wanted() []Range {
 		}
 		var waiting []Range
 		for _, c := range s.consumers {
-			if c.Lag > 0 && e.watches(c.Name) {
+			if c.Lag > 0 && e.watch.Watches(c.Name) {
 				waiting = append(waiting, c.Waiting...)
 			}
 		}
@@ -90,28 +90,12 @@ func (s *Stream) Cover(r Range) {
 	}
 }
 
-func (e *entry) listed(name string) *collectors.ConsumerWatch {
-	for i := range e.watch.Consumers {
-		if e.watch.Consumers[i].Name == name {
-			return &e.watch.Consumers[i]
-		}
-	}
-	return nil
-}
-
-func (e *entry) watches(name string) bool {
-	if len(e.watch.Consumers) > 0 {
-		return e.listed(name) != nil
-	}
-	return e.watch.Exclude == nil || !e.watch.Exclude.MatchString(name)
-}
-
 func (s *Stream) backlogs(now time.Time, e *entry) []collectors.Backlog {
 	var backlogs []collectors.Backlog
 	lowest := map[int32]uint64{}
 	e.memory.sort()
 	for _, c := range s.consumers {
-		if !e.watches(c.Name) {
+		if !e.watch.Watches(c.Name) {
 			continue
 		}
 		backlogs = append(backlogs, e.backlog(now, c, s.filtersOf[c.Name]))
@@ -165,7 +149,7 @@ func (e *entry) backlog(now time.Time, c Consumer, filters []int) collectors.Bac
 		}
 	}
 	byKind, unread := e.countWaiting(c, filters)
-	listed := e.listed(c.Name)
+	listed := e.watch.Listed(c.Name)
 	for id, w := range byKind {
 		k := e.kinds.all[id]
 		add(k.eventType, k.producer, w.messages, w.oldest.age(now))

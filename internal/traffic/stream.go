@@ -29,9 +29,6 @@ type Stream struct {
 	reach      []byte
 }
 
-// Reads reports whether an entry's messages are read at all.
-func Reads(w collectors.StreamWatch) bool { return w.Envelope != nil && !w.Retry }
-
 // New returns the counts of a stream, or nil when no entry of the plan reads it.
 func New(plan collectors.Plan, name string, now time.Time) *Stream {
 	s := &Stream{
@@ -41,7 +38,7 @@ func New(plan collectors.Plan, name string, now time.Time) *Stream {
 	families := map[collectors.Family]*checks{}
 	for i := range plan.Streams {
 		watch := &plan.Streams[i]
-		if !Reads(*watch) || !watch.Covers(name) {
+		if !watch.ReadsTraffic() || !watch.Covers(name) {
 			continue
 		}
 		e := newEntry(watch, name, plan.Limits)
