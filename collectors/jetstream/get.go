@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/tidwall/gjson"
 
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/message"
 )
 
@@ -76,7 +77,7 @@ func (s *session) getAll(ctx context.Context, lookups []lookup, take func(i int,
 			fromLeader = append(fromLeader, i)
 		}
 	}
-	directCtx, cancel := shareOfDeadline(ctx, directShare)
+	directCtx, cancel := deadline.Share(ctx, directShare)
 	defer cancel()
 	pipeline(len(direct), windowFor(meanSize),
 		func(i int) *call { return s.askMessage(directGet, lookups[direct[i]]) },

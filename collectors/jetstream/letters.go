@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 )
 
 // letterLane reads the dead-letter streams.
@@ -52,7 +53,7 @@ func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 
 // look gets the state of every stream and of its resolvers in one round trip.
 func (l *letterLane) look(ctx context.Context, s *session, from collectors.Checkpoint) []error {
-	patient, cancel := shareOfDeadline(ctx, 0.5)
+	patient, cancel := deadline.Share(ctx, 0.5)
 	defer cancel()
 	impatient, cancelImpatient := context.WithTimeout(patient, silentPatience)
 	defer cancelImpatient()

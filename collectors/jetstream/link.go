@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/deadline"
 )
 
 // sourceError is a failure that is not of one stream, in words that hold no secret.
@@ -51,19 +52,7 @@ func (l *link) session(ctx context.Context) (*session, error) {
 func (s *session) awaitFailover(ctx context.Context) {
 	const step = 10 * time.Millisecond
 	for s.conn.IsReconnecting() && ctx.Err() == nil {
-		pause(ctx, step)
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
+		deadline.Pause(ctx, step)
 	}
 }
 
@@ -81,7 +70,7 @@ func (l *link) poll(ctx context.Context, read func(context.Context, *session) []
 		return err
 	}
 	// The rest of the time is for telling silent streams from a silent server.
-	readCtx, cancel := shareOfDeadline(ctx, 0.8)
+	readCtx, cancel := deadline.Share(ctx, 0.8)
 	defer cancel()
 	answers := s.answers.Load()
 	outcomes := read(readCtx, s)
@@ -125,12 +114,4 @@ func sharedFailure(outcomes []error) error {
 		return outcomes[0]
 	}
 	return nil
-}
-
-// shareOfDeadline ends when a share of the time that ctx has left has passed.
-func shareOfDeadline(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithTimeout(ctx, time.Duration(share*float64(time.Until(deadline))))
-	}
-	return context.WithCancel(ctx)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"dlqwatch/internal/deadline"
 )
 
 const (
@@ -23,7 +25,7 @@ func (l *letterLane) Wait(ctx context.Context) {
 		if l.failed || l.link.guard.audited.Load() {
 			interval = slowProbeInterval
 		}
-		if !pause(ctx, interval) || l.probe(ctx) {
+		if !deadline.Pause(ctx, interval) || l.probe(ctx) {
 			return
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"dlqwatch/internal/deadline"
 )
 
 // span is the sequences from first to last, both included.
@@ -96,7 +98,7 @@ func (sc *scanner) directBatch(ctx context.Context) {
 	body = fmt.Appendf(body, `,"batch":%d,"max_bytes":%d}`, count, maxBytesInFlight)
 	c := sc.session.send(request{endpoint: directGet, stream: sc.stream.name, body: body, batch: count})
 	defer c.forget()
-	ctx, cancel := shareOfDeadline(ctx, directShare)
+	ctx, cancel := deadline.Share(ctx, directShare)
 	defer cancel()
 	ctx, cancelBatch := context.WithTimeout(ctx, directPatience)
 	defer cancelBatch()

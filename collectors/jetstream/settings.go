@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 )
 
 // inventory is what one description finds out.
@@ -65,7 +66,7 @@ func (inv *inventory) listStreams(ctx context.Context) {
 			},
 		}
 		// Without a quorum a listing may never end, while single streams still answer.
-		attempt, cancel := shareOfDeadline(ctx, 0.4)
+		attempt, cancel := deadline.Share(ctx, 0.4)
 		all, err := l.collect(attempt, l.ask(inv.session, 0))
 		cancel()
 		for _, found := range all.found {
@@ -114,7 +115,7 @@ func (inv *inventory) askWatched(ctx context.Context, plan collectors.Plan) {
 		if inv.failure != nil || inv.streams[name] != nil || inv.failures[name] != nil {
 			continue
 		}
-		attempt, cancel := shareOfDeadline(ctx, 0.5)
+		attempt, cancel := deadline.Share(ctx, 0.5)
 		answer, err := inv.session.askStream(name).next(attempt)
 		cancel()
 		if err == nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 )
 
 // watchedStream is a stream with every entry that names it, and what the last poll found.
@@ -45,7 +46,7 @@ func watchedStreams(watches []collectors.StreamWatch) []*watchedStream {
 // It returns each stream's failure or nil.
 func survey(ctx context.Context, s *session, g *guard, streams []*watchedStream, from collectors.Checkpoint) []error {
 	// With a server down a listing takes four seconds or never ends, and the other streams still need their ages.
-	listCtx, cancel := shareOfDeadline(ctx, 0.75)
+	listCtx, cancel := deadline.Share(ctx, 0.75)
 	defer cancel()
 	outcomes := make([]error, len(streams))
 	infos := make([]*call, len(streams))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/traffic"
 )
 
@@ -48,7 +49,7 @@ func newTrafficLane(plan collectors.Plan) *trafficLane {
 func (l *trafficLane) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
 	var reading collectors.Reading
 	err := l.link.poll(ctx, func(ctx context.Context, s *session) []error {
-		surveyCtx, cancel := shareOfDeadline(ctx, 0.75)
+		surveyCtx, cancel := deadline.Share(ctx, 0.75)
 		defer cancel()
 		outcomes := survey(surveyCtx, s, l.link.guard, l.streams, nil)
 		if l.link.guard.verdict() != nil {

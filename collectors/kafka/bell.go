@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 )
 
 // probeInterval is how long a fetch is held, and how often the things that no fetch shows are asked for.
@@ -136,7 +137,7 @@ func (b *bell) listen(broker int32) {
 		}
 		if !changed {
 			// A failure that Collect does not share, or a broker that holds no fetch, must not make this spin.
-			pause(b.life, time.Until(began.Add(probeInterval/2)))
+			deadline.Pause(b.life, time.Until(began.Add(probeInterval/2)))
 		}
 	}
 }
@@ -163,7 +164,7 @@ func (b *bell) hold(logs []extent) (changed, failed bool) {
 // probe compares the topics, the resolvers' commits and the partitions that may not be fetched, once a second.
 func (b *bell) probe() {
 	var answered *expectation
-	for pause(b.life, probeInterval) {
+	for deadline.Pause(b.life, probeInterval) {
 		if expected, _ := b.current(); expected != nil && expected != answered && b.differs(expected) && b.ring(expected) {
 			answered = expected
 		}

@@ -9,9 +9,6 @@ import (
 	"dlqwatch/internal/tally"
 )
 
-// youngLetter is the age under which a letter that was there at the first look is an arrival.
-const youngLetter = 15 * time.Minute
-
 // offsetCount describes a store by its offsets alone, for when its letters may not be read or are too many to remember.
 type offsetCount struct {
 	store *store
@@ -53,7 +50,7 @@ func (c *offsetCount) countArrivals(ctx context.Context, r *round) {
 	if slices.ContainsFunc(s.logs, func(log *letterLog) bool {
 		return slices.ContainsFunc(log.cursor.unread, func(u stretch) bool { return u.novelty == tally.Found })
 	}) {
-		young = s.findFirsts(ctx, r, time.Now().Add(-youngLetter))
+		young = s.findFirsts(ctx, r, time.Now().Add(-tally.YoungLetter))
 	}
 	for _, log := range s.logs {
 		if log.err != nil {

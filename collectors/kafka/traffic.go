@@ -10,6 +10,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/tally"
 	"dlqwatch/internal/traffic"
 )
 
@@ -116,7 +117,7 @@ func (l *trafficLane) arrange(layout *topology) {
 	origin := lastStable
 	if l.layout != nil {
 		// A pattern also starts to match an old topic when the right to describe it is granted.
-		origin = firstSince(now.Add(-youngLetter))
+		origin = firstSince(now.Add(-tally.YoungLetter))
 	}
 	feeds := make(map[string]*feed, len(layout.topics))
 	l.logs = nil

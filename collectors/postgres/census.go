@@ -12,9 +12,6 @@ import (
 	"dlqwatch/internal/tally"
 )
 
-// youngLetter is the age up to which a letter is an arrival when nothing is stored.
-const youngLetter = 15 * time.Minute
-
 // census is what the server counts for a share when there are too many letters to remember. It cannot apply `match`.
 type census struct {
 	letters, young int64
@@ -42,7 +39,7 @@ func (s *share) censusSQL(l *layout) []collectors.SQL {
 	due := sqlf("%s AND NOT %s AND %s BETWEEN 1 AND %s", own, spent, retryAfter, now)
 	return []collectors.SQL{
 		sqlf("count(*) FILTER (WHERE %s)", own),
-		sqlf("count(*) FILTER (WHERE %s AND %s > %s - %v)", own, failed, now, youngLetter.Seconds()),
+		sqlf("count(*) FILTER (WHERE %s AND %s > %s - %v)", own, failed, now, tally.YoungLetter.Seconds()),
 		sqlf("min(%s) FILTER (WHERE %s AND %[1]s >= 1)", failed, own),
 		sqlf("count(*) FILTER (WHERE %s)", due),
 		sqlf("count(*) FILTER (WHERE %s AND %s)", own, spent),

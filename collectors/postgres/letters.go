@@ -10,6 +10,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/deadline"
 )
 
 // surveySessions is how many tables are surveyed at once.
@@ -99,11 +100,8 @@ func (l *letterLane) refresh(ctx context.Context, from collectors.Checkpoint) er
 		every = l.plan.PollInterval * 9 / 10
 	}
 	l.startSurveys(every)
-	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*9/10)
-		defer cancel()
-	}
+	ctx, cancel := deadline.Share(ctx, 0.9)
+	defer cancel()
 	l.watch(ctx, func(s laneState) bool { return s.news || !s.surveying })
 	if l.failure != nil {
 		return l.failure
@@ -133,7 +131,7 @@ func (l *letterLane) watch(ctx context.Context, enough func(laneState) bool) {
 }
 
 func (l *letterLane) probe(ctx context.Context) {
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < probeInterval/4 {
+	if end, ok := ctx.Deadline(); ok && time.Until(end) < probeInterval/4 {
 		return // cutting a query short would cost the connection
 	}
 	attempt, cancel := context.WithTimeout(ctx, l.plan.Timeout)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/tidwall/gjson"
+
+	"dlqwatch/internal/tally"
 )
 
 const (
@@ -99,7 +101,7 @@ func (t *table) readInserted(ctx context.Context, s *session, l *layout) error {
 	if top > from.Mark && !from.Marked.IsZero() {
 		err = t.readSome(ctx, s, l, l.insertedSQL(t.spec.onlyLetters()), []any{from.Mark, top}, func(r *row) {
 			// History that was loaded into the table did not come and go.
-			if r.pending || r.message.Time.IsZero() || r.message.Time.After(from.Marked.Add(-youngLetter)) {
+			if r.pending || r.message.Time.IsZero() || r.message.Time.After(from.Marked.Add(-tally.YoungLetter)) {
 				t.take(l, r, true)
 			}
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/deadline"
 )
 
 const (
@@ -47,8 +48,8 @@ func (s *session) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if deadline, ok := ctx.Deadline(); ok && settings.ConnectTimeout == 0 {
-		settings.ConnectTimeout = time.Until(deadline) / time.Duration(countHosts(settings))
+	if end, ok := ctx.Deadline(); ok && settings.ConnectTimeout == 0 {
+		settings.ConnectTimeout = time.Until(end) / time.Duration(countHosts(settings))
 	}
 	if s.conn, err = pgx.ConnectConfig(ctx, settings); err != nil {
 		return explainConnection(err)
@@ -182,11 +183,11 @@ func (s *session) recoverFrom(ctx context.Context, err error) error {
 // statementTimeout leaves the server's cancellation the time to arrive. With no deadline there is no timeout.
 func statementTimeout(ctx context.Context) (time.Duration, error) {
 	const shortest = 10 * time.Millisecond
-	deadline, ok := ctx.Deadline()
+	end, ok := ctx.Deadline()
 	if !ok {
 		return 0, nil
 	}
-	if timeout := time.Until(deadline) * 4 / 5; timeout >= shortest {
+	if timeout := time.Until(end) * 4 / 5; timeout >= shortest {
 		return timeout, nil
 	}
 	return 0, errTooSlow
@@ -197,9 +198,8 @@ func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseco
 // turn gives one of several jobs half of the time that is left, or all of it to the last,
 // so that a slow one fails alone.
 func turn(ctx context.Context, last bool) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok || last {
+	if last {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, time.Until(deadline)/2)
+	return deadline.Share(ctx, 0.5)
 }

@@ -19,6 +19,9 @@ type Message struct {
 	Schemas Schemas   // Kafka only; nil without a schema registry
 }
 
+// Stamped reports whether the store gave the message a time.
+func (m *Message) Stamped() bool { return m.Time.Unix() > 0 }
+
 // Schemas knows the version of the schema that a record's value was written with.
 type Schemas interface {
 	// Version reports false when the record names no schema or the registry cannot say.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/deadline"
 )
 
 const (
@@ -81,7 +82,7 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 		from = result.Checkpoint
 
 		if result.Err != nil {
-			sleep(ctx, min(retry, r.Plan.PollInterval))
+			deadline.Pause(ctx, min(retry, r.Plan.PollInterval))
 			retry = min(2*retry, longestRetry)
 			continue
 		}
@@ -94,7 +95,7 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 			if r.guarded(lane, func() { watcher.Wait(pause) }) != nil {
 				<-pause.Done()
 			}
-			sleep(pause, wakes.Reserve().Delay())
+			deadline.Pause(pause, wakes.Reserve().Delay())
 		} else {
 			<-pause.Done()
 		}
@@ -146,13 +147,6 @@ func (r *Runner) send(ctx context.Context, result Result) {
 	}
 	select {
 	case r.results <- result:
-	case <-ctx.Done():
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
 	case <-ctx.Done():
 	}
 }

@@ -11,12 +11,8 @@ import (
 	"dlqwatch/internal/message"
 )
 
-const (
-	// youngLetter is the age up to which a letter is an arrival although no position says so.
-	youngLetter = 15 * time.Minute
-	// keyBatch bounds the keys that wait to be merged into the set.
-	keyBatch = 1 << 16
-)
+// keyBatch bounds the keys that wait to be merged into the set.
+const keyBatch = 1 << 16
 
 // entry is the share of a store that one entry of the configuration claims.
 type entry struct {
@@ -110,12 +106,10 @@ func (e *entry) standing(l *Letter, outside bool, failed time.Time) (dealtWith, 
 	return dealtWith, !dealtWith && !failed.Before(e.watch.IgnoreBefore)
 }
 
-func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }
-
 // failureTime is the letter's stamp where that can be believed, and otherwise when it was first seen.
 func (e *entry) failureTime(now time.Time, l *Letter) (failed time.Time, firstSight bool) {
 	stamp := l.Message.Time
-	possible := hasStamp(l.Message) && !stamp.After(now)
+	possible := l.Message.Stamped() && !stamp.After(now)
 	if possible && e.watch.Failure.StampedAtFailure(l.Message) {
 		return stamp, false
 	}
@@ -135,7 +129,7 @@ func (e *entry) arrivedUnseen(l *Letter, pending bool) bool {
 	if l.Novelty == Found && e.wasAbsent {
 		return true
 	}
-	young := l.Message.Time.After(e.since.Add(-youngLetter))
+	young := l.Message.Time.After(e.since.Add(-YoungLetter))
 	return pending && young && (l.Novelty == Found || !e.known) && !e.absences[l.At.Partition].held(l.At.Offset)
 }
 
@@ -167,7 +161,7 @@ func (e *entry) rememberID(l *Letter, arrived bool) {
 
 func (e *entry) hold(l *Letter, failed time.Time, of kind, room bool) record {
 	r := record{offset: l.At.Offset, times: times{tickOf(failed), tickOf(failed)}}
-	if hasStamp(l.Message) {
+	if l.Message.Stamped() {
 		r.stamp = min(r.failed, tickOf(l.Message.Time))
 	}
 	if !room {

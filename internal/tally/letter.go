@@ -30,6 +30,9 @@ const (
 	Found
 )
 
+// YoungLetter is the age up to which a letter is an arrival although no position says so.
+const YoungLetter = 15 * time.Minute
+
 // Letter is a dead letter as it was just read. Only the first three fields are required.
 type Letter struct {
 	At      Position

@@ -56,11 +56,9 @@ func (e *entry) kindOf(m *message.Message, fields *message.Fields, reach []byte)
 	return e.kinds.of(fields.Type, fields.Producer, version, reach)
 }
 
-func hasStamp(m *message.Message) bool { return m.Time.Unix() > 0 }
-
 func (e *entry) remember(now time.Time, partition int32, offset uint64, m *message.Message, id kindID) {
 	stamp := now.Unix()
-	if hasStamp(m) {
+	if m.Stamped() {
 		stamp = min(stamp, m.Time.Unix())
 	}
 	e.memory.add(partition, remembered{offset, uint32(stamp), id})
@@ -89,7 +87,7 @@ func (e *entry) check(now time.Time, partition int32, m *message.Message, fields
 // place puts a message in the order of its key: by its sequence, else by its time, else not at all.
 func (e *entry) place(s *step, partition int32, m *message.Message, fields *message.Fields) {
 	s.partition = uint16(partition)
-	if hasStamp(m) {
+	if m.Stamped() {
 		s.stamp = uint32(m.Time.UnixMilli())
 	}
 	if fields.HasSequence {
