@@ -8,16 +8,17 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/natstest"
 )
 
 // advisories returns a stream that captures all advisories about the consumers of s, and its entry.
 func (s *testStream) advisories() (*testStream, collectors.DLQWatch) {
-	subject := "$JS.EVENT.ADVISORY.CONSUMER.*." + s.name + ".*"
-	notices := s.stream(natsjs.StreamConfig{Subjects: []string{subject}})
+	filter := "$JS.EVENT.ADVISORY.CONSUMER.*." + s.name + ".*"
+	notices := s.stream(natsjs.StreamConfig{Subjects: []string{filter}})
 	w := notices.dlq("booking", "")
-	w.Subject, w.Advisory = subject, true
+	w.Subject, w.Advisory = filter, true
 	return notices, w
 }
 
@@ -171,8 +172,8 @@ func FuzzAdvisory(f *testing.F) {
 			return
 		}
 		equal(t, "has a reason", a.reason != "", true)
-		if subject, err := (request{endpoint: streamInfo, stream: a.stream}).subject(defaultPrefix); err == nil {
-			equal(t, "asks about one stream: "+subject, covers("$JS.API.STREAM.INFO.*", subject), true)
+		if asked, err := (request{endpoint: streamInfo, stream: a.stream}).subject(defaultPrefix); err == nil {
+			equal(t, "asks about one stream: "+asked, subject.Covers("$JS.API.STREAM.INFO.*", asked), true)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/subject"
 )
 
 // Discover implements collectors.Discoverer.
@@ -47,7 +48,7 @@ func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
 func (s *source) refuseHarm(ctx context.Context, via *session) error {
 	capturing, err := via.listStreams(ctx, auditSubject)
 	for _, found := range capturing.found {
-		if found.sizeLimited() && anyOverlaps(found.subjects, consumerAdvisories) && !s.settings.AllowAdvisoryCapture {
+		if found.sizeLimited() && subject.AnyOverlaps(found.subjects, consumerAdvisories) && !s.settings.AllowAdvisoryCapture {
 			return fmt.Errorf("%w: stream %s has a size limit and captures %s. Narrow its subjects to %s",
 				collectors.ErrHarmful, found.name, auditSubject, consumerAdvisories)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/subject"
 )
 
 // auditSubject is where the server publishes an event for each API request, a mere read included.
@@ -72,7 +73,7 @@ func (g *guard) lookFirst(ctx context.Context, s *session) error {
 
 // notice is told of every stream that is read. It reports whether polling may go on.
 func (g *guard) notice(s *stream) bool {
-	if anyCovers(s.subjects, auditSubject) {
+	if subject.AnyCovers(s.subjects, auditSubject) {
 		g.audited.Store(true)
 		if s.sizeLimited() && g.watched[s.name] && !g.allowed {
 			g.stopped.Store(&sourceError{fmt.Sprintf(

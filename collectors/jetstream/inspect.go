@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/tally"
 )
 
@@ -95,7 +96,7 @@ func (w *letterWalk) read(ctx context.Context, rest *span) (batch []*stored, fai
 }
 
 func (w *letterWalk) isNotice(m *stored) bool {
-	return w.advisories != nil && covers(allAdvisories, m.Subject)
+	return w.advisories != nil && subject.Covers(allAdvisories, m.Subject)
 }
 
 // offer reports whether the inspection goes on. f is nil unless the message is an advisory of a failure.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/tally"
 )
 
@@ -200,7 +201,7 @@ func (st *store) askForEach(ctx context.Context, s *session) (gone []uint64, fai
 // countVanished counts the letters that came and went between two looks, and left only their sequence behind.
 // The gaps in a mirror or among other messages need not have been letters.
 func (st *store) countVanished(read span, found uint64) {
-	if st.filter != "" || st.stream.mirrors || st.advisories != nil || anyCovers(st.stream.subjects, auditSubject) {
+	if st.filter != "" || st.stream.mirrors || st.advisories != nil || subject.AnyCovers(st.stream.subjects, auditSubject) {
 		return
 	}
 	vanished := read.length() - found

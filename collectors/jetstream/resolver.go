@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/tally"
 )
 
@@ -103,7 +104,7 @@ func (st *store) excuseGone(r *resolver) {
 	}
 }
 
-func (r *resolver) gets(subject string) bool { return anyCovers(r.filters, subject) }
+func (r *resolver) gets(sentTo string) bool { return subject.AnyCovers(r.filters, sentTo) }
 
 // getsAll reports whether the consumer receives every letter of an entry.
 func (r *resolver) getsAll(s *stream, w *collectors.DLQWatch) bool {

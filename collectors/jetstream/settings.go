@@ -13,6 +13,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/subject"
 )
 
 // inventory is what one description finds out.
@@ -93,7 +94,7 @@ func placedStreamOf(info gjson.Result) *placedStream {
 }
 
 func (inv *inventory) keep(found *placedStream) {
-	if inv.streams[found.name] == nil && anyCovers(found.subjects, auditSubject) {
+	if inv.streams[found.name] == nil && subject.AnyCovers(found.subjects, auditSubject) {
 		inv.capture.Value = append(inv.capture.Value, "stream "+found.name)
 	}
 	inv.streams[found.name] = found

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/tally"
 )
 
@@ -76,7 +77,7 @@ func letterFilter(watches []*collectors.DLQWatch) string {
 	}
 	filter := watches[0].Subject
 	for _, w := range watches {
-		filter = widen(filter, w.Subject)
+		filter = subject.Widen(filter, w.Subject)
 	}
 	return filter
 }
@@ -249,7 +250,7 @@ func (st *store) add(ctx context.Context, s *session, batch []*stored, novelty t
 	for _, m := range batch {
 		switch {
 		case m.Subject == auditSubject || !st.isLetter(m.Subject):
-		case st.advisories != nil && covers(allAdvisories, m.Subject):
+		case st.advisories != nil && subject.Covers(allAdvisories, m.Subject):
 			notices = append(notices, m)
 		default:
 			st.addLetter(m, tally.Letter{Message: &m.Message, Novelty: novelty})
@@ -261,9 +262,9 @@ func (st *store) add(ctx context.Context, s *session, batch []*stored, novelty t
 }
 
 // isLetter leaves out the live events that a widened filter lets through.
-func (st *store) isLetter(subject string) bool {
+func (st *store) isLetter(sentTo string) bool {
 	return st.filter == "" || st.filter == consumerAdvisories ||
-		slices.ContainsFunc(st.watches, func(w *collectors.DLQWatch) bool { return covers(w.Subject, subject) })
+		slices.ContainsFunc(st.watches, func(w *collectors.DLQWatch) bool { return subject.Covers(w.Subject, sentTo) })
 }
 
 func (st *store) addLetter(m *stored, letter tally.Letter) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"dlqwatch/internal/subject"
 )
 
 // stream is the server's account of a stream at one moment.
@@ -176,9 +178,9 @@ func decodeStream(answer []byte) (*stream, error) {
 
 // within reports whether a filter matches all that the stream can hold.
 func (s *stream) within(filter string) bool {
-	if covers(filter, ">") {
+	if subject.Covers(filter, ">") {
 		return true
 	}
 	return len(s.subjects) > 0 && !s.settings.Get("sources").Exists() && !s.settings.Get("subject_transform").Exists() &&
-		!slices.ContainsFunc(s.subjects, func(subject string) bool { return !covers(filter, subject) })
+		!slices.ContainsFunc(s.subjects, func(captured string) bool { return !subject.Covers(filter, captured) })
 }

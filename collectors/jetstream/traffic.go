@@ -9,6 +9,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/traffic"
 )
 
@@ -38,7 +39,7 @@ func newTrafficLane(plan collectors.Plan) *trafficLane {
 	for _, w := range l.streams {
 		f := &feed{watchedStream: w, counter: traffic.New(plan, w.name, time.Now()), filter: w.watches[0].Subject}
 		for _, watch := range w.watches {
-			f.filter = widen(f.filter, watch.Subject)
+			f.filter = subject.Widen(f.filter, watch.Subject)
 		}
 		l.feeds = append(l.feeds, f)
 	}

@@ -56,7 +56,7 @@ func (h *hearing) exhaustion(family *config.Family, source collectors.SourceName
 func (h *hearing) recorder(source collectors.SourceName, announced string) (store string, doubt error) {
 	for _, family := range everyFamily(h.config) {
 		for _, dlq := range family.DLQs {
-			if !dlq.Advisory || dlq.Source != source || !subject.Matches(dlq.Subject, announced) {
+			if !dlq.Advisory || dlq.Source != source || !subject.Covers(dlq.Subject, announced) {
 				continue
 			}
 			if slices.Contains(h.config.Elsewhere, family) {
@@ -67,7 +67,7 @@ func (h *hearing) recorder(source collectors.SourceName, announced string) (stor
 			case found.Missing:
 			case found.Unread != nil:
 				doubt = found.Unread
-			case subject.MatchesAny(found.Subjects, announced):
+			case len(found.Subjects) == 0 || subject.AnyCovers(found.Subjects, announced):
 				return dlq.Store, nil
 			}
 		}

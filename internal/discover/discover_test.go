@@ -28,7 +28,7 @@ func (l listed) Discover(context.Context) (collectors.Estate, error) {
 }
 
 func (l listed) Sample(_ context.Context, wanted collectors.Sample) ([]*message.Message, error) {
-	if m := l.messages[wanted.Store]; m != nil && subject.Matches(wanted.Subject, m.Subject) {
+	if m := l.messages[wanted.Store]; m != nil && subject.Covers(wanted.Subject, m.Subject) {
 		return []*message.Message{m}, nil
 	}
 	return nil, nil

@@ -141,13 +141,13 @@ var failureEvents = []string{"MAX_DELIVERIES", "MSG_TERMINATED"}
 func (s *store) hearsOf(live *store) bool {
 	return slices.ContainsFunc(live.Consumers, func(consumer string) bool {
 		return slices.ContainsFunc(failureEvents, func(event string) bool {
-			return subject.MatchesAny(s.Subjects, consumerAdvisories+event+"."+live.Name+"."+consumer)
+			return len(s.Subjects) == 0 || subject.AnyCovers(s.Subjects, consumerAdvisories+event+"."+live.Name+"."+consumer)
 		})
 	})
 }
 
 func isFailureAdvisory(filter string) bool {
 	return strings.HasPrefix(filter, consumerAdvisories+"*.") || slices.ContainsFunc(failureEvents, func(event string) bool {
-		return strings.HasPrefix(filter, consumerAdvisories+event) || subject.Matches(filter, consumerAdvisories+event+".stream.consumer")
+		return strings.HasPrefix(filter, consumerAdvisories+event) || subject.Covers(filter, consumerAdvisories+event+".stream.consumer")
 	})
 }

@@ -1,35 +1,79 @@
-// Package subject matches NATS subjects against filters.
+// Package subject compares NATS subjects and filters, which may hold the wildcards * and >.
 package subject
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// Matches reports whether a filter, which may hold the wildcards * and >, takes a subject.
-// An empty filter takes all.
-func Matches(filter, subject string) bool {
+// Covers reports whether a filter matches a subject, or every subject that another filter does.
+// An empty filter matches all.
+func Covers(filter, subject string) bool {
 	if filter == "" {
 		return true
 	}
 	for {
-		want, filterRest, filterGoesOn := strings.Cut(filter, ".")
-		token, subjectRest, subjectGoesOn := strings.Cut(subject, ".")
+		want, moreWanted, wantsMore := strings.Cut(filter, ".")
+		token, rest, hasMore := strings.Cut(subject, ".")
 		switch {
-		case want == ">" && !filterGoesOn:
-			return token != ""
-		case want != "*" && want != token:
+		case want == ">":
+			return true
+		case token == ">" || (want != "*" && want != token):
 			return false
-		case !filterGoesOn || !subjectGoesOn:
-			return filterGoesOn == subjectGoesOn
+		case !wantsMore || !hasMore:
+			return wantsMore == hasMore
 		}
-		filter, subject = filterRest, subjectRest
+		filter, subject = moreWanted, rest
 	}
 }
 
-// MatchesAny is Matches for a consumer's filters. With none it takes all.
-func MatchesAny(filters []string, subject string) bool {
-	for _, filter := range filters {
-		if Matches(filter, subject) {
+// AnyCovers is Covers for any of some filters. With none it is false.
+func AnyCovers(filters []string, subject string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return Covers(filter, subject) })
+}
+
+// Overlap reports whether some subject matches both filters. An empty filter matches all.
+func Overlap(a, b string) bool {
+	if a == "" || b == "" {
+		return true
+	}
+	for {
+		tokenA, restA, moreA := strings.Cut(a, ".")
+		tokenB, restB, moreB := strings.Cut(b, ".")
+		switch {
+		case tokenA == ">" || tokenB == ">":
 			return true
+		case tokenA != "*" && tokenB != "*" && tokenA != tokenB:
+			return false
+		case !moreA || !moreB:
+			return moreA == moreB
+		}
+		a, b = restA, restB
+	}
+}
+
+// AnyOverlaps is Overlap for any of some filters. With none it is false.
+func AnyOverlaps(filters []string, filter string) bool {
+	return slices.ContainsFunc(filters, func(other string) bool { return Overlap(other, filter) })
+}
+
+// Widen returns a narrow filter that covers both. An empty filter matches all.
+func Widen(a, b string) string {
+	if a == "" || b == "" {
+		return ">"
+	}
+	tokensA, tokensB := strings.Split(a, "."), strings.Split(b, ".")
+	shared := min(len(tokensA), len(tokensB))
+	wide := make([]string, 0, shared)
+	for i := range shared {
+		switch {
+		case tokensA[i] == ">" || tokensB[i] == ">" || (i == shared-1 && len(tokensA) != len(tokensB)):
+			return strings.Join(append(wide, ">"), ".")
+		case tokensA[i] == tokensB[i]:
+			wide = append(wide, tokensA[i])
+		default:
+			wide = append(wide, "*")
 		}
 	}
-	return len(filters) == 0
+	return strings.Join(wide, ".")
 }

@@ -107,7 +107,7 @@ func (t *Tally) eachClaimant(l *Letter, do func(*entry)) {
 }
 
 func (l *Letter) claimedBy(watch *collectors.DLQWatch) bool {
-	return subject.Matches(watch.Subject, cmp.Or(l.Subject, l.Message.Subject)) &&
+	return subject.Covers(watch.Subject, cmp.Or(l.Subject, l.Message.Subject)) &&
 		(l.Claims == nil || l.Claims(watch)) &&
 		(len(watch.Match) == 0 || watch.Match.Finds(l.Message))
 }

@@ -49,7 +49,7 @@ func newEntry(watch *collectors.StreamWatch, stream string, caps limits.Limits) 
 	return e
 }
 
-func (e *entry) takes(m *message.Message) bool { return subject.Matches(e.watch.Subject, m.Subject) }
+func (e *entry) takes(m *message.Message) bool { return subject.Covers(e.watch.Subject, m.Subject) }
 
 func (e *entry) kindOf(m *message.Message, fields *message.Fields, reach []byte) kindID {
 	version, _ := e.watch.Envelope.Version.Read(m)

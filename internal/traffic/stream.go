@@ -93,7 +93,7 @@ func (s *Stream) reachOf(m *message.Message) []byte {
 	s.reach = s.reach[:0]
 	for _, filter := range s.filters {
 		var takes byte
-		if subject.Matches(filter, m.Subject) {
+		if subject.Covers(filter, m.Subject) {
 			takes = 1
 		}
 		s.reach = append(s.reach, takes)
