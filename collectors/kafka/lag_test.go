@@ -311,6 +311,45 @@ func TestFamiliesShareATopic(t *testing.T) {
 	})
 }
 
+// A family takes a listed consumer without a row for one that cannot be read.
+func TestEntriesOfOneFamilyShareATopic(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	b.produce(topic, 0, 10)
+	listed, found := b.group(topic, 9), b.group(topic, 0)
+	entry := func(name string, pattern *regexp.Regexp, consumers ...string) collectors.StreamWatch {
+		watch := streamPlan(topic, consumers...).Streams[0]
+		if watch.Alias, watch.Pattern = name, pattern; pattern != nil {
+			watch.Store = ""
+		}
+		return watch
+	}
+	pattern := regexp.MustCompile(regexp.QuoteMeta(topic))
+	for name, c := range map[string]struct {
+		entries []collectors.StreamWatch
+		want    map[string][]string
+	}{
+		"both find all":       {[]collectors.StreamWatch{entry("a", nil), entry("b", nil)}, map[string][]string{listed: {"a"}, found: {"a"}}},
+		"the second lists it": {[]collectors.StreamWatch{entry("a", nil), entry("b", nil, listed)}, map[string][]string{listed: {"b"}, found: {"a"}}},
+		"both list it":        {[]collectors.StreamWatch{entry("a", nil, listed), entry("b", nil, listed)}, map[string][]string{listed: {"a", "b"}}},
+		"a pattern lists it":  {[]collectors.StreamWatch{entry("a", nil), entry("b", pattern, listed)}, map[string][]string{listed: {"b"}, found: {"a"}}},
+		"a pattern as well":   {[]collectors.StreamWatch{entry("a", pattern, listed), entry("b", nil, listed)}, map[string][]string{listed: {"b"}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plan := newPlan()
+			plan.Streams = c.entries
+			expect(watch(t, b.settings, plan, collectors.LagLane), func(w *watcher) map[string][]string {
+				streams := map[string][]string{}
+				for _, consumer := range w.last.Consumers {
+					streams[consumer.Consumer] = append(streams[consumer.Consumer], consumer.Stream)
+				}
+				return streams
+			}, c.want)
+		})
+	}
+}
+
 func members(w *watcher) int {
 	if len(w.last.Consumers) != 1 || w.last.Consumers[0].Members == nil {
 		return -1

@@ -25,6 +25,7 @@ func newWatchIndex(watches []collectors.StreamWatch) watchIndex {
 	return index
 }
 
+// covering puts the entries that name the topic before the patterns.
 func (x watchIndex) covering(name string) []*collectors.StreamWatch {
 	watches := slices.Clone(x.named[name])
 	for _, watch := range x.patterns {
@@ -35,10 +36,19 @@ func (x watchIndex) covering(name string) []*collectors.StreamWatch {
 	return watches
 }
 
-// reporting returns, of the entries that cover one topic, the first in each family that reports a group.
+// reporting chooses, from the entries that cover one topic, those that report a group. A family expects it of every
+// entry that names both. Otherwise it gets it once, and from an entry that lists it rather than one that finds it.
 func reporting(watches []*collectors.StreamWatch, groupName string) (chosen []*collectors.StreamWatch) {
+	told := func(family collectors.Family) bool {
+		return slices.ContainsFunc(chosen, func(w *collectors.StreamWatch) bool { return w.Family == family })
+	}
 	for _, watch := range watches {
-		if watch.Watches(groupName) && !slices.ContainsFunc(chosen, func(w *collectors.StreamWatch) bool { return w.Family == watch.Family }) {
+		if watch.Lists(groupName) && (watch.Pattern == nil || !told(watch.Family)) {
+			chosen = append(chosen, watch)
+		}
+	}
+	for _, watch := range watches {
+		if !told(watch.Family) && watch.Watches(groupName) {
 			chosen = append(chosen, watch)
 		}
 	}
