@@ -49,10 +49,13 @@ func New(plan collectors.Plan, store Store, from collectors.Checkpoint, now time
 			continue
 		}
 		covering = append(covering, watch)
-		if watch.Elsewhere {
+		switch key := checkpointKey(&t.store, watch.Family, watch); {
+		case watch.Elsewhere:
 			t.elsewhere = append(t.elsewhere, watch)
-		} else {
-			t.entries = append(t.entries, newEntry(watch, &t.store, checkpointKey(&t.store, watch.Family, watch), plan.Limits, now))
+		case slices.ContainsFunc(t.entries, func(e *entry) bool { return e.key == key }):
+			// Two patterns of one family overlap, and would count the same letters under one label.
+		default:
+			t.entries = append(t.entries, newEntry(watch, &t.store, key, plan.Limits, now))
 		}
 	}
 	if plan.Unassigned && len(covering) > 0 {

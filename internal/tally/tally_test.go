@@ -2,6 +2,7 @@ package tally_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -314,4 +315,20 @@ func TestAPageNamesTheNewestLetters(t *testing.T) {
 	got := p.poll()["booking"]
 	expect(t, got, 10, events{DealtWith: 20})
 	same(t, "newest", got.Newest, []collectors.Letter{named(9), named(8)})
+}
+
+func TestPatternsThatOverlapCountALetterOnce(t *testing.T) {
+	byPattern := func(pattern, name string) collectors.DLQWatch {
+		watch := everything("booking")
+		watch.Target = collectors.Target{Pattern: regexp.MustCompile(pattern), Alias: name}
+		return watch
+	}
+	p := newProcess(byPattern("^d", ""), byPattern("q$", ""), byPattern("l", "named"))
+	p.arrive(0)
+	dlqs, _ := p.Report(p.now, tally.Status{})
+	counted := map[string][2]int64{}
+	for _, dlq := range dlqs {
+		counted[dlq.Name] = [2]int64{counted[dlq.Name][0] + dlq.Pending, counted[dlq.Name][1] + int64(dlq.Events.Arrived)}
+	}
+	same(t, "depth and arrivals by label", counted, map[string][2]int64{"dlq": {1, 1}, "named": {1, 1}})
 }
