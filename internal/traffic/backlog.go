@@ -47,6 +47,7 @@ func (s *Stream) SetConsumers(consumers []Consumer) {
 	}
 	clear(s.filtersOf)
 	for name, own := range s.subscribed {
+		s.filtersOf[name] = nil
 		for _, filter := range own {
 			number, _ := slices.BinarySearch(s.filters, filter)
 			s.filtersOf[name] = append(s.filtersOf[name], number)

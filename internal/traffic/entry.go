@@ -108,12 +108,18 @@ func (e *entry) takeCounts(filtersOf map[string][]int) {
 			e.replayedVersions[k.version] += k.replayed
 		}
 		for _, consumer := range e.watch.Consumers {
-			if k.live+k.replayed > 0 && k.unsupported(consumer.Versions) && k.reaches(filtersOf[consumer.Name]) {
+			if k.live+k.replayed > 0 && k.unsupported(consumer.Versions) && e.receives(consumer.Name, k.kind, filtersOf) {
 				e.countMismatch(collectors.Mismatch{Consumer: consumer.Name, Version: k.version, Messages: k.live + k.replayed})
 			}
 		}
 		k.live, k.replayed = 0, 0
 	}
+}
+
+// receives takes a listed consumer to get what its entry names. Of a pattern's topics it may use only some.
+func (e *entry) receives(consumer string, k kind, filtersOf map[string][]int) bool {
+	filters, subscribed := filtersOf[consumer]
+	return (subscribed || e.watch.Pattern == nil) && k.reaches(filters)
 }
 
 func (e *entry) countMismatch(found collectors.Mismatch) {

@@ -25,7 +25,7 @@ type Stream struct {
 	consumers  []Consumer
 	subscribed map[string][]string // the filters of each consumer
 	filters    []string            // that consumers use, sorted
-	filtersOf  map[string][]int    // by consumer, as places in filters
+	filtersOf  map[string][]int    // of each subscribed consumer, as places in filters
 	reach      []byte
 }
 

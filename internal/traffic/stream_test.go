@@ -2,6 +2,7 @@ package traffic_test
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
@@ -48,6 +49,20 @@ func TestOnlyWhatAConsumerWillReceiveMismatches(t *testing.T) {
 	r.SetConsumers([]traffic.Consumer{{Name: "other", Filters: []string{"booking.made.>"}}})
 	r.publish("v=2 subject=booking.made.eu")
 	same(t, "mismatches while the consumer cannot be read and another appears", r.traffic().Mismatches, want)
+}
+
+func TestUnderAPatternOnlyTheConsumersOfATopicMismatch(t *testing.T) {
+	watch := newWatch(supports("here", "1"), supports("on-another-topic", "1"))
+	watch.Store, watch.Pattern = "", regexp.MustCompile("^event")
+	want := mismatches{{Consumer: "here", Version: "2", Messages: 1}}
+	r := reading(watch)
+	r.SetConsumers([]traffic.Consumer{{Name: "here"}})
+	r.publish("v=2")
+	same(t, "mismatches", r.traffic().Mismatches, want)
+
+	r.SetConsumers(nil)
+	r.publish("v=2")
+	same(t, "mismatches while the consumer cannot be read", r.traffic().Mismatches, want)
 }
 
 func TestJunkVersionsAreCappedAndCrowdOutNoSupportedOne(t *testing.T) {
