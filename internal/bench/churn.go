@@ -70,6 +70,7 @@ func churn(s *scene) error {
 		if err != nil {
 			return err
 		}
+		delete(got, "dlqwatch_policy_violation") // these follow the estate only at each audit
 		resident, heap = append(resident, got.sum("process_resident_memory_bytes")/mib), append(heap, got.sum("go_memstats_next_gc_bytes")/mib)
 		goroutines, series = append(goroutines, got.sum("go_goroutines")), append(series, got.series())
 	}

@@ -60,7 +60,14 @@ func idle(s *scene) error {
 	if err := s.sleep(s.size.settle); err != nil {
 		return err
 	}
-	shares, peak, err := s.watchIdle(t, ours)
+	for _, server := range serverStates {
+		shares, err := s.watchIdle(t, ours, server.work)
+		if err != nil {
+			return err
+		}
+		s.table.add(row{what: "Idle, seven families on three sources, PostgreSQL " + server.name + ": % of a core", ours: shares, target: atMost(0.5, 0)})
+	}
+	used, err := ours.usage()
 	if err != nil {
 		return err
 	}
@@ -70,37 +77,29 @@ func idle(s *scene) error {
 		err = errors.New("the server counted no index scan")
 	}
 	s.table.add(
-		row{what: "Idle, seven families on three sources: % of a core", ours: shares, target: atMost(0.5, 0)},
-		row{what: "The same: peak MiB", ours: sample{peak}, target: atMost(40, 0)},
+		row{what: "The same: peak MiB", ours: sample{used.peak}, target: atMost(40, 0)},
 		row{what: "The same: rows of the table read by sequential scans", ours: sample{scans.sequentialRows - scansBefore.sequentialRows}, target: atMost(0, 0)},
 	)
-	s.table.note("Each round lasts %v, with two scrapes. The table has %d rows and got %.0f index scans. Another table takes commits, so no probe is spared.",
+	s.table.note("Each round lasts %v, with two scrapes. The table has %d rows and got %.0f index scans. A busy server commits elsewhere, so no probe is spared.",
 		s.size.idle, rows, scans.indexed-scansBefore.indexed)
 	return err
 }
 
-func (s *scene) watchIdle(t *tableStore, ours *contestant) (shares sample, peak float64, _ error) {
-	if _, err := t.conn.Exec(s.ctx, "CREATE TABLE other (at timestamptz)"); err != nil {
-		return nil, 0, err
-	}
+func (s *scene) watchIdle(t *tableStore, ours *contestant, work string) (shares sample, _ error) {
 	for range s.Rounds {
 		before, err := ours.usage()
 		begun := time.Now()
-		const steps = 100
-		for i := 0; i < steps && err == nil; i++ {
-			if i%(steps/2) == 0 {
-				_, err = ours.fetch(s.ctx)
-			}
-			_, failure := t.conn.Exec(s.ctx, "INSERT INTO other VALUES (now())")
-			err = errors.Join(err, failure, s.sleep(s.size.idle/steps))
+		for range 2 {
+			_, failure := ours.fetch(s.ctx)
+			err = errors.Join(err, failure, s.keepRunning(t, work, s.size.idle/2))
 		}
 		after, failure := ours.usage()
 		if err := errors.Join(err, failure); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		shares, peak = append(shares, 100*float64(after.cpu-before.cpu)/float64(time.Since(begun))), after.peak
+		shares = append(shares, 100*float64(after.cpu-before.cpu)/float64(time.Since(begun)))
 	}
-	return shares, peak, nil
+	return shares, nil
 }
 
 type tableScans struct{ sequentialRows, indexed float64 }

@@ -21,6 +21,9 @@ families:
   booking-transitions: {envelope: {key: 'json:booking_id'}, dlqs: [{source: main, table: dlq}]}
 `
 
+// serverStates has a statement to keep running for each: dlqwatch leaves the table alone while the server commits nothing.
+var serverStates = []struct{ name, work string }{{"quiet", "SELECT"}, {"busy", "SELECT pg_current_xact_id()"}}
+
 // pollLargeTable compares the time that the server spends on all of dlqwatch's statements in a poll, probes included,
 // with that for the aggregate. The pending rows are spread over the whole table.
 func pollLargeTable(s *scene) error {
@@ -46,13 +49,13 @@ func pollLargeTable(s *scene) error {
 	if err := s.sleep(s.size.settle); err != nil {
 		return err
 	}
-	for _, server := range []struct{ name, work string }{{"quiet", "SELECT"}, {"busy", "SELECT pg_current_xact_id()"}} {
+	for _, server := range serverStates {
 		line := row{
 			what:  fmt.Sprintf("%d rows, %d pending, on a %s server: a steady poll, ms", s.size.rows, pending, server.name),
 			other: "the aggregate", target: timesAtMost(1.5, 0.5),
 		}
 		for range s.Rounds {
-			polls, err := s.serverTime(t, "dlqwatch", func() error { return s.keepRunning(t, server.work) })
+			polls, err := s.serverTime(t, "dlqwatch", func() error { return s.keepRunning(t, server.work, s.Interval) })
 			if err != nil {
 				return err
 			}
@@ -64,7 +67,7 @@ func pollLargeTable(s *scene) error {
 		}
 		s.table.add(line)
 	}
-	s.table.note("A busy server commits something, elsewhere, ten times in each poll of %v.", s.Interval)
+	s.table.note("A busy server commits something, elsewhere, five times a second. A poll includes the probes of its %v.", s.Interval)
 	return s.await(ours, time.Second, "dlqwatch_dlq_messages", pending)
 }
 
@@ -81,13 +84,11 @@ func (s *scene) serverTime(t *tableStore, role string, cycle func() error) (tota
 	return total / float64(s.size.cycles), err
 }
 
-// keepRunning repeats a statement for one poll interval.
-func (s *scene) keepRunning(t *tableStore, sql string) error {
-	const times = 10
-	begun := time.Now()
-	for i := range time.Duration(times) {
+// keepRunning repeats a statement more often than dlqwatch probes.
+func (s *scene) keepRunning(t *tableStore, sql string, length time.Duration) error {
+	for end := time.Now().Add(length); time.Now().Before(end); {
 		_, err := t.conn.Exec(s.ctx, sql)
-		if err := errors.Join(err, s.sleep(time.Until(begun.Add(s.Interval*(i+1)/times)))); err != nil {
+		if err := errors.Join(err, s.sleep(min(time.Second/5, time.Until(end)))); err != nil {
 			return err
 		}
 	}
