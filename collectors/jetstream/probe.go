@@ -5,11 +5,12 @@ import (
 	"errors"
 	"time"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/deadline"
 )
 
 const (
-	probeInterval = 250 * time.Millisecond
+	probeInterval = time.Second / 3
 	// probeSpacing slows the probes of many streams to a hundred requests a second, as far as slowProbeInterval allows.
 	probeSpacing = 10 * time.Millisecond
 	// slowProbeInterval holds while the source is down, and where a stream stores an audit event for each probe.
@@ -25,7 +26,7 @@ func (l *letterLane) Wait(ctx context.Context) {
 		if l.failed || l.link.guard.audited.Load() {
 			interval = slowProbeInterval
 		}
-		if !deadline.Pause(ctx, interval) || l.probe(ctx) {
+		if !deadline.Pause(ctx, time.Until(collectors.NextBeat(time.Now(), interval))) || l.probe(ctx) {
 			return
 		}
 	}

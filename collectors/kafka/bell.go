@@ -153,9 +153,10 @@ func (b *bell) hold(logs []extent) (changed, failed bool) {
 	for i, log := range logs {
 		spans[i] = &heldSpan{span: span{partition: log.partition, next: log.end, maxBytes: 1}, start: log.start}
 	}
-	ctx, cancel := context.WithTimeout(b.life, 2*(probeInterval+b.timeout)) // a request gets half
+	hold := time.Until(collectors.NextBeat(time.Now().Add(probeInterval/2), probeInterval))
+	ctx, cancel := context.WithTimeout(b.life, 2*(hold+b.timeout)) // a request gets half
 	defer cancel()
-	fetch(ctx, b.client.newRound(), spans, fetchLimits{bytes: 1, hold: probeInterval}, func(s *heldSpan, answer *kmsg.FetchResponseTopicPartition) {
+	fetch(ctx, b.client.newRound(), spans, fetchLimits{bytes: 1, hold: hold}, func(s *heldSpan, answer *kmsg.FetchResponseTopicPartition) {
 		changed = changed || answer.LastStableOffset > s.next || answer.LogStartOffset > s.start
 	})
 	return changed, slices.ContainsFunc(spans, func(s *heldSpan) bool { return s.err != nil })
@@ -164,7 +165,7 @@ func (b *bell) hold(logs []extent) (changed, failed bool) {
 // probe compares the topics, the resolvers' commits and the partitions that may not be fetched, once a second.
 func (b *bell) probe() {
 	var answered *expectation
-	for deadline.Pause(b.life, probeInterval) {
+	for deadline.Pause(b.life, time.Until(collectors.NextBeat(time.Now(), probeInterval))) {
 		if expected, _ := b.current(); expected != nil && expected != answered && b.differs(expected) && b.ring(expected) {
 			answered = expected
 		}

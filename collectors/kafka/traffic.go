@@ -75,7 +75,7 @@ func (l *trafficLane) Wait(ctx context.Context) {
 			return
 		case <-l.board.moved:
 			return
-		case <-time.After(interval):
+		case <-time.After(time.Until(collectors.NextBeat(time.Now(), interval))):
 		}
 		// A request that is cut short costs its connection, and the next poll is near.
 		if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) < probeInterval/2 {

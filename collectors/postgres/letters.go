@@ -88,7 +88,7 @@ func (l *letterLane) refresh(ctx context.Context, from collectors.Checkpoint) er
 		return err
 	}
 	if l.tables == nil {
-		l.nextProbe = time.Now().Add(probeInterval)
+		l.nextProbe = collectors.NextBeat(time.Now(), probeInterval)
 		turns := map[string]*sync.Mutex{}
 		for _, spec := range l.specs {
 			turns[spec.name] = cmp.Or(turns[spec.name], new(sync.Mutex))
@@ -123,7 +123,7 @@ func (l *letterLane) watch(ctx context.Context, enough func(laneState) bool) {
 			return
 		case <-l.surveyEnded:
 		case <-time.After(time.Until(l.nextProbe)):
-			l.nextProbe = time.Now().Add(probeInterval)
+			l.nextProbe = collectors.NextBeat(time.Now(), probeInterval)
 			l.probe(ctx)
 		}
 		l.startSurveys(l.plan.PollInterval + probeInterval)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	probeInterval = 400 * time.Millisecond
+	probeInterval = time.Second / 3
 	// A probe may take probeTimeout, or a tenth of the source's timeout if that is more.
 	probeTimeout  = time.Second
 	probeLockWait = 10 * time.Millisecond
