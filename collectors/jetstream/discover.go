@@ -33,7 +33,7 @@ func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
 		estate.Gaps = append(estate.Gaps, streamTrouble(name, errOffline))
 	}
 	for _, found := range streams.found {
-		if strings.HasPrefix(found.name, "KV_") || strings.HasPrefix(found.name, "OBJ_") || strings.HasPrefix(found.name, "$MQTT_") {
+		if kindOf(found.name) != collectors.StreamStore || strings.HasPrefix(found.name, "$MQTT_") {
 			continue
 		}
 		store := collectors.FoundStore{Name: found.name, Subjects: found.subjects}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
@@ -19,13 +18,3 @@ func newDice(seed uint64, owner string) dice {
 func (d dice) chance(p float64) bool { return d.Float64() < p }
 
 func (d dice) upTo(most time.Duration) time.Duration { return time.Duration(d.Int64N(int64(most))) }
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"dlqwatch/internal/deadline"
 )
 
 // A family writes letters to one DLQ, deals with them, and keeps the truth about both.
@@ -29,7 +31,7 @@ func (f *family) locked(do func()) {
 // await reports whether the history came to satisfy holds before ctx ended.
 func (f *family) await(ctx context.Context, holds func() bool) (held bool) {
 	for {
-		if f.locked(func() { held = holds() }); held || !sleep(ctx, 50*time.Millisecond) {
+		if f.locked(func() { held = holds() }); held || !deadline.Pause(ctx, 50*time.Millisecond) {
 			return held
 		}
 	}
@@ -49,7 +51,7 @@ func (f *family) work(ctx, storm context.Context, wrote func()) error {
 		if !l.hasty && !f.await(ctx, paged) {
 			return nil
 		}
-		sleep(storm, f.lifetime(l))
+		deadline.Pause(storm, f.lifetime(l))
 		if err := f.deal(ctx, i); err != nil {
 			return err
 		}
@@ -60,7 +62,7 @@ func (f *family) work(ctx, storm context.Context, wrote func()) error {
 		if f.dice.chance(0.5) {
 			f.await(ctx, resolved)
 		}
-		sleep(storm, f.dice.upTo(2*time.Second))
+		deadline.Pause(storm, f.dice.upTo(2*time.Second))
 	}
 	f.await(ctx, resolved)
 	return nil

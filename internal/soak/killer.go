@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/dlqwatchtest"
 )
@@ -54,7 +55,7 @@ func (k *killer) once(ctx context.Context) error {
 	if k.dice.chance(0.05) {
 		downtime += k.dice.upTo(3 * time.Second)
 	}
-	sleep(ctx, downtime)
+	deadline.Pause(ctx, downtime)
 	return k.start()
 }
 
@@ -63,24 +64,24 @@ func (k *killer) strike(ctx context.Context) string {
 	defer k.exporter.Kill()
 	switch roll := k.dice.Float64(); {
 	case roll < 0.2:
-		sleep(ctx, k.dice.upTo(120*time.Millisecond))
+		deadline.Pause(ctx, k.dice.upTo(120*time.Millisecond))
 		if !k.ready(ctx) {
 			return inStartUp
 		}
 	case roll < 0.35:
-		sleep(ctx, k.dice.upTo(2*time.Second))
+		deadline.Pause(ctx, k.dice.upTo(2*time.Second))
 	case roll < 0.4: // long enough for retries
-		sleep(ctx, k.dice.upTo(8*time.Second))
+		deadline.Pause(ctx, k.dice.upTo(8*time.Second))
 	case roll < 0.6:
-		sleep(ctx, 300*time.Millisecond+k.dice.upTo(500*time.Millisecond))
+		deadline.Pause(ctx, 300*time.Millisecond+k.dice.upTo(500*time.Millisecond))
 		select {
 		case <-k.letters:
-			sleep(ctx, k.dice.upTo(15*time.Millisecond))
+			deadline.Pause(ctx, k.dice.upTo(15*time.Millisecond))
 			return afterALetter
 		case <-time.After(ambushPatience):
 		}
 	default:
-		sleep(ctx, k.dice.upTo(time.Second))
+		deadline.Pause(ctx, k.dice.upTo(time.Second))
 		moment, ingest := beforeIngest, k.dice.chance(0.5)
 		if ingest {
 			moment = beforeAnswer

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/pagerdutytest"
 )
@@ -92,11 +93,11 @@ var outages = []struct {
 
 // fail goes through the kinds of outage in turn until ctx ends.
 func (p *pagerDuty) fail(ctx context.Context, d dice, counts *tally) {
-	for i := d.IntN(len(outages)); sleep(ctx, 4*time.Second+d.upTo(12*time.Second)); i++ {
+	for i := d.IntN(len(outages)); deadline.Pause(ctx, 4*time.Second+d.upTo(12*time.Second)); i++ {
 		outage := outages[i%len(outages)]
 		p.Fail(outage.fault)
 		counts.add(outage.name)
-		sleep(ctx, time.Second+d.upTo(8*time.Second))
+		deadline.Pause(ctx, time.Second+d.upTo(8*time.Second))
 		p.Recover()
 	}
 }

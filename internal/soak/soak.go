@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/dlqwatchtest"
 	"dlqwatch/internal/testserver/pagerdutytest"
@@ -165,14 +166,14 @@ func (s *soak) restartTwice(ctx context.Context, store *store) error {
 	for half, end := range []func(){store.stop, store.crash} {
 		due := int(float64(s.Kills) * (0.5*float64(half) + 0.05 + 0.3*d.Float64()))
 		for s.killer.moments.total() < due {
-			if !sleep(ctx, 100*time.Millisecond) {
+			if !deadline.Pause(ctx, 100*time.Millisecond) {
 				return nil
 			}
 		}
 		store.up.Lock()
 		progress("Restarting %s", store.name)
 		end()
-		sleep(ctx, 2*time.Second+d.upTo(10*time.Second))
+		deadline.Pause(ctx, 2*time.Second+d.upTo(10*time.Second))
 		err := store.restart()
 		store.up.Unlock()
 		if err != nil {
