@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -73,6 +73,7 @@ func (c *client) describeTopics(ctx context.Context, watched *atlas, inquiry col
 	topics := make([]collectors.StoreSettings, len(layout.topics))
 	for i, t := range layout.topics {
 		config := configs[t.name]
+		config.err = config.unread(t.name)
 		topics[i] = collectors.StoreSettings{
 			Name: t.name, Kind: collectors.TopicStore,
 			Retention: config.retention(), Losses: config.losses(), Erasures: acls.erasures(t.name, config),
@@ -92,7 +93,8 @@ func (c *client) describeTopics(ctx context.Context, watched *atlas, inquiry col
 // topicConfig is the answer to DescribeConfigs for one topic.
 type topicConfig struct {
 	topicSettings
-	leastInSync int
+	leastInSync   int
+	toldRetention bool
 }
 
 // topicConfigs sends the request itself, since kadm fails the whole call for one denied topic.
@@ -125,25 +127,43 @@ func (c *client) topicConfigs(ctx context.Context, topics []*topic) map[string]t
 	return configs
 }
 
-func topicConfigOf(answer kmsg.DescribeConfigsResponseResource) (config topicConfig) {
-	if config.err = kerr.ErrorForCode(answer.ErrorCode); isDenied(config.err) {
-		config.err = fmt.Errorf("not authorised to read the settings of topic %s: grant DescribeConfigs on it", answer.ResourceName)
+func topicConfigOf(answer kmsg.DescribeConfigsResponseResource) topicConfig {
+	if err := kerr.ErrorForCode(answer.ErrorCode); err != nil {
+		return topicConfig{topicSettings: topicSettings{err: err}}
 	}
-	if config.err != nil {
-		return config
-	}
-	var values []kadm.Config
-	for _, value := range answer.Configs {
-		values = append(values, kadm.Config{Key: value.Name, Value: value.Value})
-		if value.Name == "min.insync.replicas" && value.Value != nil {
-			config.leastInSync, _ = strconv.Atoi(*value.Value)
+	values := make(map[string]string, len(answer.Configs))
+	for _, c := range answer.Configs {
+		if c.Value != nil {
+			values[c.Name] = *c.Value
 		}
 	}
-	config.topicSettings = settingsOf(values)
-	if !slices.ContainsFunc(values, func(c kadm.Config) bool { return c.Key == "retention.ms" && c.Value != nil }) {
-		config.err = fmt.Errorf("the broker does not tell the settings of topic %s", answer.ResourceName)
+	number := func(key string) int64 {
+		n, _ := strconv.ParseInt(values[key], 10, 64)
+		return max(0, n)
 	}
-	return config
+	policy := values["cleanup.policy"]
+	settings := topicSettings{known: true, compacted: strings.Contains(policy, "compact")}
+	settings.onlyCompacted = settings.compacted && !strings.Contains(policy, "delete")
+	if !settings.onlyCompacted {
+		settings.maxBytes = number("retention.bytes")
+		// People write the largest number that there is for "for ever".
+		if millis := number("retention.ms"); millis < (200 * 365 * 24 * time.Hour).Milliseconds() {
+			settings.retention = time.Duration(millis) * time.Millisecond
+		}
+	}
+	_, told := values["retention.ms"]
+	return topicConfig{topicSettings: settings, leastInSync: int(number("min.insync.replicas")), toldRetention: told}
+}
+
+// unread is why the audit cannot rely on the settings of a topic, or nil.
+func (c topicConfig) unread(topicName string) error {
+	switch {
+	case isDenied(c.err):
+		return fmt.Errorf("not authorised to read the settings of topic %s: grant DescribeConfigs on it", topicName)
+	case c.known && !c.toldRetention:
+		return fmt.Errorf("the broker does not tell the settings of topic %s", topicName)
+	}
+	return c.err
 }
 
 func (c topicConfig) retention() *collectors.Setting[collectors.Retention] {

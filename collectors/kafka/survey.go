@@ -5,8 +5,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -81,53 +79,18 @@ func (s *store) setDenied(denied bool) {
 }
 
 func readSettings(ctx context.Context, r *round, stores []*store) {
-	names := make([]string, len(stores))
+	topics := make([]*topic, len(stores))
 	for i, s := range stores {
-		names[i] = s.topic.name
+		topics[i] = s.topic
 	}
-	attempt, cancel := halfOf(ctx)
-	configs, err := r.admin.DescribeTopicConfigs(attempt, names...)
-	cancel()
-	if len(stores) > 1 && wraps[*kadm.AuthError](err) { // one denied topic fails the whole call
-		readSettings(ctx, r, stores[:len(stores)/2])
-		readSettings(ctx, r, stores[len(stores)/2:])
-		return
-	}
+	configs := r.topicConfigs(ctx, topics)
 	for _, s := range stores {
-		config, absent := configs.On(s.topic.name, nil)
-		switch {
-		case absent == nil && config.Err == nil:
-			s.settings = settingsOf(config.Configs)
-		case absent == nil:
-			s.settings.err = config.Err
-		case err != nil:
-			s.settings.err = r.explain(err)
-		default:
-			s.settings.err = errUnanswered
+		if config := configs[s.topic.name]; config.known {
+			s.settings = config.topicSettings
+		} else {
+			s.settings.err = config.err
 		}
 	}
-}
-
-func settingsOf(configs []kadm.Config) topicSettings {
-	values := make(map[string]string, len(configs))
-	for _, c := range configs {
-		values[c.Key] = c.MaybeValue()
-	}
-	number := func(key string) int64 {
-		n, _ := strconv.ParseInt(values[key], 10, 64)
-		return max(0, n)
-	}
-	policy := values["cleanup.policy"]
-	settings := topicSettings{known: true, compacted: strings.Contains(policy, "compact")}
-	settings.onlyCompacted = settings.compacted && !strings.Contains(policy, "delete")
-	if !settings.onlyCompacted {
-		settings.maxBytes = number("retention.bytes")
-		// People write the largest number that there is for "for ever".
-		if millis := number("retention.ms"); millis < (200 * 365 * 24 * time.Hour).Milliseconds() {
-			settings.retention = time.Duration(millis) * time.Millisecond
-		}
-	}
-	return settings
 }
 
 // pending reports whether the settings are unknown only because a request did not get through.
