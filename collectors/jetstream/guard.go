@@ -19,6 +19,8 @@ const auditSubject = "$JS.EVENT.ADVISORY.API"
 type guard struct {
 	watched map[string]bool
 	allowed bool
+	// patience is the wait for the first look, which with a server down would otherwise hold up the first poll.
+	patience time.Duration
 
 	turn    chan struct{} // held during the first look
 	looked  atomic.Bool
@@ -27,7 +29,7 @@ type guard struct {
 }
 
 func newGuard(plan collectors.Plan, allowed bool) *guard {
-	g := &guard{watched: map[string]bool{}, allowed: allowed, turn: make(chan struct{}, 1)}
+	g := &guard{watched: map[string]bool{}, allowed: allowed, patience: max(time.Second, plan.Timeout/10), turn: make(chan struct{}, 1)}
 	for _, w := range plan.DLQs {
 		g.watched[w.Store] = true
 	}
@@ -57,7 +59,7 @@ func (g *guard) lookFirst(ctx context.Context, s *session) error {
 		return errFrozen
 	}
 	if !g.looked.Load() {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		ctx, cancel := context.WithTimeout(ctx, g.patience)
 		defer cancel()
 		capturing, err := s.listStreams(ctx, auditSubject)
 		if failure, ok := errors.AsType[*sourceError](err); ok {
