@@ -10,7 +10,6 @@ import (
 
 	"dlqwatch/alerts"
 	"dlqwatch/collectors"
-	"dlqwatch/internal/config"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/rules"
 )
@@ -106,9 +105,7 @@ func (p *process) reload(s setup) {
 	if p.setup = s; !p.running() {
 		return
 	}
-	loaded, err := config.Parse("dlqwatch.yml", []byte(s.yaml()))
-	testserver.Check(t, err)
-	loaded, err = loaded.Select(p.only)
+	loaded, err := p.w.parse(s).Select(p.only)
 	testserver.Check(t, err)
 	p.client, err = alerts.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&p.log, nil)))
 	testserver.Check(t, err)

@@ -3,6 +3,7 @@ package alerts_test
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +15,17 @@ import (
 
 	"dlqwatch/alerts"
 	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/pagerdutytest"
 	"dlqwatch/rules"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The timelines make much garbage and keep little, and under the race detector collecting is a third of their cost.
+	debug.SetGCPercent(800)
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	second = time.Second
@@ -91,6 +98,7 @@ type world struct {
 	processes    []*process
 	stores       map[collectors.Family]*store
 	down         map[collectors.SourceName]bool
+	parsed       map[setup]*config.Config
 	stepsInAWait int
 	told         int // how many events expect has seen
 }
@@ -109,7 +117,7 @@ func emptyWorld(t *testing.T, story func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			t: t, pagerduty: pagerdutytest.NewService(pagerdutytest.Options{}),
-			stores: map[collectors.Family]*store{}, down: map[collectors.SourceName]bool{}, stepsInAWait: 120,
+			stores: map[collectors.Family]*store{}, down: map[collectors.SourceName]bool{}, parsed: map[setup]*config.Config{}, stepsInAWait: 120,
 		}
 		defer func() {
 			for _, p := range w.processes {
@@ -118,6 +126,15 @@ func emptyWorld(t *testing.T, story func(w *world)) {
 		}()
 		story(w)
 	})
+}
+
+func (w *world) parse(s setup) *config.Config {
+	if w.parsed[s] == nil {
+		loaded, err := config.Parse("dlqwatch.yml", []byte(s.yaml()))
+		testserver.Check(w.t, err)
+		w.parsed[s] = loaded
+	}
+	return w.parsed[s]
 }
 
 func (w *world) store(family collectors.Family) *store {

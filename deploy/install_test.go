@@ -61,7 +61,8 @@ func TestTheInstalledBinaryTellsItsCommitAndPages(t *testing.T) {
 	noteInputs(t, "../Makefile", "version")
 	dlqwatch(t)
 	prefix := filepath.Join(t.TempDir(), "with space")
-	run(t, nil, "make", "-C", "..", "install", "PREFIX="+prefix, "GO_BUILD=go build "+strings.Join(buildFlags(), " "))
+	maker := testserver.Program{Name: "make", Install: "apt-get install make"}.Require(t)
+	run(t, nil, maker, "-C", "..", "install", "PREFIX="+prefix, "GO_BUILD=go build "+strings.Join(buildFlags(), " "))
 	binary := filepath.Join(prefix, "bin", "dlqwatch")
 
 	version, commit := strings.TrimSpace(run(t, nil, "./version")), "unknown"
@@ -78,6 +79,7 @@ func TestTheInstalledBinaryTellsItsCommitAndPages(t *testing.T) {
 
 func TestVersionsOfACheckout(t *testing.T) {
 	t.Parallel()
+	testserver.Program{Name: "git", Install: "apt-get install git"}.Require(t)
 	dir := t.TempDir()
 	script := write(t, filepath.Join(dir, "version"), read(t, "version"))
 	env := []string{

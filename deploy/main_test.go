@@ -13,13 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/dlqwatchtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 // try returns a program's standard output. Its standard error is in the error.
 func try(t *testing.T, env []string, program string, args ...string) (string, error) {

@@ -7,14 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
 	"go.yaml.in/yaml/v3"
 
 	"dlqwatch/docs"
 	"dlqwatch/internal/testserver"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 const routingRules = "alertmanager/routing.rules.yml"
 

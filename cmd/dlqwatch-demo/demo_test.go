@@ -16,15 +16,13 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/serve"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/testserver"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 type screen struct {
 	mu   sync.Mutex

@@ -88,12 +88,15 @@ func loseNodes(t *testing.T, nodes []node) {
 	// It connects to the node that goes first, and learns of the others from it.
 	settings := (&broker{url: nodes[2].url}).settings()
 	plan := planOf([]collectors.StreamWatch{safe.watch(), lost}, []collectors.DLQWatch{safe.dlq("booking", ""), settlement})
+	plan.Timeout = patience / 4 // a request that an election swallows is waited out, and tried again
 	lag, letters := newMonitor(t, settings, plan, collectors.LagLane), newMonitor(t, settings, plan, collectors.LetterLane)
-	agedFrom(t, moment{created, published}, lag.ageOf("worker"))
+	whole := func(v view) bool { return len(v.Consumers)+len(v.DLQs) == 2 && len(v.Problems) == 0 && !v.CatchingUp }
+	lag.awaitLag("worker", 6)
+	agedFrom(t, moment{created, published}, func() *time.Duration { return lag.until("both consumers", whole).consumer("worker").Age })
 	safe.consume(c, 4)
-	v := lag.until("the acknowledgements", func(v view) bool { return v.consumer("worker").Lag == 2 }).clean()
-	equal(t, "consumers", len(v.Consumers), 2)
-	letters.expect("booking", standing{pending: 7, arrived: 7}).clean()
+	lag.awaitLag("worker", 2)
+	equal(t, "pending", letters.until("both DLQs", whole).dlq("booking").Pending, 7)
+	equal(t, "events", letters.events["booking"], collectors.DLQEvents{Arrived: 7})
 
 	// From here on, whatever is reported at all must be right.
 	lag.plan.Timeout, letters.plan.Timeout = 3*time.Second, 3*time.Second
@@ -111,7 +114,11 @@ func loseNodes(t *testing.T, nodes []node) {
 	}
 	nodes[2].stop()
 	for _, m := range []*monitor{lag, letters} {
-		v = m.until("one stream read and one unknown", func(v view) bool { return len(v.Consumers)+len(v.DLQs) == 1 && v.has(collectors.Unreadable) })
+		v := m.until("one stream read and one unknown", func(v view) bool {
+			// The stream that is replicated may be holding an election too.
+			return len(v.Consumers)+len(v.DLQs) == 1 && len(v.Problems) > 0 &&
+				!slices.ContainsFunc(v.Problems, func(p collectors.Problem) bool { return p.Family == "booking" && p.Kind == collectors.Unreadable })
+		})
 		equal(t, "the family that is blind", v.problem(collectors.Unreadable).Family, "settlement")
 		equal(t, "missing", v.has(collectors.Missing), false)
 	}
@@ -128,7 +135,7 @@ func loseNodes(t *testing.T, nodes []node) {
 	check(t, nodes[1].start())
 	check(t, nodes[2].start())
 	for _, m := range []*monitor{lag, letters} {
-		m.until("all read again", func(v view) bool { return len(v.Consumers)+len(v.DLQs) == 2 && len(v.Problems) == 0 })
+		m.until("all read again", whole)
 	}
 }
 
@@ -146,11 +153,14 @@ func TestAConsumerOnALostNodeIsUnknown(t *testing.T) {
 	plan.Timeout = 10 * time.Second
 	lag, letters := newMonitor(t, settings, plan, collectors.LagLane), newMonitor(t, settings, plan, collectors.LetterLane)
 	lag.until("both consumers", func(v view) bool { return len(v.Consumers) == 2 })
-	letters.poll()
+	letters.until("the letters", func(v view) bool { return len(v.DLQs) > 0 && len(v.Problems) == 0 && !v.CatchingUp })
 
 	nodes[i].stop()
-	v := lag.until("the other consumer", func(v view) bool { return len(v.Consumers) > 0 })
-	equal(t, "consumers", len(v.Consumers), 1)
+	lag.always = func(v view) {
+		equal(t, "solo was read", slices.ContainsFunc(v.Consumers, func(c collectors.Consumer) bool { return c.Consumer == "solo" }), false)
+	}
+	// While the stream elects a leader, the other consumer's age is a second problem.
+	v := lag.until("the other consumer", func(v view) bool { return len(v.Consumers) > 0 && len(v.Problems) <= 1 })
 	equal(t, "lag", v.consumer("safe").Lag, 3)
 	equal(t, "unreadable", v.problem(collectors.Unreadable).Resource, collectors.ConsumerResource(s.name, "solo"))
 	v = letters.until("the DLQ", func(v view) bool { return len(v.DLQs) > 0 })

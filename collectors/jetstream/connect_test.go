@@ -185,7 +185,7 @@ func TestMutualTLSFollowsItsFiles(t *testing.T) {
 	t.Parallel()
 	certs, other := testserver.NewCerts(t), testserver.NewCerts(t)
 	running := natstest.New(t, natstest.Options{Configure: func(o *server.Options) {
-		o.TLSConfig, o.TLSVerify, o.TLSTimeout = certs.ServerTLS(tls.RequireAndVerifyClientCert), true, patience.Seconds()
+		o.TLSConfig, o.TLSVerify = certs.ServerTLS(tls.RequireAndVerifyClientCert), true
 	}})
 	b := brokerAt(t, running.URL, nats.Secure(certs.ClientTLS()))
 	b.twoLetters(config.NATS{}).refused("certificate", "tls.ca_file")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
-	"go.uber.org/goleak"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -22,10 +21,10 @@ import (
 	"dlqwatch/internal/testserver/natstest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 // patience is the deadline of one Collect, long enough for an overloaded machine.
-const patience = 30 * time.Second
+const patience = testserver.Patience
 
 // broker is a server as its owner sees it.
 type broker struct {
@@ -322,7 +321,7 @@ func (m *monitor) until(what string, wanted func(view) bool) view {
 	m.tb.Helper()
 	var v view
 	var err error
-	for deadline := time.Now().Add(2 * patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if v, err = m.try(); err == nil && wanted(v) {
 			return v
 		}

@@ -3,6 +3,7 @@ package jetstream
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +15,14 @@ import (
 
 func (m *monitor) ageOf(name string) func() *time.Duration {
 	return func() *time.Duration { return m.poll().consumer(name).Age }
+}
+
+// awaitLag is for a consumer with a filter, whose count the server brings up to date after it has answered the publisher.
+func (m *monitor) awaitLag(name string, lag int64) view {
+	m.tb.Helper()
+	return m.until(fmt.Sprintf("%s at a lag of %d", name, lag), func(v view) bool {
+		return slices.ContainsFunc(v.Consumers, func(c collectors.Consumer) bool { return c.Consumer == name && c.Lag == lag })
+	})
 }
 
 func TestLagIsUndeliveredPlusInFlight(t *testing.T) {
@@ -50,6 +59,7 @@ func TestFilteredConsumersSeeOnlyTheirSubjects(t *testing.T) {
 		equal(t, "lag", m.poll().clean().consumer("quiet").Lag, 0)
 		rare := s.publishApart("rare")
 		s.publish("other")
+		m.awaitLag("quiet", 1)
 		agedFrom(t, rare, m.ageOf("quiet"))
 		if !b.old {
 			s.consumer(natsjs.ConsumerConfig{Durable: "both", FilterSubjects: []string{s.subject("other"), s.subject("rare")}})
@@ -86,7 +96,7 @@ func TestListsAreReadPastTheFirstPage(t *testing.T) {
 		}
 		s.publish("256")
 		m := b.lag(s.watch())
-		v := m.until("the lag of the last", func(v view) bool { return v.consumer("c256").Lag == 1 }).clean()
+		v := m.awaitLag("c256", 1).clean()
 		equal(t, "consumers", len(v.Consumers), 257)
 
 		m.plan.Limits.Consumers = 256
@@ -102,6 +112,7 @@ func TestAgeFollowsDeletesAndRecreation(t *testing.T) {
 		s.publish("b")
 		second, third := s.publishApart("a"), s.publishApart("a")
 		m := b.lag(s.watch())
+		m.awaitLag("worker", 2)
 		agedFrom(t, second, m.ageOf("worker"))
 		check(t, s.DeleteMsg(s.ctx(), 2))
 		agedFrom(t, third, m.ageOf("worker"))
@@ -110,7 +121,9 @@ func TestAgeFollowsDeletesAndRecreation(t *testing.T) {
 		equal(t, "missing", m.poll().problem(collectors.Missing).Resource, collectors.StreamResource(s.name))
 		s.create()
 		s.consumer(natsjs.ConsumerConfig{Durable: "worker", FilterSubject: s.subject("a")})
-		agedFrom(t, s.publishApart("a"), m.ageOf("worker"))
+		first := s.publishApart("a")
+		m.awaitLag("worker", 1)
+		agedFrom(t, first, m.ageOf("worker"))
 	})
 }
 

@@ -263,25 +263,33 @@ func TestALetterPushedOutOfItsSubjectExpired(t *testing.T) {
 func TestALetterWithItsOwnTimeToLiveExpires(t *testing.T) {
 	t.Parallel()
 	b := sharedBroker(t)
-	s := b.stream(natsjs.StreamConfig{AllowMsgTTL: true})
-	m := b.letters(s.dlq("booking", ""))
-	s.publish("a")
-	m.poll()
-	s.publish("a", "Nats-TTL", "3s")
-	m.expect("booking", standing{pending: 2, arrived: 2})
-	s.awaitMessages(1)
-	m.expect("booking", standing{pending: 1, arrived: 2, expired: 1})
+	for life := time.Second; ; life *= 2 {
+		s := b.stream(natsjs.StreamConfig{AllowMsgTTL: true})
+		m := b.letters(s.dlq("booking", ""))
+		s.publish("a")
+		m.poll()
+		published := s.publish("a", "Nats-TTL", life.String())
+		pending := m.poll().dlq("booking").Pending
+		if time.Since(published.before) >= life {
+			continue // the machine was too slow to see it alive
+		}
+		equal(t, "pending", pending, 2)
+		s.awaitMessages(1)
+		m.expect("booking", standing{pending: 1, arrived: 2, expired: 1})
+		return
+	}
 }
 
 func TestANewLetterIsNotKeptWaitingByABacklog(t *testing.T) {
-	const backlog = 30_000
+	// With a round trip as long as a slice, a poll reads one batch of each span however fast the machine is.
+	const backlog = 4 * directBatchSize
 	b := sharedBroker(t)
 	b.direct = true
 	s := b.stream(natsjs.StreamConfig{Storage: natsjs.MemoryStorage})
 	m := b.letters(s.dlq("booking", "booking"), s.dlq("usage", "usage"))
 	s.fill("usage", backlog)
 	proxy := testserver.NewProxy(t, b.url[len("nats://"):])
-	proxy.Delay(backlogSlice / 10)
+	proxy.Delay(backlogSlice)
 	m.settings = (&broker{url: proxy.Addr}).settings()
 	m.restart()
 

@@ -14,6 +14,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/natstest"
 )
 
@@ -60,8 +61,14 @@ func (b *broker) estate(retention natsjs.RetentionPolicy) collectors.Plan {
 	events.exhaust(worker)
 	notices.awaitNotices("MAX_DELIVERIES", events, 1)
 	events.publish("a", "type", "created", "producer", "web")
-	dead.durable("redrive")
+	redrive := dead.durable("redrive")
 	dead.fill("a", 2)
+	// The server counts and removes messages after it has answered.
+	testserver.Until(b.tb, "the estate is at rest", func() bool {
+		_, gone := events.GetMsg(events.ctx(), 2)
+		return (retention == natsjs.LimitsPolicy || gone != nil) &&
+			must(worker.Info(events.ctx())).NumPending == 1 && must(redrive.Info(dead.ctx())).NumPending == 2
+	})
 	dlqs := []collectors.DLQWatch{resolvedBy("redrive", dead.dlq("booking", "")), advisories}
 	return planOf([]collectors.StreamWatch{enveloped(events.watch())}, dlqs)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/goleak"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -20,13 +19,13 @@ import (
 
 const family collectors.Family = "booking"
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 func header(name string) message.Field { return message.Field{{Place: message.InHeader, Name: name}} }
 
 func newPlan() collectors.Plan {
 	return collectors.Plan{
-		Source: "main", PollInterval: time.Millisecond, Timeout: time.Minute,
+		Source: "main", PollInterval: time.Millisecond, Timeout: testserver.Patience,
 		Limits: limits.Default(), Unassigned: true, Log: slog.New(slog.DiscardHandler),
 	}
 }

@@ -2,11 +2,14 @@ package kafka
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"dlqwatch/internal/config"
@@ -58,7 +61,7 @@ func (s *server) start() (err error) {
 	)
 	mutual := map[string]string{"ssl.client.auth": "required"}
 	options := kafkatest.Options{
-		Certs: s.certs, ACLs: true, JVMFlags: []string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"},
+		Certs: s.certs, ACLs: true, NeverRestarts: true, JVMFlags: []string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"},
 		Properties: map[string]string{"offsets.retention.check.interval.ms": "250", "connection.failed.authentication.delay.ms": "0"},
 		Listeners: []kafkatest.Listener{
 			{Name: tlsListener, Protocol: kafkatest.SSL},
@@ -75,8 +78,27 @@ func (s *server) start() (err error) {
 	if s.kdc, s.noKDC = kafkatest.StartKDC(); s.noKDC == nil {
 		s.kdc.Secure(&options, kerberosListener)
 	}
-	s.Server, err = kafkatest.Start(options)
-	return err
+	if s.Server, err = kafkatest.Start(options); err != nil {
+		return err
+	}
+	return s.loadGroups()
+}
+
+// loadGroups has the offsets topic made and loaded. Left to the first test that commits, that would
+// make groups unreadable for a moment to the tests beside it.
+func (s *server) loadGroups() error {
+	conn, err := kgo.NewClient(kgo.SeedBrokers(s.Addr))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return testserver.Wait(context.Background(), func(ctx context.Context) error {
+		const topic = "first-commit"
+		if err := kafkatest.CreateTopic(ctx, conn, topic, 1, nil); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+			return err
+		}
+		return kadm.NewClient(conn).CommitAllOffsets(ctx, topic, kadm.Offsets{topic: {0: {Topic: topic, LeaderEpoch: -1}}})
+	})
 }
 
 func (s *server) Close() error {

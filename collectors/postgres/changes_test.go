@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -177,22 +178,22 @@ func TestOneQueryWaitsForALockHoweverTheTableIsRead(t *testing.T) {
 	begin(t, db, `LOCK dlq_events`)
 	db.Exec(t, `CREATE TABLE other ()`) // without a commit, the table is not looked at
 
-	var most int
+	var most atomic.Int64
 	var sampling sync.WaitGroup
 	polling, stop := context.WithCancel(t.Context())
 	sampling.Go(func() {
 		for polling.Err() == nil {
-			var waiting int
+			var waiting int64
 			_ = db.Pool.QueryRow(t.Context(), `SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'dlq_events'::regclass
 				AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`).Scan(&waiting)
-			most = max(most, waiting)
+			most.Store(max(most.Load(), waiting))
 			time.Sleep(5 * time.Millisecond)
 		}
 	})
-	w.poll()
+	testserver.Until(t, "a query was seen waiting", func() bool { w.poll(); return most.Load() > 0 })
 	stop()
 	sampling.Wait()
-	equal(t, "queries that waited at one time", most, 1)
+	equal(t, "queries that waited at one time", most.Load(), 1)
 }
 
 func TestSlowTableIsCancelledByTheServer(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5"
-	"go.uber.org/goleak"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -22,7 +21,7 @@ import (
 	"dlqwatch/internal/testserver/pgtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 const (
 	booking    collectors.Family = "booking"

@@ -18,7 +18,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	promconfig "github.com/prometheus/common/config"
-	"go.uber.org/goleak"
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/prometheus"
@@ -27,7 +26,7 @@ import (
 	"dlqwatch/internal/testserver/promtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 var shared = testserver.Share(func() (*promtest.Server, error) { return promtest.Start(promtest.Options{}) })
 

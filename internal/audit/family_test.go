@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"dlqwatch/internal/audit"
 	"dlqwatch/internal/audit/audittest"
 	"dlqwatch/internal/config"
@@ -16,7 +14,7 @@ import (
 	"dlqwatch/internal/testserver"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 // offline configures families on sources that are all down.
 func offline(t *testing.T, families string) *config.Config {

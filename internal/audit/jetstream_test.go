@@ -67,7 +67,7 @@ func (a account) publish(subject string, count int) {
 
 func (a account) config(families string) *config.Config {
 	a.t.Helper()
-	return audittest.Config(a.t, "sources: {n: {nats: {url: %q}}}\nfamilies:\n%s", a.url, families)
+	return audittest.Config(a.t, "sources: {n: {nats: {url: %q}, timeout: 2m}}\nfamilies:\n%s", a.url, families)
 }
 
 func (a account) audit(families string) audittest.Findings {
@@ -226,9 +226,16 @@ func TestJetStreamReplicas(t *testing.T) {
 	t.Parallel()
 	cluster := natstest.NewCluster(t, natstest.Options{})
 	a := accountAt(t, cluster.URL)
-	a.stream(streamConfig{Name: "DLQ", Replicas: 3})
+	// A request during an election gets no answer, so none here is waited for long.
+	testserver.Eventually(t, func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		_, err := a.js.CreateStream(ctx, streamConfig{Name: "DLQ", Replicas: 3})
+		return err
+	})
+	cfg := audittest.Config(t, "sources: {n: {nats: {url: %q}}}\nfamilies: {a: {dlqs: [{source: n, stream: DLQ}]}}", a.url)
 	becomes := func(want string) {
-		testserver.Eventually(t, func() error { return a.audit("  a: {dlqs: [{source: n, stream: DLQ}]}").Check(want) })
+		testserver.Eventually(t, func() error { return audittest.Run(t, cfg).Check(want) })
 	}
 	becomes("dlq/DLQ replicas pass | 3 in sync, writes need 2")
 	cluster.Nodes[2].Stop()
@@ -283,7 +290,7 @@ func TestAuditsDoNotEvictLetters(t *testing.T) {
 		t.Error("the letters of a source that requests harm are to be read")
 	}
 
-	allowed := audittest.Config(t, "sources: {n: {nats: {url: %q, allow_advisory_capture: true}}}\nfamilies:\n%s", a.url, families)
+	allowed := audittest.Config(t, "sources: {n: {nats: {url: %q, allow_advisory_capture: true}, timeout: 2m}}\nfamilies:\n%s", a.url, families)
 	audittest.Findings(auditor.Run(t.Context(), allowed, slog.New(slog.DiscardHandler))).Expect(t,
 		"source/n advisory-capture fail", "stream/ORDERS limits fail")
 }

@@ -19,7 +19,7 @@ func TestPolicyViolationsAreExportedUntilMended(t *testing.T) {
 	_, err := js.CreateStream(t.Context(), settings)
 	testserver.Check(t, err)
 	configuration := fmt.Sprintf(`
-sources: {events: {nats: {url: %q}}}
+sources: {events: {nats: {url: %q}, timeout: 1m}}
 families:
   booking: {owner: bookers, waive: {replicas: one node}, dlqs: [{source: events, stream: DLQ, subject: dlq.booking}]}`, server.URL)
 	exporter := dlqwatchtest.New(t, dlqwatchtest.Options{Config: configuration})

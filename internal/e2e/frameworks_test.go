@@ -26,6 +26,7 @@ const frameworksConfig = `
 poll_interval: 500ms
 sources:
   main:
+    timeout: 1m
     kafka:
       brokers: [%q]
       tls: {ca_file: %q}
@@ -50,7 +51,7 @@ families:
 
 // frameworks is a real broker, and dlqwatch reading it over TLS with SCRAM.
 type frameworks struct {
-	broker    *kafkatest.Server
+	broker    securedKafka
 	client    *kgo.Client
 	pagerDuty *pagerdutytest.Server
 	exporter  *dlqwatchtest.Exporter
@@ -58,17 +59,7 @@ type frameworks struct {
 
 func TestLettersThatRealFrameworksWrite(t *testing.T) {
 	t.Parallel()
-	const password = "scram-password"
-	certs := testserver.NewCerts(t)
-	f := frameworks{pagerDuty: pagerdutytest.New(t, pagerdutytest.Options{})}
-	f.broker = kafkatest.New(t, kafkatest.Options{
-		Certs: certs,
-		SCRAM: map[string]string{"dlqwatch": password},
-		Listeners: []kafkatest.Listener{{
-			Name: "SECURE", Protocol: kafkatest.SASLSSL,
-			JAAS: map[string]string{"SCRAM-SHA-512": "org.apache.kafka.common.security.scram.ScramLoginModule required;"},
-		}},
-	})
+	f := frameworks{broker: sharedKafka(t), pagerDuty: pagerdutytest.New(t, pagerdutytest.Options{})}
 	f.client = kafkatest.Connect(t, f.broker)
 	for _, topic := range []string{
 		"booking.events", "booking.events-dlt", "settlement.events", "settlement.events-retry", "settlement.events-dlt", "offers", "offers-dlq",
@@ -76,8 +67,8 @@ func TestLettersThatRealFrameworksWrite(t *testing.T) {
 		testserver.Check(t, kafkatest.CreateTopic(t.Context(), f.client, topic, 1, nil))
 	}
 	f.exporter = dlqwatchtest.New(t, dlqwatchtest.Options{
-		Config: fmt.Sprintf(frameworksConfig, f.broker.Addrs["SECURE"], certs.CAFile, f.pagerDuty.URL),
-		Env:    []string{"KAFKA_PASSWORD=" + password},
+		Config: fmt.Sprintf(frameworksConfig, f.broker.Addrs["SECURE"], f.broker.certs.CAFile, f.pagerDuty.URL),
+		Env:    []string{"KAFKA_PASSWORD=" + scramPassword},
 	})
 	f.exporter.Await(t, dlqwatchtest.Metrics{"source_up": 1, "dlq_messages": 0, "family_complete family=offer-publication": 1})
 
@@ -86,7 +77,7 @@ func TestLettersThatRealFrameworksWrite(t *testing.T) {
 
 	scrape, err := f.exporter.Request(t.Context(), "GET", "/metrics")
 	testserver.Check(t, err)
-	for _, private := range []string{password, "poison", "bk-1041", "st-2052", "of-3063"} {
+	for _, private := range []string{scramPassword, "poison", "bk-1041", "st-2052", "of-3063"} {
 		if strings.Contains(scrape+f.exporter.Log(), private) {
 			t.Errorf("%q is in the metrics or the log", private)
 		}

@@ -58,7 +58,7 @@ func TestTerminationSavesState(t *testing.T) {
 	pd, dlq, config := oneDLQ(t)
 	exporter := serve(t, config)
 	dlq.put(event{Key: "BK-1"})
-	exporter.Await(t, metrics{"rule_firing rule=dlq-growth": 1, "notifications_pending": 0})
+	exporter.Await(t, metrics{"rule_firing rule=dlq-growth": 1, "notifications_pending": 0, "state_writable": 1})
 	exporter.Stop()
 	if status := exporter.State().ExitCode(); status != 0 {
 		t.Errorf("exit status %d, want 0", status)
@@ -82,6 +82,8 @@ func TestAPageSurvivesAKillDuringAPagerDutyOutage(t *testing.T) {
 		testserver.Until(t, "a refused trigger", func() bool {
 			return slices.ContainsFunc(pd.Requests(), func(e pagerdutytest.Event) bool { return e.Action == pagerdutytest.Trigger })
 		})
+		// A page does not wait long for a busy disk.
+		exporter.Await(t, metrics{"rule_firing rule=dlq-growth": 1, "state_writable": 1})
 		exporter.Kill()
 
 		// The letter goes too, so that only the outbox knows of it.

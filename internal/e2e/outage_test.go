@@ -45,11 +45,15 @@ func TestAFrozenBrokerIsOneIncidentAndResolvesNone(t *testing.T) {
 	network := testserver.NewProxy(t, natstest.Shared(t).Addr)
 	s, pd := jetStreamAt(t, natstest.Shared(t), "nats://"+network.Addr), newPager(t)
 	bookings, settlements := s.dlq(), s.dlq()
-	exporter := serve(t, pd.config("main: "+s.source, quicklyBlind(lettersOnly(booking, bookings)+lettersOnly(settlement, settlements))))
+	config := pd.config("main: "+strings.Replace(s.source, patiently, "timeout: 5s", 1), lettersOnly(booking, bookings)+lettersOnly(settlement, settlements))
+	exporter := serve(t, config)
 	bookings.put(event{Key: "BK-1"})
 	pd.awaitOpen(bookingGrowth)
 
 	network.Freeze()
+	// Only now, or a slow start would page too.
+	exporter.Await(t, metrics{"source_up": 0})
+	testserver.Check(t, exporter.Reload(t.Context(), quicklyBlind(config)))
 	sourceDown := incident("source:main", "blind")
 	pd.awaitOpen(bookingGrowth, sourceDown)
 	exporter.Await(t, metrics{"source_up": 0, "rule_unknown rule=dlq-growth family=" + booking: 1})

@@ -22,6 +22,8 @@ func TestAReplaySurgeOpensAndResolves(t *testing.T) {
     envelope: %s
     streams: [{source: main, %s}]`, family, envelope, events.entry))
 			exporter := serve(t, config)
+			// Traffic is counted from its first good poll on.
+			exporter.Await(t, metrics{"replayed_messages_total via=marker": 0, "family_complete": 1})
 
 			replayed := event{Key: "OF-1", Replay: "r-1", Actor: "catalogue-team", Why: "rebuild the search index"}
 			events.put(slices.Repeat([]event{replayed}, 1000)...)

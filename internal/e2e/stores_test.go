@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -53,6 +56,9 @@ type store struct {
 	stream func() (q queue, consumer string)
 }
 
+// patiently is a setting of every source, because traffic that a poll has no time for is skipped, and an audit is not soon repeated.
+const patiently = "timeout: 1m"
+
 var names atomic.Int64
 
 func uniqueName(kind string) string { return fmt.Sprintf("%s-%d", kind, names.Add(1)) }
@@ -77,9 +83,41 @@ func on(t *testing.T, name string, open func(*testing.T) store, test func(*testi
 	})
 }
 
+const scramPassword = "scram-password"
+
+// securedKafka is a real broker that also has a listener with TLS and SCRAM, named SECURE.
+type securedKafka struct {
+	*kafkatest.Server
+	certs *testserver.Certs
+}
+
+var sharedKafka = testserver.Share(func() (k securedKafka, err error) {
+	dir, err := os.MkdirTemp("", "dlqwatch-certs-")
+	if err != nil {
+		return k, err
+	}
+	if k.certs, err = testserver.WriteCerts(dir); err == nil {
+		k.Server, err = kafkatest.Start(kafkatest.Options{
+			Certs: k.certs, SCRAM: map[string]string{"dlqwatch": scramPassword}, NeverRestarts: true,
+			Listeners: []kafkatest.Listener{{
+				Name: "SECURE", Protocol: kafkatest.SASLSSL,
+				JAAS: map[string]string{"SCRAM-SHA-512": "org.apache.kafka.common.security.scram.ScramLoginModule required;"},
+			}},
+		})
+	}
+	if err != nil {
+		return k, errors.Join(err, os.RemoveAll(dir))
+	}
+	return k, nil
+})
+
+func (k securedKafka) Close() error {
+	return errors.Join(k.Server.Close(), os.RemoveAll(filepath.Dir(k.certs.CAFile)))
+}
+
 func realKafka(t *testing.T) store {
 	t.Helper()
-	broker := kafkatest.Shared(t)
+	broker := sharedKafka(t)
 	client := kafkatest.Connect(t, broker)
 	admin := kadm.NewClient(client)
 	create := func() (topic, group string, q queue) {
@@ -107,7 +145,7 @@ func realKafka(t *testing.T) store {
 		return topic, group, q
 	}
 	return store{
-		source: fmt.Sprintf("{kafka: {brokers: [%q]}}", broker.Addr),
+		source: fmt.Sprintf("{kafka: {brokers: [%q]}, "+patiently+"}", broker.Addr),
 		dlq: func() queue {
 			topic, group, q := create()
 			q.entry = fmt.Sprintf("topic: %s, format: spring, resolved_by: %s", topic, group)
@@ -143,7 +181,7 @@ func jetStreamAt(t *testing.T, server *natstest.Server, url string) store {
 		}}
 	}
 	return store{
-		source: fmt.Sprintf("{nats: {url: %q}}", url),
+		source: fmt.Sprintf("{nats: {url: %q}, "+patiently+"}", url),
 		dlq: func() queue {
 			stream, q := create()
 			q.entry += `, reason: "json:error"`
@@ -174,7 +212,7 @@ func realPostgres(t *testing.T) store {
 func postgresIn(t *testing.T, db *pgtest.Database) store {
 	t.Helper()
 	return store{
-		source: fmt.Sprintf("{postgres: {dsn: %q}}", db.DSN),
+		source: fmt.Sprintf("{postgres: {dsn: %q}, "+patiently+"}", db.DSN),
 		dlq: func() queue {
 			table := fmt.Sprintf("dlq_%d", names.Add(1))
 			db.Exec(t, `CREATE TABLE `+table+` (id bigserial PRIMARY KEY, payload jsonb, error_reason text,

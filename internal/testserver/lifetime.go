@@ -1,11 +1,15 @@
 package testserver
 
 import (
+	"context"
 	"io"
 	"log"
+	"os"
 	"slices"
 	"sync"
 	"testing"
+
+	"go.uber.org/goleak"
 )
 
 // ForTest starts a server, treats an error as [Check] does, and closes the
@@ -29,7 +33,7 @@ var shared struct {
 }
 
 // Share returns a function that gives every test of a package the same server,
-// started on first use. The package's TestMain must go through [Main].
+// started on first use. The package's TestMain must go through [VerifyMain] or [Main].
 func Share[S io.Closer](start func() (S, error)) func(testing.TB) S {
 	once := sync.OnceValues(func() (S, error) {
 		server, err := start()
@@ -43,7 +47,7 @@ func Share[S io.Closer](start func() (S, error)) func(testing.TB) S {
 	return func(tb testing.TB) S {
 		tb.Helper()
 		if !shared.inMain {
-			tb.Fatal("nothing would stop this shared server: call testserver.Main(m).Run() in TestMain")
+			tb.Fatal("nothing would stop this shared server: call testserver.VerifyMain in TestMain")
 		}
 		server, err := once()
 		Check(tb, err)
@@ -54,9 +58,20 @@ func Share[S io.Closer](start func() (S, error)) func(testing.TB) S {
 // A Runner runs a package's tests, as [testing.M] does.
 type Runner interface{ Run() int }
 
-// Main wraps m so that shared servers stop after the last test:
-//
-//	func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+// VerifyMain is the TestMain of a package that uses servers. After the last test it stops the shared ones,
+// and fails if a goroutine is still running [Patience] later.
+func VerifyMain(m *testing.M) {
+	code := Main(m).Run()
+	if code == 0 {
+		if err := Wait(context.Background(), func(context.Context) error { return goleak.Find() }); err != nil {
+			log.Print(err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+// Main wraps m so that shared servers stop after the last test.
 func Main(m Runner) Runner { return sharingRunner{m} }
 
 type sharingRunner struct{ tests Runner }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 // Loopback is the only address that test servers listen on.
@@ -61,6 +62,9 @@ func reserve(addr string) error {
 	if err != nil {
 		return err
 	}
+	// A child that is forked while the trial listener is open would keep the port taken until it execs.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := config.Listen(context.Background(), "tcp", addr)
 	if err != nil {
 		_ = reservation.Close()

@@ -13,14 +13,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"go.uber.org/goleak"
 
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/snapshot/snapshottest"
+	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/web"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 func estate() *snapshot.Snapshot { return snapshottest.Estate(time.Now(), time.Hour) }
 

@@ -78,6 +78,9 @@ func (s *Server) configure(dir string, options Options) (properties, error) {
 		p["authorizer.class.name"] = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 		p["super.users"] = "User:ANONYMOUS"
 	}
+	if options.NeverRestarts {
+		p["broker.session.timeout.ms"] = fmt.Sprint(testserver.Patience.Milliseconds())
+	}
 	maps.Copy(p, options.Properties)
 	return p, nil
 }

@@ -32,6 +32,8 @@ type Options struct {
 	SCRAM map[string]string
 	// JVMFlags override the defaults, which favour a quick start over speed.
 	JVMFlags []string
+	// NeverRestarts keeps a stall from costing the broker its partitions. A restart would wait out its long session.
+	NeverRestarts bool
 	// Joins makes this the second broker of another's cluster, without a controller of its own.
 	Joins *Server
 }
@@ -73,7 +75,7 @@ type Server struct {
 }
 
 // Shared returns the broker that a package's tests share; see [testserver.Share].
-var Shared = testserver.Share(func() (*Server, error) { return Start(Options{}) })
+var Shared = testserver.Share(func() (*Server, error) { return Start(Options{NeverRestarts: true}) })
 
 // New starts a broker that lasts for the test. That takes seconds: prefer [Shared].
 func New(tb testing.TB, options Options) *Server {

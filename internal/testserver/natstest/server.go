@@ -74,6 +74,8 @@ func (s *Server) Restart() error {
 	options.Host, options.Port = testserver.Loopback, s.port
 	options.JetStream, options.StoreDir = true, s.dir
 	options.NoSigs, options.NoLog = true, true
+	// By default it drops a client that takes two seconds to log in, as one may on a busy machine.
+	options.AuthTimeout, options.TLSTimeout, options.WriteDeadline = testserver.Patience.Seconds(), testserver.Patience.Seconds(), testserver.Patience
 	if s.options.Configure != nil {
 		s.options.Configure(options)
 	}

@@ -9,13 +9,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"go.uber.org/goleak"
 
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/natstest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 func storeOne(t *testing.T, url string, replicas int) jetstream.Stream {
 	js := natstest.Connect(t, url)

@@ -1,9 +1,11 @@
 package natstest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"dlqwatch/internal/testserver"
@@ -41,6 +43,8 @@ func StartSystem(config string) (*SystemServer, error) {
 		return nil, err
 	}
 	addr := testserver.Addr(port)
+	// The time to log in can be set only inside this block.
+	config = strings.Replace(config, "authorization {", fmt.Sprintf("authorization {timeout: %.0f, ", testserver.Patience.Seconds()), 1)
 	daemon, err := testserver.StartDaemon("nats", func(dir string) (testserver.Command, error) {
 		return testserver.Command{
 			Path:  path,

@@ -6,13 +6,12 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
-	"go.uber.org/goleak"
 
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/pgtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(testserver.Main(m)) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 // yields reports whether a query, on a connection of its own, gives the wanted text.
 func yields(t *testing.T, dsn, query, want string) error {

@@ -6,14 +6,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/pagerdutytest"
 	"dlqwatch/internal/testserver/promtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 // This also shows that the stand-in accepts what a client other than ours sends.
 func TestAScrapeBecomesAPage(t *testing.T) {
