@@ -53,9 +53,12 @@ func startFakeKafka(proxied bool) (*kafkaCluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.fake.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
+	k.fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		k.fake.KeepControl()
-		k.requests.Add(1)
+		// An idle rival sends these at any time, and they would count against whoever has the turn.
+		if key := kmsg.Key(request.Key()); key != kmsg.PushTelemetry && key != kmsg.GetTelemetrySubscriptions && key != kmsg.ApiVersions {
+			k.requests.Add(1)
+		}
 		return nil, nil, false
 	})
 	return k, k.connect(k.fake.ListenAddrs()[0])
@@ -107,7 +110,7 @@ func (c *requestCounter) Write(sent []byte) (int, error) {
 
 func (k *kafkaCluster) connect(seed string) (err error) {
 	k.seed = seed
-	k.client, err = kgo.NewClient(kgo.SeedBrokers(seed), kgo.ManualFlushing(), kgo.MaxBufferedRecords(1<<22),
+	k.client, err = kgo.NewClient(kgo.SeedBrokers(seed), kgo.DisableClientMetrics(), kgo.ManualFlushing(), kgo.MaxBufferedRecords(1<<22),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.MetadataMinAge(100*time.Millisecond), kgo.MetadataMaxAge(time.Hour), kgo.RequestTimeoutOverhead(time.Minute))
 	k.admin = kadm.NewClient(k.client)

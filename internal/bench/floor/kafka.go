@@ -25,7 +25,7 @@ type kafkaFloor struct {
 func kafkaLag(args []string) (job, error) {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9) // the last that names topics
-	client, err := kgo.NewClient(kgo.SeedBrokers(args[0]), kgo.MaxVersions(versions))
+	client, err := kgo.NewClient(kgo.SeedBrokers(args[0]), kgo.MaxVersions(versions), kgo.DisableClientMetrics())
 	if err != nil {
 		return nil, err
 	}
