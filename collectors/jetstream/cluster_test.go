@@ -47,16 +47,63 @@ func oldCluster(t *testing.T) []node {
 	return nodes
 }
 
-// placed waits until the cluster can place the stream.
-func (b *broker) placed(settings natsjs.StreamConfig) *testStream {
-	s := b.absentStream(settings)
-	testserver.Eventually(b.tb, func() (err error) {
-		ctx, cancel := context.WithTimeout(b.tb.Context(), 2*time.Second) // a request before the election gets no answer
+// insist repeats a step until it succeeds. A busy machine brings elections, during which a request fails or gets no answer.
+func (b *broker) insist(step func(context.Context) error) {
+	b.tb.Helper()
+	testserver.Eventually(b.tb, func() error {
+		ctx, cancel := context.WithTimeout(b.tb.Context(), 3*time.Second)
 		defer cancel()
+		return step(ctx)
+	})
+}
+
+// clusterStream is a stream whose setting up can be repeated.
+type clusterStream struct{ *testStream }
+
+func (b *broker) placed(settings natsjs.StreamConfig) clusterStream {
+	s := b.absentStream(settings)
+	b.insist(func(ctx context.Context) (err error) {
 		s.Stream, err = b.js.CreateStream(ctx, s.config)
 		return err
 	})
-	return s
+	return clusterStream{s}
+}
+
+func (s clusterStream) fill(tail string, count int) {
+	for i := range count {
+		s.insist(func(ctx context.Context) error {
+			_, err := s.js.Publish(ctx, s.subject(tail), nil, natsjs.WithMsgID(fmt.Sprint(tail, i)))
+			return err
+		})
+	}
+}
+
+// consumer makes one that gets a message at a time, and soon gets again what an election lost.
+func (s clusterStream) consumer(settings natsjs.ConsumerConfig) (c natsjs.Consumer) {
+	settings.MaxAckPending, settings.AckWait = 1, 5*time.Second
+	s.insist(func(ctx context.Context) (err error) {
+		c, err = s.CreateOrUpdateConsumer(ctx, settings)
+		return err
+	})
+	return c
+}
+
+func (s clusterStream) consumeUpTo(c natsjs.Consumer, last uint64) {
+	s.insist(func(ctx context.Context) error {
+		for {
+			info, err := c.Info(ctx)
+			if err != nil || info.AckFloor.Stream >= last {
+				return err
+			}
+			msg, err := c.Next(natsjs.FetchContext(ctx))
+			if err == nil && must(msg.Metadata()).Sequence.Stream <= last {
+				err = msg.DoubleAck(ctx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
 }
 
 func TestAClusterThatLosesNodes(t *testing.T) {
@@ -75,10 +122,11 @@ func loseNodes(t *testing.T, nodes []node) {
 	b.direct = true
 	safe := b.placed(natsjs.StreamConfig{Replicas: 3})
 	alone := b.placed(natsjs.StreamConfig{Placement: &natsjs.Placement{Tags: []string{nodes[2].name}}})
-	safe.publishApart("history")
+	safe.fill("history", 1)
+	time.Sleep(apart)
 	created := time.Now()
 	c := safe.consumer(natsjs.ConsumerConfig{Durable: "worker", DeliverPolicy: natsjs.DeliverNewPolicy})
-	alone.durable("solo")
+	alone.consumer(natsjs.ConsumerConfig{Durable: "solo"})
 	safe.fill("a", 6)
 	published := time.Now()
 	alone.fill("a", 3)
@@ -93,7 +141,7 @@ func loseNodes(t *testing.T, nodes []node) {
 	whole := func(v view) bool { return len(v.Consumers)+len(v.DLQs) == 2 && len(v.Problems) == 0 && !v.CatchingUp }
 	lag.awaitLag("worker", 6)
 	agedFrom(t, moment{created, published}, func() *time.Duration { return lag.until("both consumers", whole).consumer("worker").Age })
-	safe.consume(c, 4)
+	safe.consumeUpTo(c, 5)
 	lag.awaitLag("worker", 2)
 	equal(t, "pending", letters.until("both DLQs", whole).dlq("booking").Pending, 7)
 	equal(t, "events", letters.events["booking"], collectors.DLQEvents{Arrived: 7})
@@ -145,7 +193,7 @@ func TestAConsumerOnALostNodeIsUnknown(t *testing.T) {
 	b := brokerAt(t, nodes[0].url)
 	s := b.placed(natsjs.StreamConfig{Replicas: 3})
 	s.fill("a", 3)
-	s.durable("safe")
+	s.consumer(natsjs.ConsumerConfig{Durable: "safe"})
 	home := s.consumer(natsjs.ConsumerConfig{Durable: "solo", Replicas: 1}).CachedInfo().Cluster.Leader
 	i := slices.IndexFunc(nodes, func(n node) bool { return n.name == home })
 	settings := (&broker{url: nodes[(i+1)%len(nodes)].url}).settings()

@@ -139,11 +139,12 @@ func (s *testStream) subject(tail string) string { return s.name + "." + tail }
 
 type moment struct{ before, after time.Time }
 
+const apart = 100 * time.Millisecond
+
 // publishApart keeps a message's time well away from its neighbours', so that an age tells which one it is of.
 func (s *testStream) publishApart(tail string) moment {
-	const gap = 100 * time.Millisecond
-	time.Sleep(gap)
-	defer time.Sleep(gap)
+	time.Sleep(apart)
+	defer time.Sleep(apart)
 	return s.publish(tail)
 }
 

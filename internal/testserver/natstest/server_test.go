@@ -18,10 +18,15 @@ func TestMain(m *testing.M) { testserver.VerifyMain(m) }
 
 func storeOne(t *testing.T, url string, replicas int) jetstream.Stream {
 	js := natstest.Connect(t, url)
-	stream, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "letters", Replicas: replicas})
-	testserver.Check(t, err)
-	_, err = js.Publish(t.Context(), "letters", nil)
-	testserver.Check(t, err)
+	var stream jetstream.Stream
+	testserver.Eventually(t, func() (err error) {
+		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second) // a request during an election gets no answer
+		defer cancel()
+		if stream, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: "letters", Replicas: replicas}); err == nil {
+			_, err = js.Publish(ctx, "letters", nil, jetstream.WithMsgID("once"))
+		}
+		return err
+	})
 	return stream
 }
 
@@ -54,7 +59,12 @@ func TestSystemServerKeepsItsStore(t *testing.T) {
 func TestClusterOutlivesAStreamLeader(t *testing.T) {
 	cluster := natstest.NewCluster(t, natstest.Options{})
 	stream := storeOne(t, cluster.URL, 3)
-	leader := cluster.Node(stream.CachedInfo().Cluster.Leader)
+	var leader *natstest.Server
+	testserver.Until(t, "the stream has a leader", func() bool {
+		awaitOne(t, stream)
+		leader = cluster.Node(stream.CachedInfo().Cluster.Leader)
+		return leader != nil
+	})
 	leader.Stop()
 	awaitOne(t, stream)
 	testserver.Check(t, leader.Restart())
