@@ -39,34 +39,58 @@ func drawBatch(t *rapid.T) []byte {
 		batch.Records, batch.Attributes = packed, int16(kind)
 	}
 	batch.Attributes |= rapid.SampledFrom([]int16{0, 0, appendTimeBit, controlBit}).Draw(t, "attributes")
-	batch.Length = int32(len(batch.AppendTo(nil)) - batchPrefix)
-	raw := batch.AppendTo(nil)
+	return sealed(batch.AppendTo(nil))
+}
+
+// sealed gives a batch its right length and checksum.
+func sealed(raw []byte) []byte {
+	binary.BigEndian.PutUint32(raw[batchPrefix-4:], uint32(len(raw)-batchPrefix))
 	binary.BigEndian.PutUint32(raw[checkedFrom-4:], crc32.Checksum(raw[checkedFrom:], castagnoli))
 	return raw
 }
 
 func TestBatchesAreReadAsFranzGoReadsThem(t *testing.T) {
 	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		if diff := differenceFromFranzGo(drawBatch(t), rapid.Int64Range(8, 14).Draw(t, "from")); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func FuzzBatchesAreReadAsFranzGoReadsThem(f *testing.F) {
+	for seed := range 20 {
+		f.Add(rapid.Custom(drawBatch).Example(seed), uint8(seed))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte, from uint8) {
+		if len(raw) <= checkedFrom {
+			return
+		}
+		raw = sealed(bytes.Clone(raw))
+		clear(raw[:4]) // offsets stay far from the end of their range
+		if diff := differenceFromFranzGo(raw, int64(from)); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+// differenceFromFranzGo reads a batch both ways. It is empty where they agree, or franz-go refuses the batch.
+func differenceFromFranzGo(raw []byte, from int64) string {
 	c := &client{decompressor: kgo.DefaultDecompressor()}
 	describe := func(r *kgo.Record) string {
 		return fmt.Sprintf("%d %d %q %t %q %t %q", r.Offset, r.Timestamp.UnixMilli(), r.Key, r.Key == nil, r.Value, r.Value == nil, r.Headers)
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		answer := &kmsg.FetchResponseTopicPartition{RecordBatches: drawBatch(t)}
-		s := &span{next: rapid.Int64Range(8, 14).Draw(t, "from"), end: 1 << 40}
-		decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: s.next}, answer, c.decompressor, nil)
-		if decoded.Err != nil {
-			return
-		}
-		var got, want []string
-		for _, record := range decoded.Records {
-			want = append(want, describe(record))
-		}
-		for record := range c.records(s, answer) {
-			got = append(got, describe(record))
-		}
-		if diff := cmp.Diff(want, got); diff != "" || s.next != next {
-			t.Fatalf("next is %d, want %d; records (-want +got):\n%s", s.next, next, diff)
-		}
-	})
+	answer, s := &kmsg.FetchResponseTopicPartition{RecordBatches: raw}, &span{next: from, end: 1 << 40}
+	var got, want []string
+	for record := range c.records(s, answer) {
+		got = append(got, describe(record))
+	}
+	decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from}, answer, c.decompressor, nil)
+	for _, record := range decoded.Records {
+		want = append(want, describe(record))
+	}
+	if diff := cmp.Diff(want, got); decoded.Err == nil && (diff != "" || s.next != next) {
+		return fmt.Sprintf("next is %d, want %d; records (-want +got):\n%s", s.next, next, diff)
+	}
+	return ""
 }
