@@ -415,3 +415,19 @@ func TestANamedPatternThatMatchesNothingLeavesTheRestKnown(t *testing.T) {
 	equal(t, "quality", s.input(rules.DLQMessages).Quality, rules.Complete)
 	equal(t, "complete", s.View(s.now).Complete, true)
 }
+
+func TestAConsumerUnderTwoEntriesCountsOnceInTheFamily(t *testing.T) {
+	p, s := plan(), start(booking, nil)
+	p.Streams = append(p.Streams, collectors.StreamWatch{Family: booking, Target: collectors.Target{Store: "events", Subject: "paid", Alias: "paid"}})
+	s.Configure([]collectors.Plan{p}, readable, func(collectors.SourceName) bool { return true })
+	whole, part := consumer("events", "projector", 7), consumer("paid", "projector", 7)
+	whole.Rewound, whole.Reread = true, 5
+	part.Progress = whole.Progress
+	s.readAll().lag(whole, part, consumer("retry-0", "projector", 1))
+	inputs, view := s.Inputs(s.now), s.View(s.now)
+	equal(t, "lag", inputs[rules.LagMessages].Value, 8)
+	equal(t, "replayed", inputs[rules.Replayed].Value, 5)
+	equal(t, "untraced", inputs[rules.ReplayUntraced].Value, 1)
+	equal(t, "lag shown", view.Totals.LagMessages, new(int64(8)))
+	equal(t, "rows", len(view.Consumers), 3)
+}

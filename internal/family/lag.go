@@ -1,6 +1,7 @@
 package family
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,11 +37,27 @@ func mergeConsumers(a, b collectors.Consumer) collectors.Consumer {
 	return a
 }
 
+// firstRows returns a test that passes one row of each consumer. Every entry that watches a consumer reports
+// all of its lag and its rewinds, which the family must count once.
+func (s *source) firstRows() func(name) bool {
+	if len(s.aliased) == 0 {
+		return func(name) bool { return true }
+	}
+	seen := map[name]bool{}
+	return func(n name) bool {
+		n.main = cmp.Or(s.aliased[n.main], n.main)
+		first := !seen[n]
+		seen[n] = true
+		return first
+	}
+}
+
 func (f *Family) applyLag(s *source, u Update, now time.Time) {
 	s.consumers.update(u.Consumers, s.lanes[u.Lane], now)
+	first := s.firstRows()
 	for i := range u.Consumers {
 		c := &u.Consumers[i]
-		if !c.Rewound && c.Reread == 0 {
+		if (!c.Rewound && c.Reread == 0) || !first(consumerName(c.ConsumerID)) {
 			continue
 		}
 		replay := snapshot.Replay{Via: snapshot.ViaRewind, Resource: collectors.ConsumerResource(c.Stream, c.Consumer), Messages: c.Reread}
@@ -55,13 +72,16 @@ func (f *Family) applyLag(s *source, u Update, now time.Time) {
 
 func (s *source) measureLag(m *measures) {
 	lacking := s.lanes[collectors.LagLane].lacks(len(s.consumers.rows))
-	for _, r := range s.consumers.rows {
+	first := s.firstRows()
+	for _, r := range s.consumers.sorted() {
 		lacking = lacking || !r.fresh()
 		c := r.latest
 		if c == nil || c.Dormant {
 			continue
 		}
-		m.paging.take(rules.LagMessages, float64(c.Lag), sum)
+		if first(r.name) {
+			m.paging.take(rules.LagMessages, float64(c.Lag), sum)
+		}
 		m.paging.take(rules.StalledSeconds, c.Stalled.Seconds(), greatest)
 		age := c.Age
 		if age != nil && c.Rewinding != nil && *c.Rewinding < *age {
@@ -74,6 +94,7 @@ func (s *source) measureLag(m *measures) {
 
 func (s *source) showLag(v *view) {
 	v.Consumers = slices.Grow(v.Consumers, len(s.consumers.rows))
+	first := s.firstRows()
 	for _, r := range s.consumers.sorted() {
 		out := snapshot.Consumer{Source: s.name, Stream: r.name.main, Name: r.name.consumer, Stale: !r.fresh()}
 		if c := shown(r, s, &v.horizon); c != nil {
@@ -82,6 +103,9 @@ func (s *source) showLag(v *view) {
 		}
 		if s.checksVersions(r.name) {
 			out.Mismatched = new(r.counts.mismatched)
+		}
+		if first(r.name) {
+			add(&v.lags, out.LagMessages)
 		}
 		s.showBacklog(&out, r.name, v)
 		v.Complete = v.Complete && r.fresh()

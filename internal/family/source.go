@@ -15,6 +15,8 @@ type source struct {
 	lanes map[collectors.Lane]*lane
 	// versioned is the streams whose messages are held against some consumer's versions.
 	versioned []collectors.StreamWatch
+	// aliased is the topic or stream behind each entry's `name`.
+	aliased map[string]string
 
 	dlqs      table[collectors.DLQ, collectors.DLQEvents]
 	consumers table[collectors.Consumer, consumerCounts]
@@ -44,6 +46,12 @@ func (s *source) configure(share collectors.Plan, polledAnew bool) {
 	s.versioned = only(share.Streams, func(w collectors.StreamWatch) bool {
 		return w.ReadsTraffic() && slices.ContainsFunc(w.Consumers, func(c collectors.ConsumerWatch) bool { return len(c.Versions) > 0 })
 	})
+	s.aliased = map[string]string{}
+	for _, w := range share.Streams {
+		if w.Alias != "" && w.Pattern == nil {
+			s.aliased[w.Alias] = w.Store
+		}
+	}
 	before := s.lanes
 	s.lanes = map[collectors.Lane]*lane{}
 	for name, used := range map[collectors.Lane]bool{

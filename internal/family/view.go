@@ -27,7 +27,8 @@ type view struct {
 	snapshot.Family
 	horizon       horizon
 	lacksLetters  bool
-	lacksContents bool // some letters are only counted
+	lacksContents bool     // some letters are only counted
+	lags          []*int64 // of each consumer, once
 	keys          []collectors.KeySet
 	letterSignals map[collectors.SignalName]int64
 }
@@ -72,7 +73,7 @@ func (f *Family) show(now time.Time) view {
 	}
 	if f.signals[rules.LagMessages] != 0 && !lacksLag {
 		awake := only(v.Consumers, func(c snapshot.Consumer) bool { return !c.Dormant })
-		v.Totals.LagMessages = total(v.Consumers, func(c snapshot.Consumer) *int64 { return c.LagMessages }, sum)
+		v.Totals.LagMessages = total(v.lags, func(lag *int64) *int64 { return lag }, sum)
 		v.Totals.Lag = total(awake, func(c snapshot.Consumer) *snapshot.Seconds { return c.Lag }, greatest)
 	}
 	for _, r := range v.Replayed {

@@ -64,7 +64,7 @@ func (s *Stream) Wanted() []Range {
 		}
 		var waiting []Range
 		for _, c := range s.consumers {
-			if c.Lag > 0 && e.watch.Watches(c.Name) {
+			if c.Lag > 0 && e.reports(c.Name) {
 				waiting = append(waiting, c.Waiting...)
 			}
 		}
@@ -96,7 +96,7 @@ func (s *Stream) backlogs(now time.Time, e *entry) []collectors.Backlog {
 	lowest := map[int32]uint64{}
 	e.memory.sort()
 	for _, c := range s.consumers {
-		if !e.watch.Watches(c.Name) {
+		if !e.reports(c.Name) {
 			continue
 		}
 		backlogs = append(backlogs, e.backlog(now, c, s.filtersOf[c.Name]))

@@ -14,6 +14,9 @@ import (
 type entry struct {
 	watch *collectors.StreamWatch
 	name  string
+	// namesakes is the family's entries that have this name, itself included: patterns may overlap on a topic.
+	// Their reports are added up, so each message and each consumer is in one alone.
+	namesakes []*entry
 	// envelope leaves out the two fields that are dear to parse: a version is parsed once for each spelling,
 	// and a time, through timing, only where there is no sequence.
 	envelope, timing message.Envelope
@@ -50,6 +53,20 @@ func newEntry(watch *collectors.StreamWatch, stream string, caps limits.Limits) 
 }
 
 func (e *entry) takes(m *message.Message) bool { return subject.Covers(e.watch.Subject, m.Subject) }
+
+// reports chooses, among the namesakes that watch a consumer, the first that gives its versions, or else the first.
+func (e *entry) reports(consumer string) bool {
+	i := slices.IndexFunc(e.namesakes, func(other *entry) bool {
+		listed := other.watch.Listed(consumer)
+		return listed != nil && len(listed.Versions) > 0
+	})
+	if i < 0 {
+		i = slices.IndexFunc(e.namesakes, func(other *entry) bool { return other.watch.Watches(consumer) })
+	}
+	return i >= 0 && e.namesakes[i] == e
+}
+
+func (e *entry) countsMessages() bool { return e.namesakes[0] == e }
 
 func (e *entry) kindOf(m *message.Message, fields *message.Fields, reach []byte) kindID {
 	version, _ := e.watch.Envelope.Version.Read(m)
@@ -101,10 +118,10 @@ func (e *entry) place(s *step, partition int32, m *message.Message, fields *mess
 func (e *entry) takeCounts(filtersOf map[string][]int) {
 	for i := range e.kinds.all {
 		k := &e.kinds.all[i]
-		if k.live > 0 {
+		if k.live > 0 && e.countsMessages() {
 			e.liveVersions[k.version] += k.live
 		}
-		if k.replayed > 0 {
+		if k.replayed > 0 && e.countsMessages() {
 			e.replayedVersions[k.version] += k.replayed
 		}
 		for _, consumer := range e.watch.Consumers {
@@ -119,7 +136,7 @@ func (e *entry) takeCounts(filtersOf map[string][]int) {
 // receives takes a listed consumer to get what its entry names. Of a pattern's topics it may use only some.
 func (e *entry) receives(consumer string, k kind, filtersOf map[string][]int) bool {
 	filters, subscribed := filtersOf[consumer]
-	return (subscribed || e.watch.Pattern == nil) && k.reaches(filters)
+	return e.reports(consumer) && (subscribed || e.watch.Pattern == nil) && k.reaches(filters)
 }
 
 func (e *entry) countMismatch(found collectors.Mismatch) {

@@ -4,6 +4,7 @@
 package traffic
 
 import (
+	"slices"
 	"time"
 
 	"dlqwatch/collectors"
@@ -50,6 +51,11 @@ func New(plan collectors.Plan, name string, now time.Time) *Stream {
 	}
 	if len(s.entries) == 0 {
 		return nil
+	}
+	for _, e := range s.entries {
+		e.namesakes = slices.DeleteFunc(slices.Clone(s.entries), func(other *entry) bool {
+			return other.watch.Family != e.watch.Family || other.name != e.name || other.watch.Subject != e.watch.Subject
+		})
 	}
 	return s
 }
@@ -132,7 +138,9 @@ func (s *Stream) Report(now time.Time) ([]collectors.Traffic, []collectors.Backl
 	for _, e := range s.entries {
 		e.takeCounts(s.filtersOf)
 		traffic := e.report(now)
-		traffic.Skipped = s.skipped
+		if e.countsMessages() {
+			traffic.Skipped = s.skipped
+		}
 		all = append(all, traffic)
 		if e.keepsBacklog {
 			backlogs = append(backlogs, s.backlogs(now, e)...)

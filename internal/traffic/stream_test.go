@@ -139,3 +139,30 @@ func TestEveryTypeIsCountedHoweverManyThereAre(t *testing.T) {
 		same(t, "messages, unsupported and types", []int64{total, got.Unsupported, int64(len(types))}, []int64{messages, messages / 2, 51})
 	}
 }
+
+func TestPatternsThatOverlapCountAMessageOnce(t *testing.T) {
+	finding, naming, listing, again := newWatch(), newWatch(supports("old")), newWatch(supports("old", "1")), newWatch(supports("old", "1"))
+	for _, watch := range []*collectors.StreamWatch{&finding, &naming, &listing, &again} {
+		watch.Store, watch.Pattern = "", regexp.MustCompile("^event")
+	}
+	r := reading(finding, naming, listing, again)
+	r.SetConsumers([]traffic.Consumer{waitingFor("old", 0, 1), waitingFor("found", 0, 1)})
+	r.publish("id=a v=2")
+	r.Skip(r.now, 1)
+	type sums struct{ Messages, Skipped, Mismatched, Unsupported, Backlogs, Duplicates uint64 }
+	var got sums
+	reports, backlogs := r.Report(r.now)
+	for _, report := range reports {
+		got.Messages += report.Live.Messages["2"]
+		got.Duplicates += report.Live.DuplicateEvents
+		got.Skipped += report.Skipped
+		for _, mismatch := range report.Mismatches {
+			got.Mismatched += mismatch.Messages
+		}
+	}
+	for _, backlog := range backlogs {
+		got.Backlogs++
+		got.Unsupported += uint64(backlog.Unsupported)
+	}
+	same(t, "sums", got, sums{Messages: 1, Skipped: 1, Mismatched: 1, Unsupported: 1, Backlogs: 2})
+}
