@@ -3,15 +3,12 @@ package jetstream
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/traffic"
 )
 
@@ -57,7 +54,7 @@ func shareOut(ctx context.Context, budget *traffic.Budget, feeds []*feed, sequen
 	}
 	slices.SortFunc(claims, func(a, b *claim) int { return cmp.Compare(a.wanted, b.wanted) })
 
-	var readers crew
+	var readers fault.Group
 	room, bytesLeft := semaphore.NewWeighted(sideBySideBytes), budget.Left(time.Now())
 	for i, c := range claims {
 		// Even without time left each feed is called, to count what it skips. Those before it end with ctx.
@@ -68,37 +65,13 @@ func shareOut(ctx context.Context, budget *traffic.Budget, feeds []*feed, sequen
 			c.until = time.Now().Add(time.Duration(float64(time.Until(deadline)) * usable * min(1, sideBySideBytes/float64(weightLeft))))
 		}
 		bytesLeft, weightLeft = bytesLeft-min(c.bytes, c.wanted), weightLeft-c.weight()
-		readers.start(func() {
+		readers.Go(func() {
 			defer room.Release(c.weight())
 			read(c.feed, &c.allowance)
 		})
 	}
-	readers.wait()
+	readers.Wait()
 	for _, c := range claims {
 		budget.Spend(time.Now(), c.spent)
-	}
-}
-
-// crew is a group of goroutines whose panics reach the one that waits, where the poll loop survives them.
-type crew struct {
-	group    sync.WaitGroup
-	panicked atomic.Pointer[string]
-}
-
-func (c *crew) start(work func()) {
-	c.group.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				c.panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
-			}
-		}()
-		work()
-	})
-}
-
-func (c *crew) wait() {
-	c.group.Wait()
-	if cause := c.panicked.Load(); cause != nil {
-		panic(*cause)
 	}
 }

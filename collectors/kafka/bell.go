@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/fault"
 )
 
 // probeInterval is how long a fetch is held, and how often the things that no fetch shows are asked for.
@@ -20,6 +22,7 @@ const probeInterval = time.Second
 // in goroutines that outlive a Wait, so that a poll neither queues behind that fetch nor breaks its connection.
 type bell struct {
 	client  *client
+	log     *slog.Logger
 	timeout time.Duration
 	atlas   *atlas
 	rings   chan struct{}
@@ -62,7 +65,7 @@ func expectationOf(layout *topology, stores []*store, resolvers map[string]*grou
 func newBell(c *client, plan collectors.Plan) *bell {
 	life, end := context.WithCancel(context.Background())
 	return &bell{
-		client: c, timeout: plan.Timeout, atlas: newDLQAtlas(plan), rings: make(chan struct{}, 1),
+		client: c, log: plan.Log, timeout: plan.Timeout, atlas: newDLQAtlas(plan), rings: make(chan struct{}, 1),
 		life: life, end: end, replaced: make(chan struct{}), listening: map[int32]bool{},
 	}
 }
@@ -104,13 +107,13 @@ func (b *bell) ring(compared *expectation) bool {
 }
 
 func (b *bell) wait(ctx context.Context) {
-	b.probing.Do(func() { b.running.Go(b.probe) })
+	b.probing.Do(func() { b.keepRunning(b.probe) })
 	b.mu.Lock()
 	if b.expected != nil {
 		for broker := range b.expected.held {
 			if !b.listening[broker] {
 				b.listening[broker] = true
-				b.running.Go(func() { b.listen(broker) })
+				b.keepRunning(func() { b.listen(broker) })
 			}
 		}
 	}
@@ -119,6 +122,19 @@ func (b *bell) wait(ctx context.Context) {
 	case <-b.rings:
 	case <-ctx.Done():
 	}
+}
+
+// keepRunning starts a loop that lasts as long as the bell, and starts it again after a panic. Polls go on meanwhile.
+func (b *bell) keepRunning(loop func()) {
+	run := func() error {
+		loop()
+		return nil
+	}
+	b.running.Go(func() {
+		for b.life.Err() == nil && fault.Catch(b.log, run) != nil {
+			deadline.Pause(b.life, b.timeout)
+		}
+	})
 }
 
 // listen holds one fetch after another at a broker.

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/registry"
 )
 
@@ -153,7 +154,7 @@ func halfway(ctx context.Context) time.Time {
 
 // eachBroker does every broker's share of some work at the same time.
 func eachBroker[Share any](shares map[int32]Share, do func(broker int32, share Share)) {
-	var running sync.WaitGroup
+	var running fault.Group
 	for broker, share := range shares {
 		running.Go(func() { do(broker, share) })
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/message"
 )
 
@@ -52,15 +53,18 @@ func fetch[Span fetchable](ctx context.Context, r *round, spans []Span, limits f
 	}
 	leaders := byLeader(spans)
 	outcomes := make(chan outcome, len(leaders))
+	var asking fault.Group
 	for broker, shares := range leaders {
 		request := fetchRequest(shares, limits)
-		go func() {
+		asking.Go(func() {
+			o := outcome{shares: shares, err: fault.ErrPanic}
+			defer func() { outcomes <- o }()
 			response, err := ask[*kmsg.FetchResponse](ctx, r, broker, request)
 			if err == nil {
 				err = kerr.ErrorForCode(response.ErrorCode)
 			}
-			outcomes <- outcome{shares, response, err}
-		}()
+			o.response, o.err = response, err
+		})
 	}
 	bytes := 0
 	for range leaders {
@@ -70,6 +74,7 @@ func fetch[Span fetchable](ctx context.Context, r *round, spans []Span, limits f
 			bytes += distribute(o.response, o.shares, take)
 		}
 	}
+	asking.Wait()
 	return bytes
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/message"
 )
 
@@ -19,16 +20,19 @@ type haul struct {
 	bytes   int
 }
 
-func startHaul(ctx context.Context, r *round, spans []*feedSpan, budget int) <-chan haul {
+// startHaul returns a function that waits for the haul.
+func startHaul(ctx context.Context, r *round, spans []*feedSpan, budget int) func() haul {
 	sortShortestFirst(spans)
-	landed := make(chan haul, 1)
-	go func() {
-		h := haul{spans: spans, answers: map[*feedSpan]*kmsg.FetchResponseTopicPartition{}}
+	h := haul{spans: spans, answers: map[*feedSpan]*kmsg.FetchResponseTopicPartition{}}
+	var hauling fault.Group
+	hauling.Go(func() {
 		limits := fetchLimits{bytes: int32(min(budget, brokerFetchBytes)), hold: lateRecordWait}
 		h.bytes = fetch(ctx, r, spans, limits, func(s *feedSpan, answer *kmsg.FetchResponseTopicPartition) { h.answers[s] = answer })
-		landed <- h
-	}()
-	return landed
+	})
+	return func() haul {
+		hauling.Wait()
+		return h
+	}
 }
 
 // fits reports whether the logs stand where they were expected to.

@@ -59,13 +59,13 @@ func (l *trafficLane) readLive(ctx context.Context, r *round, stop time.Time) (m
 			return len(spans) > 0
 		}
 		for coming := startHaul(ctx, r, spans, left); coming != nil; {
-			coming = l.land(ctx, r, <-coming, stop)
+			coming = l.land(ctx, r, coming(), stop)
 		}
 	}
 }
 
 // land counts a haul, and returns the one that it has asked for meanwhile, if any.
-func (l *trafficLane) land(ctx context.Context, r *round, h haul, stop time.Time) (coming <-chan haul) {
+func (l *trafficLane) land(ctx context.Context, r *round, h haul, stop time.Time) (coming func() haul) {
 	now := time.Now()
 	l.budget.Spend(now, h.bytes)
 	if !h.fits() {

@@ -3,14 +3,14 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
+	"errors"
 	"sync"
 	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/fault"
 )
 
 // surveySessions is how many tables are surveyed at once.
@@ -187,13 +187,11 @@ func (l *letterLane) startSurveys(every time.Duration) {
 }
 
 // survey keeps one row that cannot be coped with from ending the paging for all others.
-func (l *letterLane) survey(t *table, s *session) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.plan.Log.Error("A collector failed; please report this", "table", t.spec.name, "stack", string(debug.Stack()))
-			s.close()
-			err = resourceError(fmt.Sprintf("internal error: %v", cause))
-		}
-	}()
-	return t.survey(l.lifetime, s)
+func (l *letterLane) survey(t *table, s *session) error {
+	err := fault.Catch(l.plan.Log.With("table", t.spec.name), func() error { return t.survey(l.lifetime, s) })
+	if errors.Is(err, fault.ErrPanic) {
+		s.close()
+		return resourceError(err.Error())
+	}
+	return err
 }

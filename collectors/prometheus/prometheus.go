@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"net/http"
 	"net/url"
@@ -19,6 +20,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/fault"
 )
 
 // concurrentQueries keeps a slow query from using up the time of the others, without crowding the server.
@@ -27,6 +29,7 @@ const concurrentQueries = 8
 type source struct {
 	settings config.Prometheus
 	queries  []collectors.Query
+	log      *slog.Logger
 	client   *http.Client // nil until its files have been read once
 	api      v1.API
 }
@@ -36,7 +39,7 @@ func Open(settings config.Prometheus, plan collectors.Plan) (collectors.Source, 
 	if _, err := url.Parse(settings.URL); err != nil {
 		return nil, errors.New("the url is not valid: write it as http://HOST:PORT")
 	}
-	return &source{settings: settings, queries: plan.Queries}, nil
+	return &source{settings: settings, queries: plan.Queries, log: plan.Log}, nil
 }
 
 func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
@@ -80,7 +83,10 @@ func (s *source) Collect(ctx context.Context, from collectors.Checkpoint) (colle
 	group.SetLimit(concurrentQueries)
 	for i, query := range s.queries {
 		group.Go(func() error {
-			values[i], failures[i] = s.ask(ctx, query.Text)
+			failures[i] = fault.Catch(s.log, func() (err error) {
+				values[i], err = s.ask(ctx, query.Text)
+				return err
+			})
 			return nil
 		})
 	}

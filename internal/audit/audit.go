@@ -9,11 +9,11 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
-	"runtime/debug"
 	"sync"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/sources"
 )
@@ -21,10 +21,7 @@ import (
 // timeouts is the deadline of a description, in the source's timeouts: it asks more than a poll, and connects first.
 const timeouts = 2
 
-var (
-	errIndescribable = errors.New("this kind of source does not tell its settings")
-	errFault         = errors.New("a fault in dlqwatch stopped the reading: please report it, with the stack from the log")
-)
+var errIndescribable = errors.New("this kind of source does not tell its settings")
 
 type opener func(config.Source, collectors.Plan) (collectors.Source, error)
 
@@ -66,14 +63,16 @@ func (a *Auditor) Run(ctx context.Context, cfg *config.Config, log *slog.Logger)
 	return judge(a.config, all)
 }
 
-func (a *Auditor) describe(ctx context.Context, plan collectors.Plan, open opener) (_ collectors.Settings, err error) {
-	defer func() {
-		// A fault in the audit must not end the process that pages.
-		if fault := recover(); fault != nil {
-			plan.Log.Error("Describing a source panicked", "panic", fault, "stack", string(debug.Stack()))
-			err = errFault
-		}
-	}()
+// describe keeps a fault in the audit from ending the process that pages.
+func (a *Auditor) describe(ctx context.Context, plan collectors.Plan, open opener) (settings collectors.Settings, err error) {
+	err = fault.Catch(plan.Log, func() (err error) {
+		settings, err = a.ask(ctx, plan, open)
+		return err
+	})
+	return settings, err
+}
+
+func (a *Auditor) ask(ctx context.Context, plan collectors.Plan, open opener) (collectors.Settings, error) {
 	source, err := open(a.config.Sources[plan.Source], plan)
 	if err != nil {
 		return collectors.Settings{}, err

@@ -5,7 +5,6 @@ package poll
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/fault"
 )
 
 const (
@@ -129,16 +129,11 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 	}
 }
 
-// guarded turns a panic into an error: one message that a collector cannot cope with must not end the paging for all others.
-func (r *Runner) guarded(lane collectors.Lane, call func()) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.Plan.Log.Error("A collector failed; please report this", "lane", lane, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error: %v", cause)
-		}
-	}()
-	call()
-	return nil
+func (r *Runner) guarded(lane collectors.Lane, call func()) error {
+	return fault.Catch(r.Plan.Log.With("lane", lane), func() error {
+		call()
+		return nil
+	})
 }
 
 func (r *Runner) send(ctx context.Context, result Result) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/fault"
 	"dlqwatch/internal/message"
 )
 
@@ -153,7 +154,12 @@ func (r *Registry) await(q question, answered <-chan struct{}) []byte {
 func (r *Registry) ask(q question) {
 	ctx, cancel := context.WithTimeout(r.stop, requestTimeout)
 	defer cancel()
-	versions, err := r.fetch(ctx, q.schema)
+	var version []byte
+	err := fault.Catch(r.log, func() error {
+		versions, err := r.fetch(ctx, q.schema)
+		version = versionOn(q.topic, versions)
+		return err
+	})
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -170,7 +176,7 @@ func (r *Registry) ask(q question) {
 			r.log.Info("the schema registry answers again")
 		}
 		r.failure = nil
-		r.remember(q, answer{version: versionOn(q.topic, versions), at: time.Now()})
+		r.remember(q, answer{version: version, at: time.Now()})
 	}
 }
 
