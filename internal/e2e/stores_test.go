@@ -24,6 +24,8 @@ import (
 // event is a message's payload. Everything is in it, so that one envelope serves all three stores.
 type event struct {
 	Key     string `json:"key"`
+	ID      string `json:"id,omitempty"`
+	Op      string `json:"op,omitempty"`
 	Type    string `json:"type,omitempty"`
 	Version int    `json:"version,omitempty"`
 	Replay  string `json:"replay,omitempty"`
