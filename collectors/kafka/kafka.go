@@ -41,12 +41,12 @@ func (s *source) openLanes(plan collectors.Plan) error {
 		}
 		s.lanes[collectors.LagLane] = newLagLane(c, plan, positions)
 	}
-	if read := plan.ForTraffic(); len(read.Streams) > 0 {
+	if len(plan.ForTraffic().Streams) > 0 {
 		c, err := s.newClient()
 		if err != nil {
 			return err
 		}
-		s.lanes[collectors.TrafficLane] = newTrafficLane(c, read, positions)
+		s.lanes[collectors.TrafficLane] = newTrafficLane(c, plan, positions)
 	}
 	if len(plan.DLQs) > 0 {
 		reader, err := s.newClient()

@@ -22,6 +22,7 @@ const RegistryDown collectors.ProblemKind = "registry_down"
 type trafficLane struct {
 	client  *client
 	plan    collectors.Plan // with only the entries whose traffic is read
+	index   watchIndex      // with the retry entries, which plan lacks
 	atlas   *atlas
 	board   *board
 	budget  *traffic.Budget
@@ -35,7 +36,7 @@ type trafficLane struct {
 // feed is one topic whose traffic is read.
 type feed struct {
 	topic   *topic
-	watches []*collectors.StreamWatch
+	watches []collectors.StreamWatch
 	counts  *traffic.Stream
 	life    uint64
 	logs    []*feedLog
@@ -59,9 +60,11 @@ type feedLog struct {
 }
 
 func newTrafficLane(c *client, plan collectors.Plan, positions *board) *trafficLane {
+	index := newWatchIndex(plan.Streams)
+	plan = plan.ForTraffic()
 	budget := traffic.NewBudget(plan.Limits.TrafficBytesPerSecond, plan.PollInterval)
 	return &trafficLane{
-		client: c, plan: plan, atlas: newAtlas(streamTargets(plan.Streams), plan.Limits.Streams),
+		client: c, plan: plan, index: index, atlas: newAtlas(streamTargets(plan.Streams), plan.Limits.Streams),
 		board: positions, budget: budget, reserve: budget.Left(time.Now()) / 2,
 	}
 }
@@ -113,7 +116,7 @@ func (l *trafficLane) arrange(layout *topology) {
 	if layout == l.layout {
 		return
 	}
-	index, now := newWatchIndex(l.plan.Streams), time.Now()
+	now := time.Now()
 	origin := lastStable
 	if l.layout != nil {
 		// A pattern also starts to match an old topic when the right to describe it is granted.
@@ -124,7 +127,11 @@ func (l *trafficLane) arrange(layout *topology) {
 	for _, t := range layout.topics {
 		f := l.feeds[t.name]
 		if f == nil {
-			f = &feed{watches: index.covering(t.name), counts: traffic.New(l.plan, t.name, now), origin: origin}
+			own := l.plan
+			if own.Streams = l.index.reading(t.name); len(own.Streams) == 0 {
+				continue
+			}
+			f = &feed{watches: own.Streams, counts: traffic.New(own, t.name, now), origin: origin}
 		}
 		f.follow(t)
 		if feeds[t.name] = f; t.err == nil {
@@ -192,6 +199,9 @@ func (l *trafficLane) report() (reading collectors.Reading) {
 	now := time.Now()
 	for _, t := range l.layout.topics {
 		f := l.feeds[t.name]
+		if f == nil {
+			continue
+		}
 		kind, detail := f.trouble()
 		if t.err == nil {
 			counted, backlogs := f.counts.Report(now)

@@ -322,3 +322,21 @@ func TestVersionsFromASchemaRegistry(t *testing.T) {
 	want.Live, want.Mismatched, want.Problems = want.Live+2, want.Mismatched+1, kinds(RegistryDown)
 	until(w, trafficOf, want)
 }
+
+func TestARetryTopicStaysOneUnderAWiderPattern(t *testing.T) {
+	t.Parallel()
+	b, live, retry := fakeBroker(t), "orders", "orders-retry"
+	b.create(live, 1)
+	b.create(retry, 1)
+	plan := envelopePlan("")
+	plan.Streams = append(plan.Streams, plan.Streams[0])
+	plan.Streams[0].Pattern = regexp.MustCompile("^orders")
+	plan.Streams[1].Pattern, plan.Streams[1].Retry, plan.Streams[1].Delay = regexp.MustCompile("-retry$"), true, time.Hour
+	w := b.watch(plan, collectors.TrafficLane)
+	w.collect()
+	b.produce(live, 0, 1, withHeader("id", "a"))
+	b.produce(retry, 0, 2, withHeader("id", "a"))
+	b.group(retry, 0)
+	expect(w, trafficOf, trafficView{Live: 1})
+	expect(b.watch(plan, collectors.LagLane), lagOf, lagView{Consumers: 1})
+}

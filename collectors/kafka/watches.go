@@ -15,17 +15,22 @@ type watchIndex struct {
 
 func newWatchIndex(watches []collectors.StreamWatch) watchIndex {
 	index := watchIndex{named: map[string][]*collectors.StreamWatch{}}
+	var live []*collectors.StreamWatch
 	for i := range watches {
-		if watch := &watches[i]; watch.Pattern == nil {
+		switch watch := &watches[i]; {
+		case watch.Pattern == nil:
 			index.named[watch.Store] = append(index.named[watch.Store], watch)
-		} else {
+		case watch.Retry:
 			index.patterns = append(index.patterns, watch)
+		default:
+			live = append(live, watch)
 		}
 	}
+	index.patterns = append(index.patterns, live...)
 	return index
 }
 
-// covering puts the entries that name the topic before the patterns.
+// covering puts the entries that name the topic before the patterns, and of those the retry ones first.
 func (x watchIndex) covering(name string) []*collectors.StreamWatch {
 	watches := slices.Clone(x.named[name])
 	for _, watch := range x.patterns {
@@ -34,6 +39,18 @@ func (x watchIndex) covering(name string) []*collectors.StreamWatch {
 		}
 	}
 	return watches
+}
+
+// reading returns the entries that count a topic's messages. A pattern leaves out its family's retry topics.
+func (x watchIndex) reading(name string) (chosen []collectors.StreamWatch) {
+	watches := x.covering(name)
+	for _, watch := range watches {
+		retries := func(w *collectors.StreamWatch) bool { return w.Retry && w.Family == watch.Family }
+		if watch.ReadsTraffic() && (watch.Pattern == nil || !slices.ContainsFunc(watches, retries)) {
+			chosen = append(chosen, *watch)
+		}
+	}
+	return chosen
 }
 
 // reporting chooses, from the entries that cover one topic, those that report a group. A family expects it of every
