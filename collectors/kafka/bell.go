@@ -126,12 +126,8 @@ func (b *bell) wait(ctx context.Context) {
 
 // keepRunning starts a loop that lasts as long as the bell, and starts it again after a panic. Polls go on meanwhile.
 func (b *bell) keepRunning(loop func()) {
-	run := func() error {
-		loop()
-		return nil
-	}
 	b.running.Go(func() {
-		for b.life.Err() == nil && fault.Catch(b.log, run) != nil {
+		for b.life.Err() == nil && fault.Contain(b.log, loop) != nil {
 			deadline.Pause(b.life, b.timeout)
 		}
 	})

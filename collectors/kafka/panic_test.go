@@ -19,11 +19,7 @@ func TestAPanicInARequestReachesThePoll(t *testing.T) {
 		"to each broker": func() { eachBroker(map[int32]bool{0: true}, func(int32, bool) { panic("a bad answer") }) },
 		"for traffic":    func() { startHaul(t.Context(), faulty, []*feedSpan{log.span(0, 1)}, 1)() },
 	} {
-		err := fault.Catch(slog.New(slog.DiscardHandler), func() error {
-			request()
-			return nil
-		})
-		if !errors.Is(err, fault.ErrPanic) {
+		if err := fault.Contain(slog.New(slog.DiscardHandler), request); !errors.Is(err, fault.ErrPanic) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

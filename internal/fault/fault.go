@@ -14,16 +14,24 @@ import (
 // ErrPanic is the outcome of work that panicked. The cause may quote a message, so only the log has it.
 var ErrPanic = errors.New("a fault in dlqwatch stopped the reading: please report it, with the stack from the log")
 
-// Catch returns the error of some work. It logs a panic, and returns ErrPanic for it.
-func Catch(log *slog.Logger, work func() error) (err error) {
-	if raised := try(func() { err = work() }); raised != nil {
+// Contain does some work. It logs a panic, and returns ErrPanic for it.
+func Contain(log *slog.Logger, work func()) error {
+	if raised := try(work); raised != nil {
 		log.Error("A fault stopped the reading of a source; please report this", "panic", raised.cause, "stack", raised.stack)
 		return ErrPanic
+	}
+	return nil
+}
+
+// Catch is Contain for work that has an error of its own.
+func Catch(log *slog.Logger, work func() error) (err error) {
+	if panicked := Contain(log, func() { err = work() }); panicked != nil {
+		return panicked
 	}
 	return err
 }
 
-// Group is goroutines whose panic is raised again in the one that waits for them, and so reaches its Catch.
+// Group is goroutines whose panic is raised again in the one that waits for them, where it can be contained.
 type Group struct {
 	running sync.WaitGroup
 	raised  atomic.Pointer[caught]

@@ -130,10 +130,7 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 }
 
 func (r *Runner) guarded(lane collectors.Lane, call func()) error {
-	return fault.Catch(r.Plan.Log.With("lane", lane), func() error {
-		call()
-		return nil
-	})
+	return fault.Contain(r.Plan.Log.With("lane", lane), call)
 }
 
 func (r *Runner) send(ctx context.Context, result Result) {
