@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 )
 
@@ -51,6 +52,7 @@ func (s *scene) holdFewAndMany(st store, few, many int) (_, _ *holding, err erro
 		if err := st.add(s.ctx, backlog, size-added, longAgo()); err != nil {
 			return nil, nil, err
 		}
+		runtime.GC() // or the server's garbage from filling is collected during the first cold start
 		added, held[i] = size, &holding{}
 		for round := range s.Rounds {
 			if err := s.coldStart(held[i], st, fmt.Sprintf("booking-%d-%d", i, round), size, round == 0); err != nil {

@@ -90,7 +90,7 @@ func (s *scene) withReader(k *kafkaCluster, measure func(reader) error) error {
 		return err
 	}
 	defer ours.Close()
-	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_source_up", 1); err != nil {
+	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_skipped_messages_total", 0); err != nil { // it has found the end
 		return err
 	}
 	if err := measure(reader{s, f, ours}); err != nil {
