@@ -87,7 +87,7 @@ func (l *ledger) outdate() {
 // insert is slices.Insert with little room to spare, since there may be millions of items in all.
 func insert[T any](items []T, at int, added ...T) []T {
 	if size := len(items) + len(added); size > cap(items) {
-		items = append(make([]T, 0, size+size/8), items...)
+		items = append(make([]T, 0, size+size/16), items...)
 	}
 	return slices.Insert(items, at, added...)
 }

@@ -25,8 +25,9 @@ func afterCollection() {
 	runtime.AddCleanup(new(*byte), func(struct{}) { afterCollection() }, struct{}{})
 }
 
-// growthPercent allows all of what a collection scans, and a fifth of the rest.
+// growthPercent allows all of what a collection scans, and of the rest a fifth while it is small and a tenth when it is large.
 func growthPercent(live, scanned uint64) int {
-	headroom := max(leastHeadroom, scanned+(live-min(live, scanned))/5)
+	rest := live - min(live, scanned)
+	headroom := max(leastHeadroom, scanned+max(min(rest/5, 2*leastHeadroom), rest/10))
 	return int(min(100, 100*headroom/max(1, live)))
 }

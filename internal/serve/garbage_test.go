@@ -28,7 +28,7 @@ func TestGrowthPercent(t *testing.T) {
 	for _, c := range []struct {
 		live, scanned uint64
 		want          int
-	}{{0, 0, 100}, {3 * mib, mib, 100}, {100 * mib, 0, 20}, {100 * mib, 50 * mib, 60}, {100 * mib, 120 * mib, 100}} {
+	}{{0, 0, 100}, {3 * mib, mib, 100}, {40 * mib, 0, 20}, {100 * mib, 0, 10}, {100 * mib, 50 * mib, 58}, {100 * mib, 120 * mib, 100}} {
 		if got := growthPercent(c.live, c.scanned); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
