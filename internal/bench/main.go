@@ -48,7 +48,7 @@ var scenarios = []scenario{
 	{"jetstream", true, compareOnJetStream},
 	{"traffic", true, readTraffic},
 	{"page", true, timePages},
-	{"idle", true, idle},
+	{"idle", false, idle},
 	{"real-kafka", false, compareOnRealKafka},
 	{"postgres", false, pollLargeTable},
 	{"letters", false, holdLetters},
