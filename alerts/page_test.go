@@ -242,6 +242,9 @@ func TestNoSecretOrBusinessKeyReachesALogOrAReport(t *testing.T) {
 
 // The stored form is a part of the state file's format. A change that an older entry cannot follow needs a new version of that.
 func TestTheStoredFormIsPinned(t *testing.T) {
+	// Times are stored with the machine's offset, and the pinned ones are in UTC.
+	defer func(zone *time.Location) { time.Local = zone }(time.Local)
+	time.Local = time.UTC
 	timeline(t, setup{}, func(w *world) {
 		w.adorn = knowAll
 		w.letter("booking")
