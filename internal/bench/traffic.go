@@ -90,7 +90,7 @@ func (s *scene) withReader(k *kafkaCluster, measure func(reader) error) error {
 		return err
 	}
 	defer ours.Close()
-	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_skipped_messages_total", 0); err != nil { // it has found the end
+	if err := s.await(ours, 100*time.Millisecond, "dlqwatch_family_complete", 1); err != nil { // every lane has found its end
 		return err
 	}
 	if err := measure(reader{s, f, ours}); err != nil {
