@@ -174,7 +174,7 @@ func (r reader) compare(title string) error {
 // rememberIDs compares the peak after all ids with that after a tenth.
 func rememberIDs(s *scene) error {
 	return s.eachReader(func(r reader, _ string) error {
-		const steps = 50
+		steps := max(10, s.size.ids/200_000)
 		var peaks sample
 		for range steps {
 			if err := r.send(s.ctx, s.size.ids/steps); err != nil {
