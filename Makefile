@@ -26,7 +26,7 @@ dist:
 	VERSION='$(VERSION:v%=%)' DLQWATCH_LDFLAGS='$(ldflags)' "$$(.ci/install --bin-dir)/goreleaser" release --snapshot --clean $(DIST_ARGS)
 
 test:
-	@go run ./internal/testserver/runtests -timeout=30m $(race) $(TEST_ARGS) $(PKGS)
+	@RAPID_SEED=$${RAPID_SEED:-1} go run ./internal/testserver/runtests -timeout=30m $(race) $(TEST_ARGS) $(PKGS)
 
 test-servers:
 	.ci/install jars
