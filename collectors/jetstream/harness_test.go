@@ -17,6 +17,7 @@ import (
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/subject"
 	"dlqwatch/internal/testserver"
 	"dlqwatch/internal/testserver/natstest"
 )
@@ -130,7 +131,10 @@ func (s *testStream) create() {
 	var err error
 	s.Stream, err = s.js.CreateStream(s.ctx(), s.config)
 	check(s.tb, err)
-	equal(s.tb, "messages in a new stream", s.CachedInfo().State.Msgs, 0)
+	// A stream of all advisories may already hold the one about its own creation.
+	if !subject.AnyCovers(s.config.Subjects, auditSubject) {
+		equal(s.tb, "messages in a new stream", s.CachedInfo().State.Msgs, 0)
+	}
 }
 
 func (s *testStream) remove() { check(s.tb, s.js.DeleteStream(s.ctx(), s.name)) }
