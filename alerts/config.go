@@ -79,8 +79,7 @@ type Silence config.Silence
 
 // Covers reports whether the silence holds for a rule now.
 func (s Silence) Covers(now time.Time, family collectors.Family, rule rules.Name) bool {
-	during := !now.Before(s.From) && now.Before(s.Until)
-	return s.Family == family && during && (len(s.Rules) == 0 || slices.Contains(s.Rules, rule))
+	return config.Silence(s).Holds(now, family) && (len(s.Rules) == 0 || slices.Contains(s.Rules, rule))
 }
 
 func (s Silence) String() string {

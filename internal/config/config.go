@@ -68,6 +68,11 @@ type Silence struct {
 	Reason string            `yaml:"reason"`
 }
 
+// Holds reports whether the silence is in force for a family now, whichever rules it names.
+func (s Silence) Holds(now time.Time, family collectors.Family) bool {
+	return s.Family == family && !now.Before(s.From) && now.Before(s.Until)
+}
+
 // Family is one family of events, after `defaults` and its preset.
 type Family struct {
 	Name   collectors.Family

@@ -100,7 +100,7 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 // announcement finds a silence that holds for a family, whichever rules it names.
 func (e *Engine) announcement(name collectors.Family, now time.Time) *family.Announcement {
 	for _, silence := range e.config.Silences {
-		if silence.Family == name && !now.Before(silence.From) && now.Before(silence.Until) {
+		if silence.Holds(now, name) {
 			return &family.Announcement{By: silence.By, Reason: silence.Reason}
 		}
 	}
