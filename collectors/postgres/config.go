@@ -1,31 +1,15 @@
 package postgres
 
 import (
-	"strings"
-
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"dlqwatch/internal/decode"
+	"dlqwatch/internal/pgclient"
 )
 
-// Config says how to reach a database. What the DSN leaves out comes from the PG* variables.
-type Config struct {
-	DSN      decode.Secret `yaml:"dsn"`
-	Password decode.Secret `yaml:"password"` // wins over the DSN's
-}
+// Config says how to reach the database of a source.
+type Config pgclient.Config
 
 // Check implements decode.Checked.
-func (p *Config) Check(d *decode.Decoder, n *decode.Node) {
-	d.CheckSecret(n, "dsn", p.DSN, func(dsn string) string {
-		// The driver's own message may quote the password. It also opens the certificates, which may not be here.
-		if _, err := pgconn.ParseConfig(dsn); err != nil && !d.SyntaxOnly {
-			return "this is not a usable connection string: write postgres://user@host:5432/database or `host=... dbname=...`, " +
-				"check its parameters and the files that they name, and give a password with special characters under `password`"
-		}
-		_, warnings, _ := parseDSN(strings.TrimSpace(dsn))
-		for _, warning := range warnings {
-			d.Warnf(n.At("dsn"), "%s", warning)
-		}
-		return ""
-	})
-}
+func (p *Config) Check(d *decode.Decoder, n *decode.Node) { (*pgclient.Config)(p).Check(d, n) }
+
+// Address implements descriptor.Addressed.
+func (p *Config) Address() string { return (*pgclient.Config)(p).Address() }

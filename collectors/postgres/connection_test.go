@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,22 +60,6 @@ func TestBadDSNShowsNoPassword(t *testing.T) {
 		t.Run(text, func(t *testing.T) { watch(t, dsn(text), planOf(bookings())).wantFailure("dsn") })
 	}
 	watch(t, dsn("user=app password=s3cret"), planOf(bookings())).wantFailure("connection refused")
-}
-
-func TestAnotherClientsParametersAreNamedAndLeftOut(t *testing.T) {
-	parsed, warnings, err := parseDSN("postgres://app:s3cret@127.0.0.1/db?schema=public&socketTimeout=5&ssl=true&pool_max_conns=4&TimeZone=UTC&app.tenant=a")
-	servers.Check(t, err)
-	equal(t, "sent to the server", parsed.RuntimeParams, map[string]string{"TimeZone": "UTC", "app.tenant": "a"})
-	equal(t, "may do without TLS", parsed.TLSConfig == nil || slices.ContainsFunc(parsed.Fallbacks, isPlain), false)
-	for _, name := range []string{"`schema`", "`socketTimeout`"} {
-		if !strings.Contains(strings.Join(warnings, "\n"), name) {
-			t.Errorf("got the warnings %q, want one of %s", warnings, name)
-		}
-	}
-	_, warnings, err = parseDSN("host=127.0.0.1 password=my s3cret=1")
-	if err != nil || len(warnings) != 1 || strings.Contains(warnings[0], secret) {
-		t.Errorf("got %q and %v, want one warning without the rest of the password", warnings, err)
-	}
 }
 
 func TestLoggingIn(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -12,10 +11,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"dlqwatch/internal/deadline"
+	"dlqwatch/internal/pgclient"
 )
 
 const (
-	oldestVersion = 14
 	// lockTimeout outlasts a brief ALTER TABLE, and keeps a locked table from holding up the others.
 	lockTimeout  = time.Second
 	closeTimeout = time.Second
@@ -43,47 +42,16 @@ func (s *session) connect(ctx context.Context) error {
 	if s.connected() {
 		return nil
 	}
-	settings, err := connectionConfig(s.settings)
-	if err != nil {
-		return err
-	}
-	if end, ok := ctx.Deadline(); ok && settings.ConnectTimeout == 0 {
-		settings.ConnectTimeout = time.Until(end) / time.Duration(countHosts(settings))
-	}
-	s.conn, err = pgx.ConnectConfig(ctx, settings)
-	if err != nil {
-		return explainConnection(err)
-	}
-	var major int
-	if _, err := fmt.Sscanf(s.conn.PgConn().ParameterStatus("server_version"), "%d", &major); err == nil && major < oldestVersion {
-		s.close()
-		return fmt.Errorf("the server is PostgreSQL %d: upgrade it to %d or later", major, oldestVersion)
-	}
-	return nil
-}
-
-// countHosts is what the time to connect is divided by, so that a silent host leaves some for the next.
-func countHosts(settings *pgx.ConnConfig) int {
-	hosts := map[pgconn.FallbackConfig]bool{{Host: settings.Host, Port: settings.Port}: true}
-	for _, fallback := range settings.Fallbacks {
-		hosts[pgconn.FallbackConfig{Host: fallback.Host, Port: fallback.Port}] = true
-	}
-	return len(hosts)
+	var err error
+	s.conn, err = pgclient.Connect(ctx, pgclient.Config(s.settings))
+	return adviseOfTimeout(err)
 }
 
 func (s *session) connected() bool { return s.conn != nil && !s.conn.IsClosed() }
 
 func (s *session) close() {
-	if s.conn == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	_ = s.conn.Close(ctx)
-	select {
-	case <-s.conn.PgConn().CleanupDone():
-	case <-ctx.Done():
-		_ = s.conn.PgConn().Conn().Close()
+	if s.conn != nil {
+		pgclient.Close(s.conn)
 	}
 }
 
