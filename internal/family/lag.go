@@ -10,7 +10,10 @@ import (
 	"dlqwatch/rules"
 )
 
-type consumerCounts struct{ mismatched uint64 }
+type consumerCounts struct {
+	mismatched uint64
+	pace       pace
+}
 
 func consumerName(id collectors.ConsumerID) name { return name{id.Stream, id.Consumer} }
 
@@ -54,6 +57,11 @@ func (s *source) firstRows() func(name) bool {
 
 func (f *Family) applyLag(s *source, u Update, now time.Time) {
 	s.consumers.update(u.Consumers, s.lanes[u.Lane], now)
+	for _, r := range s.consumers.sorted() {
+		if r.fresh() {
+			r.counts.pace.note(r.whole, now)
+		}
+	}
 	first := s.firstRows()
 	for i := range u.Consumers {
 		c := &u.Consumers[i]
@@ -100,6 +108,7 @@ func (s *source) showLag(v *view) {
 		if c := shown(r, s, &v.staleness); c != nil {
 			out.LagMessages, out.Lag, out.Stalled = &c.Lag, seconds(c.Age), seconds(&c.Stalled)
 			out.Members, out.Expired, out.Dormant = c.Members, &c.Expired, c.Dormant
+			out.CatchUp = r.counts.pace.catchUp(c.Lag)
 		}
 		if s.checksVersions(r.name) {
 			out.Mismatched = new(r.counts.mismatched)

@@ -46,6 +46,7 @@ var (
 var (
 	consumerLagMessages = gauge("consumer_lag_messages", "Retained messages that the consumer has yet to finish.")
 	consumerLagSeconds  = gauge("consumer_lag_seconds", "Age of the oldest message that the consumer has not finished.")
+	consumerCatchUp     = gauge("consumer_catch_up_seconds", "Time until the lag reaches 0 at the present pace; absent while the consumer does not gain.")
 	consumerStalled     = gauge("consumer_stalled_seconds", "How long the consumer has had work and made no progress.")
 	consumerMembers     = gauge("consumer_members", "Members of the Kafka group.")
 	consumerDormant     = gauge("consumer_dormant", "1 while a discovered consumer was never seen with members or progress, or is a tool's throwaway one, and so feeds no rule.")

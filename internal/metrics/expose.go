@@ -149,6 +149,7 @@ func (s scrape) addDLQ(l *labels, dlq snapshot.DLQ) {
 func (s scrape) addConsumer(l *labels, c snapshot.Consumer) {
 	addKnown(s, consumerLagMessages, l, c.LagMessages)
 	addKnown(s, consumerLagSeconds, l, c.Lag)
+	addKnown(s, consumerCatchUp, l, c.CatchUp)
 	addKnown(s, consumerStalled, l, c.Stalled)
 	addKnown(s, consumerMembers, l, c.Members)
 	addKnown(s, consumerExpired, l, c.Expired)

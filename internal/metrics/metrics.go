@@ -2,24 +2,23 @@
 package metrics
 
 import (
-	"io"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
-	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"dlqwatch/internal/snapshot"
 )
 
 const namespace = "dlqwatch"
 
-// Handler serves the metrics of the current snapshot, the build and the process, in the text format.
-// While current returns nil, it serves only the last two. The collectors in more count as the process's.
-//
-// The snapshot's series bypass the registry and its encoder, which check and escape every label of every
-// series: on a large estate that costs more than the poll. So would compression, and there is none.
+// Handler serves the metrics of the current snapshot, the build and the process, in the format and compression
+// that the scraper asks for. While current returns nil, it serves only the last two. The collectors in more count as the process's.
 func Handler(current func() *snapshot.Snapshot, more ...prometheus.Collector) http.Handler {
 	process := prometheus.NewRegistry()
 	process.MustRegister(
@@ -28,10 +27,8 @@ func Handler(current func() *snapshot.Snapshot, more ...prometheus.Collector) ht
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	process.MustRegister(more...)
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
-		_ = write(w, process, current()) // fails only when the scraper has gone
-	})
+	// No metric of the process is worth failing a scrape for.
+	return promhttp.HandlerFor(gatherer{process, current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 // DroppedLogLines exposes a count of the lines that the log's reader was too slow for.
@@ -41,16 +38,19 @@ func DroppedLogLines(count func() uint64) prometheus.Collector {
 	}, func() float64 { return float64(count()) })
 }
 
-func write(w io.Writer, process prometheus.Gatherer, snap *snapshot.Snapshot) error {
-	// What could be gathered comes beside any error, and no process metric is worth failing a scrape for.
-	families, _ := process.Gather()
-	for _, family := range families {
-		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
-			return err
-		}
+// gatherer adds the snapshot's series to those of the process. It is not a collector in the registry, which would
+// build, check and sort the labels of every series anew, where here all the series of one resource share them.
+type gatherer struct {
+	process prometheus.Gatherer
+	current func() *snapshot.Snapshot
+}
+
+// Gather implements prometheus.Gatherer.
+func (g gatherer) Gather() ([]*dto.MetricFamily, error) {
+	families, err := g.process.Gather()
+	if snap := g.current(); snap != nil {
+		families = append(families, expose(snap).families()...)
 	}
-	if snap == nil {
-		return nil
-	}
-	return expose(snap).writeText(w)
+	slices.SortFunc(families, func(a, b *dto.MetricFamily) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return families, err
 }

@@ -1,7 +1,10 @@
 package metrics_test
 
 import (
+	"compress/gzip"
+	"errors"
 	"flag"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,7 +14,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"dlqwatch/internal/metrics"
 	"dlqwatch/internal/snapshot"
@@ -58,6 +64,34 @@ func TestGoldenScrape(t *testing.T) {
 	}
 	if diff := cmp.Diff(string(want), got); diff != "" {
 		t.Errorf("the scrape changed; if that is meant, run with -update (-want +got):\n%s", diff)
+	}
+}
+
+func TestAScraperChoosesFormatAndCompression(t *testing.T) {
+	protobuf := expfmt.NewFormat(expfmt.TypeProtoDelim)
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+	request.Header.Set("Accept", string(protobuf))
+	request.Header.Set("Accept-Encoding", "gzip")
+	response := httptest.NewRecorder()
+	metrics.Handler(estate).ServeHTTP(response, request)
+	body, err := gzip.NewReader(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var families []*dto.MetricFamily
+	for decoder := expfmt.NewDecoder(body, protobuf); ; {
+		family := new(dto.MetricFamily)
+		if err := decoder.Decode(family); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		families = append(families, family)
+	}
+	// Gatherers applies all of a registry's checks.
+	checked, err := prometheus.Gatherers{prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })}.Gather()
+	if want := strings.Count(scrape(t, estate()), "# TYPE") - 1; err != nil || len(checked) != want { // less the count of dropped log lines
+		t.Errorf("%d metrics, want %d; error %v", len(checked), want, err)
 	}
 }
 
@@ -119,7 +153,6 @@ func BenchmarkScrape2000Consumers(b *testing.B) {
 	snap := snapshottest.Crowd(noon, 2000)
 	handler := metrics.Handler(func() *snapshot.Snapshot { return snap })
 	request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/", nil)
-	request.Header.Set("Accept-Encoding", "gzip")
 	b.ReportAllocs()
 	for b.Loop() {
 		handler.ServeHTTP(discard{httptest.NewRecorder()}, request)

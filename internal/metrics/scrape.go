@@ -1,44 +1,50 @@
 package metrics
 
 import (
-	"bufio"
-	"fmt"
-	"io"
-	"maps"
+	"hash/maphash"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
+	dto "github.com/prometheus/client_model/go"
 )
 
 // metric is the definition of one metric.
-type metric struct{ name, kind, help string }
+type metric struct {
+	name, help string
+	kind       dto.MetricType
+}
 
-func gauge(name, help string) *metric   { return &metric{namespace + "_" + name, "gauge", help} }
-func counter(name, help string) *metric { return &metric{namespace + "_" + name, "counter", help} }
+func define(kind dto.MetricType, name, help string) *metric {
+	return &metric{name: namespace + "_" + name, help: help, kind: kind}
+}
 
-func histogram(name, help string) *metric { return &metric{namespace + "_" + name, "histogram", help} }
+func gauge(name, help string) *metric     { return define(dto.MetricType_GAUGE, name, help) }
+func counter(name, help string) *metric   { return define(dto.MetricType_COUNTER, name, help) }
+func histogram(name, help string) *metric { return define(dto.MetricType_HISTOGRAM, name, help) }
 
-// labels is a label set, rendered once and shared by all the series of one resource.
+// labels is a label set, built once and shared by all the series of one resource.
 type labels struct {
-	pairs []string // name="value", sorted
+	pairs []*dto.LabelPair // sorted by name
 	hash  uint64
 }
 
-var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+var labelSeed = maphash.MakeSeed()
 
 // with returns the set with one more label.
 func (l *labels) with(name, value string) *labels {
-	pair := name + `="` + labelEscaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
-	at, _ := slices.BinarySearch(l.pairs, pair)
-	return &labels{slices.Concat(l.pairs[:at], []string{pair}, l.pairs[at:]), l.hash ^ xxhash.Sum64String(pair)}
+	text := &[2]string{name, strings.ToValidUTF8(value, "\uFFFD")}
+	at, _ := slices.BinarySearchFunc(l.pairs, name, func(p *dto.LabelPair, name string) int { return strings.Compare(p.GetName(), name) })
+	return &labels{
+		pairs: slices.Concat(l.pairs[:at], []*dto.LabelPair{{Name: &text[0], Value: &text[1]}}, l.pairs[at:]),
+		hash:  l.hash ^ maphash.Comparable(labelSeed, *text),
+	}
 }
 
+// sample is one series. It has a value or, in a histogram, buckets.
 type sample struct {
 	*labels
-	value  float64
-	suffix string // of the metric's name, in a histogram
+	value   float64
+	buckets *dto.Histogram
 }
 
 // scrape holds the samples of one scrape.
@@ -50,10 +56,11 @@ func (s scrape) add(m *metric, l *labels, value float64) {
 
 // addHistogram takes, for each bound, the count of the values up to it.
 func (s scrape) addHistogram(m *metric, l *labels, bounds []float64, within []uint64, count uint64, sum float64) {
-	for i, bound := range bounds {
-		s[m] = append(s[m], sample{l.with("le", strconv.FormatFloat(bound, 'g', -1, 64)), float64(within[i]), "_bucket"})
+	buckets := &dto.Histogram{SampleCount: &count, SampleSum: &sum}
+	for i := range bounds {
+		buckets.Bucket = append(buckets.Bucket, &dto.Bucket{UpperBound: &bounds[i], CumulativeCount: &within[i]})
 	}
-	s[m] = append(s[m], sample{l.with("le", "+Inf"), float64(count), "_bucket"}, sample{l, sum, "_sum"}, sample{l, float64(count), "_count"})
+	s[m] = append(s[m], sample{labels: l, buckets: buckets})
 }
 
 func (s scrape) addFlag(m *metric, l *labels, set bool) {
@@ -71,37 +78,31 @@ func addKnown[N int | int64 | uint64 | ~float64](s scrape, m *metric, l *labels,
 	}
 }
 
-// writeText writes the Prometheus text format. Of two samples with the same labels, it keeps the first.
-func (s scrape) writeText(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for Flush
+// families returns the samples as client_golang takes them. Of two with the same labels, it keeps the first.
+func (s scrape) families() []*dto.MetricFamily {
+	families := make([]*dto.MetricFamily, 0, len(s))
 	seen := map[uint64]bool{}
-	var line []byte
-	for _, m := range slices.SortedFunc(maps.Keys(s), func(a, b *metric) int { return strings.Compare(a.name, b.name) }) {
-		_, _ = fmt.Fprintf(out, "# HELP %[1]s %[2]s\n# TYPE %[1]s %[3]s\n", m.name, m.help, m.kind)
+	for m, samples := range s {
 		clear(seen)
-		for _, sample := range s[m] {
-			if series := sample.hash + uint64(len(sample.suffix)); !seen[series] {
-				seen[series] = true
-				line = sample.appendTo(append(append(line[:0], m.name...), sample.suffix...))
-				_, _ = out.Write(line)
+		series := make([]*dto.Metric, 0, len(samples))
+		for i := range samples {
+			if one := &samples[i]; !seen[one.hash] {
+				seen[one.hash] = true
+				series = append(series, one.series(m.kind))
 			}
 		}
+		families = append(families, &dto.MetricFamily{Name: &m.name, Help: &m.help, Type: &m.kind, Metric: series})
 	}
-	return out.Flush()
+	return families
 }
 
-func (s sample) appendTo(line []byte) []byte {
-	separator := byte('{')
-	for _, pair := range s.pairs {
-		line = append(append(line, separator), pair...)
-		separator = ','
+func (s *sample) series(kind dto.MetricType) *dto.Metric {
+	series := &dto.Metric{Label: s.pairs, Histogram: s.buckets}
+	switch kind {
+	case dto.MetricType_GAUGE:
+		series.Gauge = &dto.Gauge{Value: &s.value}
+	case dto.MetricType_COUNTER:
+		series.Counter = &dto.Counter{Value: &s.value}
 	}
-	if len(s.pairs) > 0 {
-		line = append(line, '}')
-	}
-	line = append(line, ' ')
-	if whole := int64(s.value); float64(whole) == s.value && 0 <= whole && whole < 1e6 { // the same text, sooner
-		return append(strconv.AppendInt(line, whole, 10), '\n')
-	}
-	return append(strconv.AppendFloat(line, s.value, 'g', -1, 64), '\n')
+	return series
 }

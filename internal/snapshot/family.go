@@ -108,6 +108,8 @@ type Consumer struct {
 	Expired     *int64         `json:"expired_messages,omitempty"`
 	Unsupported *int64         `json:"backlog_unsupported_messages,omitempty"`
 	Backlog     []BacklogGroup `json:"backlog,omitempty"`
+	// CatchUp is the time until the lag reaches 0 at the present pace. It is 0 without a lag, and nil while the consumer does not gain.
+	CatchUp *Seconds `json:"catch_up_seconds,omitempty"`
 	// Mismatched is nil for a consumer that declares no versions.
 	Mismatched *uint64 `json:"version_mismatches,omitempty"`
 }

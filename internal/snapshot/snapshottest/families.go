@@ -79,7 +79,9 @@ func (c clock) booking() *snapshot.Family {
 		{EventType: "booking.confirmed", Producer: "checkout", Messages: 12, Age: 245},
 		{EventType: "booking.created", Producer: "checkout", Messages: 1188, Age: 230},
 	}
-	f.Consumers = []snapshot.Consumer{consumer("booking.events", "booking-mailer", 40, 3), projector}
+	mailer := consumer("booking.events", "booking-mailer", 40, 3)
+	mailer.CatchUp = new(snapshot.Seconds(20))
+	f.Consumers = []snapshot.Consumer{mailer, projector}
 	f.Streams = []snapshot.Stream{{Source: "main", Name: "booking.events", Untraced: 1, Traffic: c.traffic()}}
 	f.Replayed = []snapshot.Replayed{{Source: "main", Via: snapshot.ViaDLQ, Messages: 3}, {Source: "main", Via: snapshot.ViaMarker, Messages: 33}}
 	f.Signals = []snapshot.Signal{{Name: "confirmed_failures", Events: new(uint64(1))}, {Name: "unknown_state_backlog", Level: new(2.0)}}

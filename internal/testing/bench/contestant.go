@@ -103,7 +103,7 @@ func (c *contestant) stateBytes() (size float64, _ error) {
 	return size, err
 }
 
-// scraper asks for no compression: the peers would pay for it, and dlqwatch does not offer it.
+// scraper asks for no compression: it would measure gzip, which is the same library for all.
 var scraper = &http.Client{Transport: &http.Transport{DisableCompression: true}}
 
 func (c *contestant) fetch(ctx context.Context) ([]byte, error) {
