@@ -19,6 +19,7 @@ archives:
     files:
       - README*
       - dlqwatch.schema.json
+      - dlqwatch-include.schema.json
       - docs/*.md
       - examples/*.yml
       - dashboards/*.json
@@ -48,6 +49,7 @@ nfpms:
       - {src: deploy/package/dlqwatch.yml, dst: /etc/dlqwatch/dlqwatch.yml, type: config|noreplace, file_info: &private {mode: 0640, group: dlqwatch}}
       - {src: deploy/package/environment, dst: /etc/dlqwatch/environment, type: config|noreplace, file_info: *private}
       - {src: dlqwatch.schema.json, dst: /usr/share/dlqwatch/, file_info: *public}
+      - {src: dlqwatch-include.schema.json, dst: /usr/share/dlqwatch/, file_info: *public}
       - {src: examples/*.yml, dst: /usr/share/dlqwatch/examples/, file_info: *public}
       - {src: dashboards/*.json, dst: /usr/share/dlqwatch/dashboards/, file_info: *public}
       - {src: dashboards/provisioning, dst: /usr/share/dlqwatch/provisioning, file_info: *public}

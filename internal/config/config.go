@@ -31,6 +31,9 @@ type Config struct {
 	// Elsewhere are the families that Select left to other processes.
 	Elsewhere []*Family
 
+	// Included has the paths of the files that `include` matched.
+	Included []string
+
 	// Warnings name what is valid but probably not meant.
 	Warnings []decode.Remark
 }
@@ -69,6 +72,8 @@ type Family struct {
 	Preset rules.Preset // the zero value where it has none
 	// Configured is false only for an `unassigned` that the file does not name.
 	Configured bool
+	// IncludedFrom is the path of the included file that defines it. It is empty for a family of the main file.
+	IncludedFrom string
 
 	Owner            string
 	Class            rules.Class

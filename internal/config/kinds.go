@@ -11,11 +11,16 @@ import (
 	"dlqwatch/rules"
 )
 
-//go:generate go run ./genschema ../../dlqwatch.schema.json
+//go:generate go run ./genschema ../../dlqwatch.schema.json ../../dlqwatch-include.schema.json
 
 // JSONSchema describes the file for editors.
 func JSONSchema(kinds []*descriptor.Kind) ([]byte, error) {
-	return grammarOf(kinds).JSONSchema(reflect.TypeFor[fileSpec](), "dlqwatch configuration")
+	return grammarOf(kinds).JSONSchema(reflect.TypeFor[fileSpec](), "dlqwatch configuration", familyKeys...)
+}
+
+// IncludeJSONSchema describes a file that the configuration includes.
+func IncludeJSONSchema(kinds []*descriptor.Kind) ([]byte, error) {
+	return grammarOf(kinds).JSONSchema(reflect.TypeFor[includedSpec](), "A file that a dlqwatch configuration includes")
 }
 
 // grammarOf tells the decoder what the tags of fileSpec cannot, above all the keys of each kind of source.

@@ -60,7 +60,7 @@ func parse(path string, data []byte, kinds []*descriptor.Kind, syntaxOnly bool) 
 		return nil, err
 	}
 	decoder.SyntaxOnly = syntaxOnly
-	r := resolver{Decoder: decoder, kinds: kinds, grammar: grammar}
+	r := resolver{Decoder: decoder, path: path, kinds: kinds, grammar: grammar}
 	if r.root = r.Parse(data); r.root != nil {
 		r.resolve()
 	}
@@ -74,11 +74,17 @@ func parse(path string, data []byte, kinds []*descriptor.Kind, syntaxOnly bool) 
 // resolver turns the file as written into a Config.
 type resolver struct {
 	*decode.Decoder
+	path    string
 	kinds   []*descriptor.Kind
 	grammar *decode.Grammar
 	root    *decode.Node
 	spec    fileSpec
 	config  Config
+
+	// roots has the tree of the main file, and then that of each included one.
+	roots []*decode.Node
+	// incomplete means that an included file could not be read, so that what seems undefined may be in it.
+	incomplete bool
 
 	unresolved []unresolvedDLQ
 }
@@ -95,6 +101,7 @@ func (r *resolver) resolve() {
 		Sources:      map[collectors.SourceName]Source{},
 		Receivers:    map[string]PagerDuty{},
 	}
+	r.include()
 	for _, name := range slices.Sorted(maps.Keys(r.spec.Sources)) {
 		r.addSource(name, r.spec.Sources[name])
 	}
@@ -157,15 +164,19 @@ func (r *resolver) addSource(name collectors.SourceName, written located[sourceS
 // lookUp finds what the value at n refers to under a top-level key, or reports that it is not there.
 func lookUp[K ~string, V any](r *resolver, n *decode.Node, section string, all map[K]V, name K) (V, bool) {
 	found, ok := all[name]
-	entries := r.root.Child(section)
 	switch {
-	case ok || name == "" || r.Full() || (entries != nil && entries.Faulty):
+	case ok || name == "" || r.Full() || r.mayLackSome(section):
 	case len(all) == 0:
 		r.Failf(n, "%s is not defined: add it under `%s`", n.Shown(), section)
 	default:
 		r.Failf(n, "%s is not under `%s`: %s", n.Shown(), section, decode.Advise(string(name), slices.Sorted(maps.Keys(all))))
 	}
 	return found, ok
+}
+
+// mayLackSome reports whether a mistake that has been reported may hide entries of a top-level key.
+func (r *resolver) mayLackSome(section string) bool {
+	return r.incomplete || slices.ContainsFunc(r.roots, func(root *decode.Node) bool { return root.Has(section) && root.Child(section).Faulty })
 }
 
 func (r *resolver) addSilence(silence Silence, n *decode.Node) {

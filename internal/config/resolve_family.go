@@ -25,16 +25,7 @@ type familyResolver struct {
 }
 
 func (r *resolver) addFamilies() {
-	if n := r.root.Child("families"); n != nil {
-		if !slices.ContainsFunc(n.Children, func(family *decode.Node) bool { return family.Kind != decode.Null }) {
-			r.Failf(n, "there is no family: add one, with the `dlqs` or `streams` to watch")
-		}
-		for _, family := range n.Children {
-			if family.Kind == decode.Null {
-				r.Warnf(family, "null leaves this family out, and nothing of it is watched: give it `dlqs` or `streams`, or remove it")
-			}
-		}
-	}
+	r.checkFamilyKeys()
 	r.spec.Defaults.onto(r.Decoder, &familySpec{}) // in case no family takes them
 	all := map[collectors.Family]layer[familySpec]{collectors.Unassigned: {}}
 	maps.Copy(all, r.spec.Families)
@@ -54,9 +45,33 @@ func (r *resolver) addFamilies() {
 		own.onto(r.Decoder, &f.spec)
 		f.resolve(name)
 		f.family.Configured = own.node != nil
+		if path := r.PathOf(f.node); path != r.path {
+			f.family.IncludedFrom = path
+		}
 		r.config.Families = append(r.config.Families, f.family)
 	}
 	markDLQsAmongLive(r.config.Families)
+}
+
+// familyKeys are the top-level keys that give a configuration its families. It needs one of them.
+var familyKeys = []string{"families", "include"}
+
+func (r *resolver) checkFamilyKeys() {
+	isFamily := func(n *decode.Node) bool { return n.Kind != decode.Null }
+	switch given := r.root.Given(familyKeys...); {
+	case r.root.Faulty:
+	case len(given) == 0:
+		r.Lacks(r.root, "`families`")
+	case slices.Equal(given, []string{"families"}) && !slices.ContainsFunc(r.root.Child("families").Children, isFamily):
+		r.Failf(r.root.Child("families"), "there is no family: add one, with the `dlqs` or `streams` to watch")
+	}
+	for _, root := range r.roots {
+		for _, family := range cmp.Or(root.Child("families"), &decode.Node{}).Children {
+			if !isFamily(family) {
+				r.Warnf(family, "null leaves this family out, and nothing of it is watched: give it `dlqs` or `streams`, or remove it")
+			}
+		}
+	}
 }
 
 // markDLQsAmongLive looks at every family, since a process that runs only some must take the same messages for letters.

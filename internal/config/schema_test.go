@@ -8,18 +8,26 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/sources"
 	"dlqwatch/internal/testing/servers"
 )
 
-const schemaFile = "../../dlqwatch.schema.json"
+const (
+	schemaFile        = "../../dlqwatch.schema.json"
+	includeSchemaFile = "../../dlqwatch-include.schema.json"
+)
 
 func TestSchemaIsCurrent(t *testing.T) {
-	generated, err := config.JSONSchema(sources.Kinds())
-	servers.Check(t, err)
-	if !bytes.Equal(generated, readFile(t, schemaFile)) {
-		t.Errorf("%s is out of date: run `go generate ./internal/config`", schemaFile)
+	for path, generate := range map[string]func([]*descriptor.Kind) ([]byte, error){
+		schemaFile: config.JSONSchema, includeSchemaFile: config.IncludeJSONSchema,
+	} {
+		generated, err := generate(sources.Kinds())
+		servers.Check(t, err)
+		if !bytes.Equal(generated, readFile(t, path)) {
+			t.Errorf("%s is out of date: run `go generate ./internal/config`", path)
+		}
 	}
 }
 

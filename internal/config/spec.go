@@ -25,7 +25,8 @@ type fileSpec struct {
 	Sources       map[collectors.SourceName]located[sourceSpec] `yaml:"sources" config:"required"`
 	Receivers     map[receiverName]receiverSpec                 `yaml:"receivers"`
 	Defaults      layer[familySpec]                             `yaml:"defaults"`
-	Families      map[collectors.Family]layer[familySpec]       `yaml:"families" config:"required"`
+	Families      map[collectors.Family]layer[familySpec]       `yaml:"families"`
+	Include       []located[string]                             `yaml:"include"`
 	Silences      []located[Silence]                            `yaml:"silences"`
 	Limits        limits.Limits                                 `yaml:"limits"`
 	History       historySpec                                   `yaml:"history"`

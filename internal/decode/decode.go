@@ -2,7 +2,6 @@ package decode
 
 import (
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -18,26 +17,26 @@ type Decoder struct {
 	SyntaxOnly bool
 
 	grammar *Grammar
-	dir     string
+	// files has the file that New was given, and then the included ones.
+	files []*file
 
 	errors   remarks
 	warnings remarks
 	shared   map[any]any // what Shared has compiled
 
-	values, textBytes, compiledBytes int
-	exhausted                        bool
+	// The limits hold for all files together: once as they are parsed, and once as they are decoded.
+	parsed, spent                   size
+	fileBytes, marks, compiledBytes int
+	exhausted                       bool
 }
 
 // New returns a decoder for the file at path, against whose folder the paths in it are resolved.
 func New(path string, grammar *Grammar) (*Decoder, error) {
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, fmt.Errorf("find the configuration's folder: %w", err)
+	d := &Decoder{grammar: grammar, shared: map[any]any{}}
+	if err := d.addFile(path); err != nil {
+		return nil, err
 	}
-	return &Decoder{
-		grammar: grammar, dir: dir, shared: map[any]any{},
-		errors: remarks{file: path}, warnings: remarks{file: path},
-	}, nil
+	return d, nil
 }
 
 // Err returns every error so far as one InvalidError, or nil.
@@ -45,7 +44,7 @@ func (d *Decoder) Err() error {
 	if !d.Failed() {
 		return nil
 	}
-	return InvalidError(d.errors.sorted())
+	return InvalidError(d.errors.sorted(d.files))
 }
 
 // Failed reports whether there has been an error.
@@ -54,11 +53,11 @@ func (d *Decoder) Failed() bool { return len(d.errors.list) > 0 }
 // Full reports whether so many errors are known that no more are kept.
 func (d *Decoder) Full() bool { return d.errors.full() }
 
-// Warnings returns every warning so far, by line.
-func (d *Decoder) Warnings() []Remark { return d.warnings.sorted() }
+// Warnings returns every warning so far, by file and line.
+func (d *Decoder) Warnings() []Remark { return d.warnings.sorted(d.files) }
 
 // Report is Failf for an error that is given even if the value has been blamed before.
-func (d *Decoder) Report(n *Node, text string) { d.errors.add(n, text) }
+func (d *Decoder) Report(n *Node, text string) { d.errors.add(d.fileOf(n), n, text) }
 
 // Failf reports an error. A value is blamed once, but a map may lack several things.
 func (d *Decoder) Failf(n *Node, format string, args ...any) {
@@ -66,12 +65,12 @@ func (d *Decoder) Failf(n *Node, format string, args ...any) {
 		return
 	}
 	n.Faulty = n.Kind != Map
-	d.errors.add(n, fmt.Sprintf(format, args...))
+	d.errors.add(d.fileOf(n), n, fmt.Sprintf(format, args...))
 }
 
 // Warnf reports what is valid but probably not meant.
 func (d *Decoder) Warnf(n *Node, format string, args ...any) {
-	d.warnings.add(n, fmt.Sprintf(format, args...))
+	d.warnings.add(d.fileOf(n), n, fmt.Sprintf(format, args...))
 }
 
 // Into decodes a node onto a value.

@@ -28,6 +28,8 @@ type Node struct {
 	Children []*Node // of a list or a map
 	flow     bool    // written in brackets or braces
 
+	file *file // nil for a node that stands for no value, and for one that has it from its parent
+
 	Parent       *Node
 	Key          string // in a map
 	index        int    // in a list
@@ -107,5 +109,5 @@ func (n *Node) Path() string {
 
 // here is the node's place, reported under its parent's path: its own key is not fit to be shown.
 func (n *Node) here() *Node {
-	return &Node{Parent: n.Parent.Parent, Key: n.Parent.Key, index: n.Parent.index, Line: n.Line, column: n.column}
+	return &Node{file: n.Parent.file, Parent: n.Parent.Parent, Key: n.Parent.Key, index: n.Parent.index, Line: n.Line, column: n.column}
 }

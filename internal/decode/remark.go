@@ -27,7 +27,7 @@ type Remark struct {
 }
 
 func (r Remark) String() string {
-	text := r.File
+	text := message.Clean(r.File, maxRemarkBytes)
 	if r.Line > 0 {
 		text += ": line " + strconv.Itoa(r.Line)
 	}
@@ -51,18 +51,18 @@ func (e InvalidError) Error() string {
 
 // remarks collects errors or warnings. What an alias or `defaults` repeats is said once.
 type remarks struct {
-	file string
 	list []Remark
 	seen map[remarkKey]bool
 }
 
 type remarkKey struct {
+	file         *file
 	line, column int
 	message      string
 }
 
-func (r *remarks) add(n *Node, text string) {
-	key := remarkKey{n.Line, n.column, text}
+func (r *remarks) add(in *file, n *Node, text string) {
+	key := remarkKey{in, n.Line, n.column, text}
 	if r.seen[key] || r.full() {
 		return
 	}
@@ -70,15 +70,22 @@ func (r *remarks) add(n *Node, text string) {
 		r.seen = map[remarkKey]bool{}
 	}
 	r.seen[key] = true
-	r.list = append(r.list, Remark{File: r.file, Line: n.Line, Path: n.Path(), Message: message.Clean(text, maxRemarkBytes)})
+	r.list = append(r.list, Remark{File: in.path, Line: n.Line, Path: n.Path(), Message: message.Clean(text, maxRemarkBytes)})
 }
 
 func (r *remarks) full() bool { return len(r.list) >= maxRemarks }
 
-func (r *remarks) sorted() []Remark {
-	slices.SortStableFunc(r.list, func(a, b Remark) int { return cmp.Compare(a.Line, b.Line) })
+// sorted puts the remarks in the order of the files, and by line.
+func (r *remarks) sorted(files []*file) []Remark {
+	order := map[string]int{}
+	for i, f := range files {
+		order[f.path] = i
+	}
+	slices.SortStableFunc(r.list, func(a, b Remark) int {
+		return cmp.Or(cmp.Compare(order[a.File], order[b.File]), cmp.Compare(a.Line, b.Line))
+	})
 	if r.full() {
-		return append(r.list, Remark{File: r.file, Message: fmt.Sprintf("stopped after %d: mend these and check again", maxRemarks)})
+		return append(r.list, Remark{File: files[0].path, Message: fmt.Sprintf("stopped after %d: mend these and check again", maxRemarks)})
 	}
 	return r.list
 }

@@ -12,12 +12,15 @@ import (
 )
 
 // JSONSchema describes a file of the given type for editors.
-// It knows each key and the shape of its value, but not what spans several keys.
-func (g *Grammar) JSONSchema(file reflect.Type, title string) ([]byte, error) {
+// It knows each key and the shape of its value, but not what spans several keys, except that the file must have one of needsOneOf.
+func (g *Grammar) JSONSchema(file reflect.Type, title string, needsOneOf ...string) ([]byte, error) {
 	s := &Schemas{grammar: g, defined: map[string]*Schema{}}
 	root := s.properties(file)
 	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", title
 	root.PatternProperties = map[string]*Schema{"^x-": {}}
+	for _, key := range needsOneOf {
+		root.AnyOf = append(root.AnyOf, &Schema{Required: []string{key}})
+	}
 	root.Definitions = s.defined
 	data, err := json.MarshalIndent(root, "", "  ")
 	return append(data, '\n'), err

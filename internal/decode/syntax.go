@@ -42,7 +42,7 @@ var pasted = []struct {
 func (d *Decoder) refusePasted(data []byte) bool {
 	for _, known := range pasted {
 		if at := known.sign.FindIndex(data); at != nil {
-			d.Failf(&Node{Line: lineAt(data, at[0])}, "%s", known.mend)
+			d.Failf(d.onLine(lineAt(data, at[0])), "%s", known.mend)
 			return true
 		}
 	}
@@ -53,7 +53,7 @@ func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset],
 
 func (d *Decoder) syntaxError(err error, data []byte) {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
-	at, problem := &Node{}, parts[2]
+	at, problem := d.onLine(0), parts[2]
 	if at.Line = firstLineWith(err, data); at.Line == 0 {
 		at.Line, _ = strconv.Atoi(parts[1])
 	}

@@ -67,8 +67,9 @@ func variableName(reference string) string { return reference[len("${") : len(re
 
 // file returns the absolute path of a file that exists.
 func (d *Decoder) file(n *Node, path string) (string, bool) {
+	dir := d.fileOf(n).dir
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(d.dir, path)
+		path = filepath.Join(dir, path)
 	}
 	if d.SyntaxOnly {
 		return path, false
@@ -78,7 +79,7 @@ func (d *Decoder) file(n *Node, path string) (string, bool) {
 	var cause *fs.PathError
 	switch {
 	case errors.As(err, &cause):
-		d.Failf(n, "cannot use the file (%v): check its path, which is relative to %s", cause.Err, d.dir)
+		d.Failf(n, "cannot use the file (%v): check its path, which is relative to %s", cause.Err, dir)
 	case err == nil && info.IsDir():
 		d.Failf(n, "this is a folder: name the file in it")
 	}

@@ -10,19 +10,39 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The limits of the file itself. They are fixed, since the file cannot be asked for them.
+// The limits of the file itself, with those that it includes. They are fixed, since the file cannot be asked for them.
 const (
 	MaxFileBytes = 2 << 20
 	maxDepth     = 32
-	maxKeys      = 2000 // of one map
+	MaxKeys      = 2000 // of one map
 	maxValues    = 300_000
 	maxTextBytes = 16 << 20
 )
 
+// size is what counts against maxValues and maxTextBytes.
+type size struct{ values, textBytes int }
+
 // Parse returns the file's tree, or nil after an error that leaves nothing to check.
 func (d *Decoder) Parse(data []byte) *Node {
-	if marks := bytes.Count(data, []byte(",")) + bytes.Count(data, []byte("\n")); marks > maxValues {
-		d.Failf(&Node{}, "the file has more than %d lines and commas: split it between several processes", maxValues)
+	root := d.parse(data)
+	if root != nil && root.Kind == Blank {
+		d.Failf(root, "the file is empty: %s", d.grammar.IfEmpty)
+		return nil
+	}
+	return root
+}
+
+// parse reads the file that was added last. The tree of one without a value is a blank.
+func (d *Decoder) parse(data []byte) *Node {
+	whole := &Node{file: d.lastFile()}
+	d.fileBytes += len(data)
+	d.marks += bytes.Count(data, []byte(",")) + bytes.Count(data, []byte("\n"))
+	switch {
+	case d.fileBytes > MaxFileBytes:
+		d.giveUp(whole, fmt.Sprintf("%s is larger than the limit of %d MiB: split it between several processes", d.subject(), MaxFileBytes>>20))
+		return nil
+	case d.marks > maxValues:
+		d.giveUp(whole, fmt.Sprintf("%s has more than %d lines and commas: split it between several processes", d.subject(), maxValues))
 		return nil
 	}
 	if d.refusePasted(data) {
@@ -33,8 +53,7 @@ func (d *Decoder) Parse(data []byte) *Node {
 		var document yaml.Node
 		switch err := documents.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
-			d.Failf(&Node{}, "the file is empty: %s", d.grammar.IfEmpty)
-			return nil
+			return whole
 		case errors.Is(err, io.EOF):
 			return d.tree(root)
 		case err != nil:
@@ -42,7 +61,7 @@ func (d *Decoder) Parse(data []byte) *Node {
 			return nil
 		case document.Content[0].ShortTag() == "!!null":
 		case root != nil:
-			d.Failf(&Node{Line: document.Line}, "a second YAML document starts here: remove the `---`, and join the two")
+			d.Failf(d.onLine(document.Line), "a second YAML document starts here: remove the `---`, and join the two")
 			return nil
 		default:
 			root = document.Content[0]
@@ -51,27 +70,29 @@ func (d *Decoder) Parse(data []byte) *Node {
 }
 
 func (d *Decoder) tree(from *yaml.Node) *Node {
-	root := &Node{Line: from.Line}
-	if d.build(root, from, 0); d.exhausted {
+	root, decoded := d.onLine(from.Line), d.spent
+	d.spent = d.parsed
+	d.build(root, from, 0)
+	d.parsed, d.spent = d.spent, decoded
+	if d.exhausted {
 		return nil
 	}
-	d.values, d.textBytes = 0, 0
 	return root
 }
 
 // Spend counts one value against the limits, and reports whether to go on.
 func (d *Decoder) Spend(n *Node, textBytes int) bool {
-	d.values++
-	d.textBytes += textBytes
-	if d.values > maxValues || d.textBytes > maxTextBytes {
-		d.giveUp(n, fmt.Sprintf("with its aliases, variables and `defaults` written out, the file is past the limit of %d values or %d MiB: repeat less",
-			maxValues, maxTextBytes>>20))
+	d.spent.values++
+	d.spent.textBytes += textBytes
+	if d.spent.values > maxValues || d.spent.textBytes > maxTextBytes {
+		d.giveUp(n, fmt.Sprintf("with its aliases, variables and `defaults` written out, %s is past the limit of %d values or %d MiB: repeat less",
+			d.subject(), maxValues, maxTextBytes>>20))
 	}
 	return !d.exhausted && !d.errors.full()
 }
 
 func (d *Decoder) giveUp(n *Node, why string) {
-	d.Failf(&Node{Line: n.Line}, "%s", why)
+	d.Failf(&Node{file: d.fileOf(n), Line: n.Line}, "%s", why)
 	d.exhausted = true
 }
 
@@ -130,8 +151,8 @@ func (d *Decoder) addEntries(n *Node, from *yaml.Node, taken map[string]*yaml.No
 			merged = append(merged, value)
 		case repeated:
 			d.Failf(child.here(), "%s is already given on line %d: join the two, or remove one", showKey(key.Value), first)
-		case len(taken) >= maxKeys:
-			d.giveUp(child, fmt.Sprintf("this map has more than %d keys: split it between several files and processes", maxKeys))
+		case len(taken) >= MaxKeys:
+			d.giveUp(child, fmt.Sprintf("this map has more than %d keys: split it between several files and processes", MaxKeys))
 		case taken[key.Value] == nil:
 			own[key.Value], taken[key.Value] = key.Line, value
 			n.Children = append(n.Children, child)

@@ -73,6 +73,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 		e.heartbeat.client.CloseIdleConnections()
 	}
 	e.config, e.client, e.heartbeat.client = cfg, client, heartbeatClient
+	e.warnOfFilesThatWent()
 	e.followSources(plans, now)
 	e.noteForeignClaims(now)
 	e.replaceSources(plans, opened)

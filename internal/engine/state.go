@@ -24,10 +24,12 @@ type instance struct {
 	// Sources has a hash of the address of each source that is watched.
 	Sources  map[collectors.SourceName]uint64 `json:"sources"`
 	Families []collectors.Family              `json:"families"`
+	// Included has, for each included file, those of the families that it defines.
+	Included map[string][]collectors.Family `json:"included,omitempty"`
 }
 
 func instanceOf(cfg *config.Config) instance {
-	described := instance{Name: cfg.Name, Sources: map[collectors.SourceName]uint64{}}
+	described := instance{Name: cfg.Name, Sources: map[collectors.SourceName]uint64{}, Included: map[string][]collectors.Family{}}
 	for _, plan := range cfg.Plans() {
 		source := cfg.Sources[plan.Source]
 		address := source.Kind.Name
@@ -38,6 +40,9 @@ func instanceOf(cfg *config.Config) instance {
 	}
 	for _, f := range cfg.Families {
 		described.Families = append(described.Families, f.Name)
+		if f.IncludedFrom != "" {
+			described.Included[f.IncludedFrom] = append(described.Included[f.IncludedFrom], f.Name)
+		}
 	}
 	return described
 }

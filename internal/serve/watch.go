@@ -2,11 +2,12 @@ package serve
 
 import (
 	"context"
-	"os"
 	"time"
+
+	"dlqwatch/internal/config"
 )
 
-// A Watch notices changes to the configuration file where nobody can send a signal, as in a Kubernetes pod.
+// A Watch notices changes to the configuration file, and to those that it includes, where nobody can send a signal, as in a Kubernetes pod.
 type Watch struct {
 	path     string
 	interval time.Duration
@@ -23,10 +24,7 @@ func NewWatch(path string, interval time.Duration) *Watch {
 	return w
 }
 
-func (w *Watch) read() string {
-	text, _ := os.ReadFile(w.path) // the reload reports a file that cannot be read
-	return string(text)
-}
+func (w *Watch) read() string { return config.Contents(w.path) }
 
 // run reloads new text once it has seen it twice, because half a file can be valid, and would resolve the
 // incidents of the families in the other half. It repeats a failed reload, whose secret files may yet arrive.

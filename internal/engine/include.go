@@ -1,0 +1,40 @@
+package engine
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+)
+
+// warnOfFilesThatWent logs the open incidents of the families that have gone with their included file, since a file is easily
+// left out by accident. It compares with the stored instance, and so also notices a file that went while the process was stopped.
+func (e *Engine) warnOfFilesThatWent() {
+	var before instance
+	if json.Unmarshal(e.options.Store.Get(processSection, instanceKey), &before) != nil {
+		return
+	}
+	remaining := slices.Concat(e.config.Families, e.config.Elsewhere)
+	for _, path := range slices.Sorted(maps.Keys(before.Included)) {
+		if slices.Contains(e.config.Included, path) {
+			continue
+		}
+		for _, name := range before.Included[path] {
+			movedToAnotherFile := slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.Name == name })
+			if open := e.openIncidents(name); len(open) > 0 && !movedToAnotherFile {
+				e.options.Log.Warn("An included file has gone, and with it a family that has open incidents: they will be resolved",
+					"file", path, "family", name, "incidents", open)
+			}
+		}
+	}
+}
+
+// openIncidents returns the dedup keys of a family's incidents.
+func (e *Engine) openIncidents(name collectors.Family) (keys []string) {
+	for _, incident := range e.pager.Incidents(name) {
+		keys = append(keys, incident.DedupKey)
+	}
+	return slices.Compact(keys)
+}
