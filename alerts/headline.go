@@ -187,7 +187,8 @@ func number(n float64) string {
 	if n == math.Trunc(n) || math.Abs(n) >= 1000 {
 		return strconv.FormatFloat(n, 'f', 0, 64)
 	}
-	return strconv.FormatFloat(n, 'g', 4, 64)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 4, 64), 64) // what Go has just written, it can read
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
 func seconds[T ~float64](n T) time.Duration {

@@ -71,6 +71,7 @@ func (p *Pager) Incidents(family collectors.Family) []snapshot.Incident {
 				incidents = append(incidents, snapshot.Incident{
 					DedupKey: inc.dedupKey(), Rule: string(a.Rule), Severity: string(inc.Severity), Receiver: inc.Route.Receiver,
 					Opened: inc.Opened, Delivery: inc.delivery(), LastError: inc.lastError(),
+					Delivered: inc.Delivered, Next: inc.nextEvent(),
 				})
 			}
 		}
@@ -86,6 +87,16 @@ func (i *incident) lastError() string {
 		return noRoutingKey
 	}
 	return i.attempt.lastError
+}
+
+func (i *incident) nextEvent() string {
+	switch {
+	case i.Trigger != nil:
+		return "trigger"
+	case i.Resolve:
+		return "resolve"
+	}
+	return ""
 }
 
 func (i *incident) delivery() string {

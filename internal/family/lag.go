@@ -13,6 +13,7 @@ import (
 type consumerCounts struct {
 	mismatched uint64
 	pace       pace
+	rise       ageRise
 }
 
 func consumerName(id collectors.ConsumerID) name { return name{id.Stream, id.Consumer} }
@@ -60,6 +61,7 @@ func (f *Family) applyLag(s *source, u Update, now time.Time) {
 	for _, r := range s.consumers.sorted() {
 		if r.fresh() {
 			r.counts.pace.note(r.whole, now)
+			r.counts.rise.note(r.whole, now)
 		}
 	}
 	first := s.firstRows()
@@ -109,6 +111,7 @@ func (s *source) showLag(v *view) {
 			out.LagMessages, out.Lag, out.Stalled = &c.Lag, seconds(c.Age), seconds(&c.Stalled)
 			out.Members, out.Expired, out.Dormant = c.Members, &c.Expired, c.Dormant
 			out.CatchUp = r.counts.pace.catchUp(c.Lag)
+			out.Course = courseOf(out, r.counts.rise)
 		}
 		if s.checksVersions(r.name) {
 			out.Mismatched = new(r.counts.mismatched)

@@ -112,17 +112,38 @@ func (f *Family) noteReplay(s *source, replay snapshot.Replay, now time.Time) {
 	}
 
 	f.storedChanged = true
-	for i := range f.stored.Trail {
-		r := &f.stored.Trail[i]
-		if r.Via == replay.Via && r.Source == s.name && r.Resource == replay.Resource &&
-			r.Actor == replay.Actor && r.Reason == replay.Reason && now.Sub(r.Last) < recentWindow {
-			r.Last = now
-			r.Messages += replay.Messages
-			return
-		}
-	}
 	replay.Source, replay.First, replay.Last = s.name, now, now
-	f.log.Info("Replay seen", "via", replay.Via, "source", s.name, "resource", replay.Resource,
-		"messages", replay.Messages, "actor", replay.Actor, "reason", replay.Reason)
+	if i := continuedRow(f.stored.Trail, replay); i >= 0 {
+		replay.First = f.stored.Trail[i].First
+		replay.Messages += f.stored.Trail[i].Messages
+		f.stored.Trail = slices.Delete(f.stored.Trail, i, i+1)
+	} else {
+		f.log.Info("Replay seen", "via", replay.Via, "source", s.name, "resource", replay.Resource,
+			"messages", replay.Messages, "actor", replay.Actor, "reason", replay.Reason)
+	}
 	f.stored.Trail = slices.Insert(f.stored.Trail[:min(len(f.stored.Trail), f.limits.ReplayTrail-1)], 0, replay)
+}
+
+// continuedRow finds the row of the trail that a reading's replay goes on with, or gives -1. A row is over after a long
+// pause, or once someone else has had a turn in the same place. Replays that come in the same readings run side by side.
+func continuedRow(trail []snapshot.Replay, replay snapshot.Replay) int {
+	now := replay.Last
+	var others []snapshot.Replay
+	for i, row := range trail {
+		if row.Via != replay.Via || row.Source != replay.Source || row.Resource != replay.Resource {
+			continue
+		}
+		if row.Actor != replay.Actor || row.Reason != replay.Reason {
+			others = append(others, row)
+			continue
+		}
+		cameBetween := func(other snapshot.Replay) bool {
+			return row.Last.Equal(now) || (other.Last.After(row.Last) && other.Last.Before(now))
+		}
+		if now.Sub(row.Last) >= recentWindow || slices.ContainsFunc(others, cameBetween) {
+			return -1
+		}
+		return i
+	}
+	return -1
 }

@@ -100,6 +100,8 @@ type Consumer struct {
 	Name    string                `json:"name"`
 	Stale   bool                  `json:"stale"`
 	Dormant bool                  `json:"dormant"`
+	// Course is where its backlog is heading. It is empty while the consumer keeps up.
+	Course Course `json:"course,omitempty"`
 
 	LagMessages *int64         `json:"lag_messages"`
 	Lag         *Seconds       `json:"lag_seconds"`
@@ -226,6 +228,10 @@ type Incident struct {
 	// Delivery is "queued", "retrying", "parked", "delivered" or "resolving".
 	Delivery  string `json:"delivery"`
 	LastError string `json:"last_error,omitempty"`
+	// Delivered means that the receiver has taken a trigger, whatever became of later events.
+	Delivered bool `json:"delivered"`
+	// Next is the event that Delivery is about: "trigger" or "resolve". It is empty when none waits.
+	Next string `json:"next,omitempty"`
 }
 
 // Result is the outcome of an audit check.

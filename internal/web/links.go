@@ -25,3 +25,13 @@ func FamilyURL(external *url.URL, family collectors.Family) string {
 	link.RawQuery = url.Values{"family": {string(family)}}.Encode()
 	return link.String()
 }
+
+// SilenceURL links to the form that silences a rule of a family. A nil external URL gives "".
+func SilenceURL(external *url.URL, family collectors.Family, rule string) string {
+	if external == nil {
+		return ""
+	}
+	link := external.JoinPath("silences")
+	link.RawQuery = url.Values{"family": {string(family)}, "rule": {rule}}.Encode()
+	return link.String()
+}

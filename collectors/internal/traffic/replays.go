@@ -15,6 +15,10 @@ type replays struct {
 	all       []collectors.MarkedReplay
 	spellings map[string]int
 	spelling  []byte
+	// turns has the same messages in their order, with an entry for each change of actor or reason.
+	// It is given up once the replays are seen to run side by side.
+	turns      []collectors.MarkedReplay
+	sideBySide bool
 }
 
 func (r *replays) count(actor, reason []byte) {
@@ -27,6 +31,17 @@ func (r *replays) count(actor, reason []byte) {
 		}
 	}
 	r.all[i].Messages++
+	if !r.sideBySide {
+		r.countTurn(r.all[i].Actor, r.all[i].Reason)
+	}
+}
+
+func (r *replays) countTurn(actor, reason string) {
+	if n := len(r.turns); n == 0 || r.turns[n-1].Actor != actor || r.turns[n-1].Reason != reason {
+		r.turns = append(r.turns, collectors.MarkedReplay{Actor: actor, Reason: reason})
+	}
+	r.turns[len(r.turns)-1].Messages++
+	r.sideBySide = len(r.turns) >= 2*len(r.all)
 }
 
 // place keeps an absent actor or reason absent past the cap too: that is what makes a replay untraced.
@@ -50,8 +65,11 @@ func otherIfSet(text string) string {
 }
 
 func (r *replays) take() []collectors.MarkedReplay {
-	all := r.all
-	r.all = nil
+	all := r.turns
+	if r.sideBySide {
+		all = r.all
+	}
+	r.all, r.turns, r.sideBySide = nil, nil, false
 	clear(r.spellings)
 	return all
 }
