@@ -76,6 +76,9 @@ func filesOf(t *testing.T, folder string) map[string]string {
 	servers.Check(t, err)
 	files := map[string]string{}
 	for _, entry := range entries {
+		if entry.Type() == os.ModeSocket {
+			continue
+		}
 		content, err := os.ReadFile(filepath.Join(folder, entry.Name()))
 		servers.Check(t, err)
 		files[entry.Name()] = string(content)

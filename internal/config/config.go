@@ -9,6 +9,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
+	"dlqwatch/internal/access"
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/limits"
 	"dlqwatch/rules"
@@ -25,6 +26,9 @@ type Config struct {
 	Silences     []Silence
 	Sources      map[collectors.SourceName]Source
 	Receivers    map[string]PagerDuty
+
+	// Access is nil if nobody can log in.
+	Access *access.Settings
 
 	// Families are those that this process runs, by name. Before Select that is all, with `unassigned`.
 	Families []*Family

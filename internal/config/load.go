@@ -111,6 +111,7 @@ func (r *resolver) resolve() {
 	r.config.History = r.history()
 	r.addFamilies()
 	r.warnOfUnresolved()
+	r.config.Access = r.access()
 	for _, silence := range r.spec.Silences {
 		r.addSilence(silence.value, silence.node)
 	}

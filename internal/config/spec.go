@@ -30,6 +30,7 @@ type fileSpec struct {
 	Silences      []located[Silence]                            `yaml:"silences"`
 	Limits        limits.Limits                                 `yaml:"limits"`
 	History       historySpec                                   `yaml:"history"`
+	Access        accessSpec                                    `yaml:"access"`
 }
 
 type sourceSpec struct {

@@ -81,6 +81,8 @@ type Engine struct {
 	jobs    sync.WaitGroup
 	stopped chan struct{}
 	current atomic.Pointer[snapshot.Snapshot]
+	// currentConfig is config as it was when current was published.
+	currentConfig atomic.Pointer[config.Config]
 }
 
 // New starts polling. Run must be called next.
@@ -109,6 +111,9 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 
 // Current returns the latest snapshot, without waiting.
 func (e *Engine) Current() *snapshot.Snapshot { return e.current.Load() }
+
+// Config returns the configuration that is running, without waiting.
+func (e *Engine) Config() *config.Config { return e.currentConfig.Load() }
 
 // Run evaluates and pages until ctx ends. It leaves the store for the caller to close.
 func (e *Engine) Run(ctx context.Context) {

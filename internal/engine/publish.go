@@ -30,6 +30,7 @@ func (e *Engine) publish(now time.Time) {
 			snap.Families = append(snap.Families, w.shown)
 		}
 	}
+	e.currentConfig.Store(e.config)
 	e.current.Store(snap)
 }
 

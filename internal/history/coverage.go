@@ -11,11 +11,11 @@ import (
 // Each time is the latest failure of such a letter, and is zero if the query asks only for later ones.
 type Coverage struct {
 	// Began is when the history began. Of earlier letters it has only those that were pending then.
-	Began time.Time
+	Began time.Time `json:"began,omitzero"`
 	// Purged covers records that the retention or the maximum size took.
-	Purged time.Time
+	Purged time.Time `json:"purged,omitzero"`
 	// Unrecorded covers letters for which there may have been no room.
-	Unrecorded time.Time
+	Unrecorded time.Time `json:"unrecorded,omitzero"`
 }
 
 // CoverageOf should be called after the query has run.
@@ -25,7 +25,7 @@ func CoverageOf(from *store.History, query Query) (Coverage, error) {
 	for _, gap := range gaps {
 		concerned := gap.Family == "" || len(query.Families) == 0 || slices.Contains(query.Families, gap.Family)
 		if concerned && !gap.Until.Before(query.Filter.Since) && gap.Until.After(until[gap.Reason]) {
-			until[gap.Reason] = gap.Until
+			until[gap.Reason] = gap.Until.UTC()
 		}
 	}
 	return Coverage{Began: until[store.NotStarted], Purged: until[store.Purged], Unrecorded: until[store.NoRoom]}, err

@@ -23,6 +23,8 @@ type Letter struct {
 	Cautions []string          `json:"cautions"`
 	Ended    time.Time         `json:"ended,omitzero"`
 	How      collectors.Ending `json:"how,omitempty"`
+
+	cursor Cursor
 }
 
 // traitsOf fills in only what filters and groupings look at.
@@ -41,7 +43,7 @@ func traitsOf(l *store.Letter) inspect.Letter {
 func letterOf(l *store.Letter, book ledger.Book) *Letter {
 	letter := &Letter{
 		Letter: traitsOf(l), Cause: l.Cause.ID, Consumer: l.Consumer,
-		Cautions: []string{}, Ended: l.Ended.UTC(), How: l.Ending,
+		Cautions: []string{}, Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l),
 	}
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID

@@ -18,6 +18,7 @@ import (
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
 	"dlqwatch/alerts"
+	"dlqwatch/internal/api"
 	"dlqwatch/internal/audit"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
@@ -30,6 +31,8 @@ const (
 	requestTimeout  = 30 * time.Second
 	idleTimeout     = 5 * time.Minute
 	shutdownTimeout = time.Second
+	// socketTimeout is how long a start or a stop waits for the socket, whose disk may hang.
+	socketTimeout = 500 * time.Millisecond
 )
 
 // Options mirrors the flags of `dlqwatch serve`.
@@ -84,6 +87,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	o.Log.Info("dlqwatch has started", "version", version.Version, "name", cfg.Name, "status_page", o.ExternalURL.Redacted(), "dry_run", o.DryRun)
+	o.warnOfClearPasswords(cfg, listener.Addr())
 	return o.serve(ctx, e, listener)
 }
 
@@ -99,16 +103,24 @@ func (o Options) load() (*config.Config, error) {
 }
 
 func (o Options) serve(ctx context.Context, e *engine.Engine, listener net.Listener) error {
-	routes := web.Options{Current: e.Current, Hung: e.Hung, ExternalURL: o.ExternalURL}
+	service := api.New(e, o.StoragePath, o.Log)
+	reload := func(ctx context.Context) error {
+		err := e.Reload(ctx, o.load)
+		if err == nil {
+			o.warnOfClearPasswords(e.Config(), listener.Addr())
+		}
+		return err
+	}
+	routes := web.Options{Current: e.Current, Hung: e.Hung, ExternalURL: o.ExternalURL, API: service}
 	if o.DroppedLogLines != nil {
 		routes.Collectors = append(routes.Collectors, metrics.DroppedLogLines(o.DroppedLogLines))
 	}
 	if o.EnableLifecycle {
-		routes.Reload = func(ctx context.Context) error { return e.Reload(ctx, o.load) }
+		routes.Reload = reload
 	}
 	server := &http.Server{
-		Handler: web.Handler(routes), ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout,
+		ErrorLog:    slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug),
+		ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout,
 	}
 
 	ctx, stop := context.WithCancel(ctx)
@@ -116,13 +128,13 @@ func (o Options) serve(ctx context.Context, e *engine.Engine, listener net.Liste
 	var running sync.WaitGroup
 	running.Go(func() { e.Run(ctx) })
 	if o.Watch != nil {
-		running.Go(func() { o.Watch.run(ctx, func() error { return e.Reload(ctx, o.load) }) })
+		running.Go(func() { o.Watch.run(ctx, func() error { return reload(ctx) }) })
 	}
 	running.Go(func() {
 		for ctx.Err() == nil {
 			select {
 			case <-o.Reloads:
-				_ = e.Reload(ctx, o.load) // the engine logs the outcome
+				_ = reload(ctx) // the engine logs the outcome
 			case <-ctx.Done():
 			}
 		}
@@ -133,13 +145,27 @@ func (o Options) serve(ctx context.Context, e *engine.Engine, listener net.Liste
 			_ = server.Close() // cuts off the slow clients
 		}
 	})
-	err := toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &o.WebConfigFile}, o.Log)
+	socketTried, socketClosed := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(socketClosed)
+		service.ServeSocket(ctx, socketTried)
+	}()
+	awaitSocket(socketTried)
+	err := o.serveListener(listener, server, web.Handler(routes), service.Guard)
 	stop()
 	running.Wait()
+	awaitSocket(socketClosed)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}
 	return err
+}
+
+func awaitSocket(done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(socketTimeout):
+	}
 }
 
 func ownURL(address *net.TCPAddr) *url.URL {

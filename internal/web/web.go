@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"dlqwatch/internal/api"
 	"dlqwatch/internal/metrics"
 	"dlqwatch/internal/snapshot"
 )
@@ -28,6 +29,8 @@ type Options struct {
 	Reload func(context.Context) error
 	// ExternalURL is where users reach the routes. It may be nil.
 	ExternalURL *url.URL
+	// API has the routes and operations that need a login. It may be nil.
+	API *api.Service
 }
 
 // Handler serves every route both at the root and under the path of the external URL,
@@ -42,6 +45,9 @@ func Handler(o Options) http.Handler {
 	mux.HandleFunc("GET /-/healthy", o.serveHealthy)
 	mux.HandleFunc("GET /-/ready", o.serveReady)
 	mux.Handle("POST /-/reload", http.NewCrossOriginProtection().Handler(http.HandlerFunc(o.serveReload)))
+	if o.API != nil {
+		o.API.Mount(mux)
+	}
 	return alsoUnder(o.prefix(), mux)
 }
 
