@@ -163,7 +163,16 @@ type DLQWatch struct {
 	AmongLive bool
 	// Elsewhere marks a family that another process runs. Its letters are neither unassigned nor reported.
 	Elsewhere bool
+
+	// ClosedByHand means that people settle the letters, so that none is left pending for want of a resolver.
+	ClosedByHand bool
+	// ReplayGrace is how long nothing new may come for a replayed event before its letter has recovered.
+	// It is 0 unless `closed_by` names replay.
+	ReplayGrace time.Duration
 }
+
+// ClosedByReplay reports whether a successful replay ends the entry's letters.
+func (w DLQWatch) ClosedByReplay() bool { return w.ReplayGrace > 0 }
 
 // Match is a signal that counts the messages in which a field finds a value.
 type Match struct {
@@ -176,4 +185,12 @@ type Query struct {
 	Family Family
 	Signal SignalName
 	Text   string // SQL or PromQL
+}
+
+// KeyQuery is a family's `done_when`: it is given business keys, and answers with those that are in order.
+type KeyQuery struct {
+	Family Family
+	Text   string
+	// TakesTimes means that it has a second parameter, for the time of each key's latest failure.
+	TakesTimes bool
 }

@@ -37,7 +37,7 @@ type DLQ struct {
 	Partial bool
 	// Unread means that Pending counts letters that were not read: Reasons, Keys and Signals are lower bounds.
 	Unread bool
-	// Unresolvable means that nothing can mark its letters as dealt with.
+	// Unresolvable means that it has no resolver, and that nobody has undertaken to settle its letters.
 	Unresolvable bool
 	// Undated means that some letters are left out as older than `ignore_before`, although they may have failed since.
 	// The levels are then no proof that nothing is pending.

@@ -24,6 +24,8 @@ type Kind struct {
 	Entries *Entries
 	// Queries is set for a kind that answers the `query` of a signal.
 	Queries bool
+	// KeyQueries is set for a kind that answers the `query` of `done_when`.
+	KeyQueries bool
 	// Places is where its messages have fields, apart from a JSON payload.
 	Places []message.Place
 	// Binding is how its messages carry the attributes of a CloudEvent.
@@ -90,7 +92,7 @@ type Entries struct {
 	ReadsReason bool
 	// QueryKeys are the keys whose text is sent to the server as a part of a query.
 	QueryKeys []string
-	// WithoutResolver is the warning for a DLQ without `resolved_by`, where nothing else can mark a letter as handled.
+	// WithoutResolver is the warning for a DLQ with neither `resolved_by` nor `closed_by`, where the store cannot mark a letter as handled.
 	WithoutResolver string
 	// BoundsRetries reports whether an entry can tell the letters that have no retries left. It may be nil.
 	BoundsRetries func(collectors.DLQWatch) bool

@@ -20,8 +20,9 @@ var Kind = &descriptor.Kind{
 		StoreKeys: []string{"topic", "topic_pattern"},
 		Usage:     "`topic` or `topic_pattern`",
 		Formats:   descriptor.HeaderFormats(),
-		WithoutResolver: "an incident for this DLQ stays open until retention has emptied it: " +
-			"set `resolved_by` to the consumer group that deals with its letters",
+		WithoutResolver: "nothing says how the letters of this DLQ end, so its incident stays open until someone runs `dlqwatch settle`: " +
+			"set `closed_by: [hand]` if that is the way, `[hand, replay]` if they are also replayed, " +
+			"or `resolved_by` to the consumer group that redrives them",
 	},
 	Places:    []message.Place{message.InHeader, message.InKey, message.InRegistry},
 	Binding:   message.KafkaBinding,

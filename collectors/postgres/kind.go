@@ -28,10 +28,11 @@ var Kind = &descriptor.Kind{
 		QueryKeys:     []string{"where", "pending", "failed_at"},
 		BoundsRetries: func(w collectors.DLQWatch) bool { return tableOf(&w).MaxRetries != nil },
 	},
-	Queries:   true,
-	Places:    []message.Place{message.InColumn},
-	Discovery: conventions,
-	Audit:     descriptor.Audit{Handled: "a handled row stops matching `pending`", ServesOtherSources: true, RetryBound: retryBound},
+	Queries:    true,
+	KeyQueries: true,
+	Places:     []message.Place{message.InColumn},
+	Discovery:  conventions,
+	Audit:      descriptor.Audit{Handled: "a handled row stops matching `pending`", ServesOtherSources: true, RetryBound: retryBound},
 }
 
 // Open implements descriptor.Settings.

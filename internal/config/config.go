@@ -93,6 +93,8 @@ type Family struct {
 	Streams []Stream
 	DLQs    []DLQ
 	Signals []Signal // by name
+	// DoneWhen is nil without the key.
+	DoneWhen *DoneWhen
 	// Kinds holds the family's signals, and those of its preset that it leaves unbound.
 	Kinds rules.Kinds
 	// Rules holds the disabled ones too. Each has the family's receiver unless it names its own.

@@ -106,7 +106,7 @@ var sectionOf = map[string]string{
 	"postgres": "PostgreSQL", "prometheus": "Prometheus", "tls": "TLS", "tlsconfig": "TLS",
 	"http": "HTTP clients", "authorization": "HTTP clients", "basicauth": "HTTP clients", "header": "HTTP clients", "oauth2": "HTTP clients",
 	"receiver": "Receivers", "pagerduty": "Receivers", "family": "Families", "envelope": "Envelope", "replay": "Envelope", "schemafile": "Envelope", "selector": "Fields",
-	"stream": "Streams", "consumer": "Streams", "dlq": "DLQs", "signal": "Signals", "rule": "Rules", "silence": "Silences", "limits": "Limits",
+	"stream": "Streams", "consumer": "Streams", "dlq": "DLQs", "donewhen": "Done when", "signal": "Signals", "rule": "Rules", "silence": "Silences", "limits": "Limits",
 	"history": "History", "access": "Access", "user": "Access", "proxy": "Access",
 }
 

@@ -32,6 +32,7 @@ func grammarOf(kinds []*descriptor.Kind) *decode.Grammar {
 			reflect.TypeFor[PageErrors]():        decode.Words(NoErrors, MaskedErrors),
 			reflect.TypeFor[Check]():             decode.Words(Checks()...),
 			reflect.TypeFor[role]():              decode.Words(liveRole, retryRole),
+			reflect.TypeFor[closer]():            decode.Words(byHand, byReplay),
 			reflect.TypeFor[presetName]():        rules.PresetNames(),
 			reflect.TypeFor[formatName]():        formatsOf(kinds),
 			reflect.TypeFor[envelopeFormat]():    decode.Words(cloudEvents),

@@ -29,6 +29,7 @@ func (f *familyResolver) dlq(source Source, spec dlqSpec, n *decode.Node) DLQ {
 		Envelope:     r.envelope(&envelope),
 		Signals:      f.matches(r, DeadLettersSignal),
 	}}
+	f.addClosers(&dlq.DLQWatch, spec, n)
 	entries := source.Kind.Entries
 	if spec.Format != "" && !slices.Contains(entries.Formats, string(spec.Format)) {
 		f.Failf(n.At("format"), "`%s` is not a format of a %s source: use one of %s", spec.Format, source.Kind, decode.Join(entries.Formats))

@@ -39,7 +39,7 @@ func (r *resolver) addFamilies() {
 			r.spec.Defaults.onto(r.Decoder, &f.spec)
 		}
 		if name == collectors.Unassigned {
-			f.Refuse(f.node, "`unassigned` is what no other family claims", "envelope", "streams", "dlqs", "signals", "preset")
+			f.Refuse(f.node, "`unassigned` is what no other family claims", "envelope", "streams", "dlqs", "signals", "done_when", "preset")
 			f.spec.readNothing()
 		}
 		own.onto(r.Decoder, &f.spec)
@@ -95,7 +95,7 @@ func markDLQsAmongLive(families []*Family) {
 
 // readNothing drops what there is to read. The signals stay as unbound ones, since rules may name them.
 func (s *familySpec) readNothing() {
-	s.Envelope, s.Streams, s.DLQs = nil, nil, nil
+	s.Envelope, s.Streams, s.DLQs, s.DoneWhen = nil, nil, nil, located[doneWhenSpec]{}
 	for name := range s.Signals {
 		s.Signals[name] = located[signalSpec]{}
 	}
@@ -128,6 +128,7 @@ func (f *familyResolver) resolve(name collectors.Family) {
 	f.family.Criticality, f.family.SLA, f.family.ExpectedVersions = params.Criticality, params.SLA, params.ExpectedVersions
 	f.family.Kinds = preset.Kinds(params.Signals)
 	f.addEntries()
+	f.addDoneWhen()
 	f.addRules(preset.Rules(params))
 	if !f.Failed() && f.node.Parent != nil {
 		f.warn()

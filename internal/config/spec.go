@@ -64,6 +64,7 @@ type familySpec struct {
 	Streams  []located[streamSpec]                         `yaml:"streams"`
 	DLQs     []located[dlqSpec]                            `yaml:"dlqs"`
 	Signals  map[collectors.SignalName]located[signalSpec] `yaml:"signals"`
+	DoneWhen located[doneWhenSpec]                         `yaml:"done_when"`
 	Rules    ruleOverrides                                 `yaml:"rules"`
 }
 
@@ -105,6 +106,8 @@ type dlqSpec struct {
 	Format       formatName          `yaml:"format"`
 	Match        fieldSpec           `yaml:"match"`
 	ResolvedBy   string              `yaml:"resolved_by"`
+	ClosedBy     []closer            `yaml:"closed_by" config:"commas"`
+	ReplayGrace  model.Duration      `yaml:"replay_grace"`
 	IgnoreBefore time.Time           `yaml:"ignore_before"`
 	Envelope     layer[envelopeSpec] `yaml:"envelope"`
 	Reason       layer[fieldSpec]    `yaml:"reason"` // unless the kind reads it itself

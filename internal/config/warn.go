@@ -43,6 +43,7 @@ func (f *familyResolver) warn() {
 		f.noteUnresolved()
 	}
 	f.warnOfIgnoreBefore()
+	f.warnOfRecovery()
 	f.warnOfQueries()
 	f.warnOfStreams()
 	f.warnOfFields()
@@ -68,6 +69,9 @@ func (f *familyResolver) warnOfQueries() {
 		if signal.node != nil {
 			queries = append(queries, signal.node.Child("query"))
 		}
+	}
+	if n := f.spec.DoneWhen.node; n != nil {
+		queries = append(queries, n.Child("query"))
 	}
 	for _, query := range queries {
 		if query != nil && strings.ContainsAny(query.Text, "‘’“”") {

@@ -16,7 +16,7 @@ type unresolvedDLQ struct {
 
 func (f *familyResolver) noteUnresolved() {
 	for _, dlq := range f.spec.DLQs {
-		if entries := f.entriesOf(dlq); entries.WithoutResolver != "" && !dlq.node.Has("resolved_by") {
+		if entries := f.entriesOf(dlq); entries.WithoutResolver != "" && !dlq.node.Has("resolved_by") && len(dlq.value.ClosedBy) == 0 && f.family.DoneWhen == nil {
 			f.unresolved = append(f.unresolved, unresolvedDLQ{dlq.node, entries.WithoutResolver})
 		}
 	}
@@ -46,7 +46,7 @@ func (f *familyResolver) warnOfIgnoreBefore() {
 		if format, _ := message.FindFormat(string(dlq.value.Format)); format.KeepsOriginalTime {
 			f.Warnf(at, "letters of the format `%s` have no failure time, only their event's. A process that starts later cannot tell whether one with an "+
 				"earlier time failed before this or since: it leaves the letter out, flags the DLQ `approximate`, and resolves no incident of the family "+
-				"while the letter is there. Move `resolved_by` past the old letters instead", format.Name)
+				"while the letter is there. End the old letters with `dlqwatch settle %s --until=TIME` instead", format.Name, f.family.Name)
 		}
 	}
 }

@@ -10,10 +10,10 @@ defaults:
 families:
   booking:
     dlqs:
-      - {source: main, topic: unresolved}  #! families.booking.dlqs[0]: an incident for this DLQ stays open until retention has emptied it: set `resolved_by` to the consumer group that deals with its letters. The same holds for 1 more, which `dlqwatch audit` lists under `dlq-resolvable`
+      - {source: main, topic: unresolved}  #! families.booking.dlqs[0]: nothing says how the letters of this DLQ end, so its incident stays open until someone runs `dlqwatch settle`: set `closed_by: [hand]` if that is the way, `[hand, replay]` if they are also replayed, or `resolved_by` to the consumer group that redrives them. The same holds for 1 more, which `dlqwatch audit` lists under `dlq-resolvable`
       - {source: main, topic: resolved, resolved_by: redrive}
       - {source: main, topic: unresolved-too}
-      - {source: main, topic: sink, format: connect, resolved_by: redrive, ignore_before: "2020-01-01T00:00:00Z"}  #! families.booking.dlqs[3].ignore_before: letters of the format `connect` have no failure time, only their event's. A process that starts later cannot tell whether one with an earlier time failed before this or since: it leaves the letter out, flags the DLQ `approximate`, and resolves no incident of the family while the letter is there. Move `resolved_by` past the old letters instead
+      - {source: main, topic: sink, format: connect, resolved_by: redrive, ignore_before: "2020-01-01T00:00:00Z"}  #! families.booking.dlqs[3].ignore_before: letters of the format `connect` have no failure time, only their event's. A process that starts later cannot tell whether one with an earlier time failed before this or since: it leaves the letter out, flags the DLQ `approximate`, and resolves no incident of the family while the letter is there. End the old letters with `dlqwatch settle booking --until=TIME` instead
       - {source: main, topic: old, format: spring, resolved_by: redrive, ignore_before: "2020-01-01T00:00:00Z"}
       - {source: events, stream: LATER, ignore_before: "2099-01-01T00:00:00Z"}  #! families.booking.dlqs[5].ignore_before: this time has yet to come, and a letter that fails until then is not pending and pages nobody: write a time in the past
       - {source: events, stream: DLQ}

@@ -14,7 +14,7 @@ families:
     dlqs: [{source: main, topic: b}]
   own-rules:
     receiver: oncall
-    dlqs: [{source: main, topic: c}]  #! families.own-rules.dlqs[0]: an incident for this DLQ stays open until retention has emptied it: set `resolved_by` to the consumer group that deals with its letters
+    dlqs: [{source: main, topic: c}]  #! families.own-rules.dlqs[0]: nothing says how the letters of this DLQ end, so its incident stays open until someone runs `dlqwatch settle`: set `closed_by: [hand]` if that is the way, `[hand, replay]` if they are also replayed, or `resolved_by` to the consumer group that redrives them
     signals:
       cancellations: {events: key}
     rules:
