@@ -81,6 +81,8 @@ type StoreSettings struct {
 	Captures func(subject string) bool
 	// Removable says whether a letter can be taken out by itself, which then marks it as dealt with.
 	Removable *Setting[bool]
+	// DropsConsumed says whether a message goes once it has been consumed, as on a work queue.
+	DropsConsumed *Setting[bool]
 	// Resolver says whether the entry's `resolved_by` exists, where it has to.
 	Resolver *Setting[bool]
 

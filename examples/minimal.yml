@@ -17,5 +17,5 @@ families:
     receiver: oncall
     dlqs:
       # The incident resolves once this consumer group has committed past every letter.
-      # Without `resolved_by` it stays open until retention has emptied the topic.
+      # If no group redrives letters, write `closed_by: [hand]` instead, and end them with `dlqwatch settle`.
       - {source: main, topic: booking.events-dlt, resolved_by: booking-redrive}

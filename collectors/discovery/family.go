@@ -106,7 +106,8 @@ var (
 )
 
 // ProposeResolver sets `resolved_by` only on a telling name: a consumer that merely logs letters would hide them all.
-func (s *Survey) ProposeResolver(e *Entry) {
+// It reports whether it has set one.
+func (s *Survey) ProposeResolver(e *Entry) bool {
 	resolvers := slices.DeleteFunc(slices.Clone(e.Store.Consumers), func(name string) bool {
 		// In `replay-requests-dlq-reader`, the word is a part of the store's name and says nothing of the consumer.
 		own := slices.DeleteFunc(WordsOf(name), func(word string) bool { return slices.Contains(e.Store.Words, word) })
@@ -117,6 +118,7 @@ func (s *Survey) ProposeResolver(e *Entry) {
 	} else if len(e.Store.Consumers) > 0 {
 		e.Set(Comment("read by " + named(e.Store.Consumers)))
 	}
+	return len(resolvers) == 1
 }
 
 // OriginsOf returns the live stores among those that some letters name.

@@ -13,6 +13,9 @@ func (s *placedStream) describe() collectors.StoreSettings {
 		Name: s.name, Kind: kindOf(s.name), Captures: s.captures,
 		Owner:     &collectors.Setting[string]{Value: s.settings.Get("metadata.owner").Str, Mend: "put `owner` in the stream's metadata"},
 		Removable: &collectors.Setting[bool]{Value: len(s.erasures()) > 0},
+		DropsConsumed: &collectors.Setting[bool]{
+			Value: !s.keepsAcked(), Mend: "recreate it with `retention` limits, or end its letters with `done_when` or `dlqwatch settle`",
+		},
 		Retention: &collectors.Setting[collectors.Retention]{Value: collectors.Retention{
 			Age:    s.maxAge,
 			Change: func(age time.Duration) string { return fmt.Sprintf("set `max_age` to %.0fh", age.Hours()) },

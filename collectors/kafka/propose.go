@@ -23,7 +23,8 @@ var conventions = &discovery.Conventions{
 	Sought:  "dlq, dlt, dead-letter, poison or parking-lot in its name",
 	Example: "topic: YOUR_TOPIC",
 	Advice: []string{
-		"Every record of a DLQ is pending until the group under `resolved_by` has consumed it. Never name one that only logs.",
+		"A letter is pending until the group under `resolved_by` has consumed it, or until `dlqwatch settle` ends it. Never name a group that only logs.",
+		"With an envelope `id` and listed `consumers`, `closed_by: [hand, replay]` also ends a letter whose replay has been consumed.",
 		"All groups of a stream are watched. List them under `consumers` to be paged for one that is stopped or gone.",
 	},
 }
@@ -48,7 +49,9 @@ func (s proposal) proposeTopic(ctx context.Context, dlq *discovery.Store) {
 		base = origins[0].Words
 	}
 	f := s.Family(base)
-	s.ProposeResolver(s.WatchDLQ(f, dlq, "", samples))
+	if entry := s.WatchDLQ(f, dlq, "", samples); !s.ProposeResolver(entry) {
+		entry.Set(discovery.List("closed_by", []string{"hand"}))
+	}
 	for _, live := range origins {
 		s.WatchLive(ctx, f, live, "")
 	}

@@ -22,7 +22,7 @@ func dlqExists(store collectors.StoreSettings) verdict {
 	return v.pass(fmt.Sprintf("%s %s", store.Kind, store.Name))
 }
 
-func dlqResolvable(dlq config.DLQ, store collectors.StoreSettings) verdict {
+func dlqResolvable(family *config.Family, dlq config.DLQ, store collectors.StoreSettings) verdict {
 	v := want("dlq-resolvable", "something that tells handled letters from pending ones")
 	switch {
 	case dlq.ResolvedBy != "" && store.Resolver != nil && unread(store, store.Resolver) != nil:
@@ -31,6 +31,12 @@ func dlqResolvable(dlq config.DLQ, store collectors.StoreSettings) verdict {
 		return v.fail("`resolved_by` names "+dlq.ResolvedBy+", which does not exist", store.Resolver.Mend)
 	case dlq.ResolvedBy != "":
 		return v.pass("resolved by " + dlq.ResolvedBy)
+	case dlq.ClosedByHand:
+		return v.pass("people settle its letters")
+	case dlq.ClosedByReplay() && family.ReplayLacks(dlq) == "":
+		return v.pass("a successful replay ends a letter")
+	case family.DoneWhen != nil && len(dlq.Envelope.Key) > 0:
+		return v.pass("`done_when` ends a letter")
 	case dlq.Kind.Audit.Handled != "":
 		return v.pass(dlq.Kind.Audit.Handled)
 	case store.Removable != nil && unread(store, store.Removable) != nil:
@@ -38,8 +44,8 @@ func dlqResolvable(dlq config.DLQ, store collectors.StoreSettings) verdict {
 	case store.Removable != nil && store.Removable.Value:
 		return v.pass("a handled letter can be removed")
 	}
-	return v.fail("no `resolved_by`, and a single letter cannot be removed",
-		"set `resolved_by` to the consumer that replays or discards letters. A listener that only logs is no resolver: "+
+	return v.fail("no `resolved_by` or usable `closed_by`, and a single letter cannot be removed",
+		"set `closed_by: [hand]` and end letters with `dlqwatch settle`, or set `resolved_by` to the consumer that redrives them. A listener that only logs is no resolver: "+
 			"each letter would count as handled as it arrives, and its incident would close")
 }
 

@@ -75,6 +75,31 @@ func (a account) audit(families string) audittest.Findings {
 	return audittest.Run(a.t, a.config(families))
 }
 
+func TestWhatCanProveAReplay(t *testing.T) {
+	a := newAccount(t)
+	a.stream(streamConfig{Name: "KEPT"})
+	a.stream(streamConfig{Name: "QUEUE", Retention: jetstream.WorkQueuePolicy})
+	a.stream(streamConfig{Name: "DLQ", DenyDelete: true, DenyPurge: true})
+	a.audit(`
+  listed:
+    envelope: {id: "header:id"}
+    streams: [{source: n, stream: KEPT, consumers: [c]}, {source: n, stream: QUEUE}]
+    dlqs: [{source: n, stream: DLQ, name: whole, closed_by: replay}]
+  unlisted:
+    envelope: {id: "header:id"}
+    streams: [{source: n, stream: KEPT, name: found}]
+    dlqs: [{source: n, stream: DLQ, name: lacking, closed_by: replay}]
+  manual:
+    streams: [{source: n, stream: QUEUE, name: unasked}]
+    dlqs: [{source: n, stream: DLQ, name: manual, closed_by: hand}]
+`).Expect(t,
+		"stream/KEPT replay-provable pass", "stream/QUEUE replay-provable fail | deletes the message", "stream/unasked replay-provable absent",
+		"dlq/whole replay-provable pass", "dlq/whole dlq-resolvable pass | replay",
+		"dlq/lacking replay-provable fail | `consumers`", "dlq/lacking dlq-resolvable fail | dlqwatch settle",
+		"dlq/manual replay-provable absent", "dlq/manual dlq-resolvable pass | people",
+	)
+}
+
 func TestJetStreamDLQs(t *testing.T) {
 	a := newAccount(t)
 	a.stream(streamConfig{Name: "GOOD", MaxAge: 30 * day, MaxMsgs: 10, Discard: jetstream.DiscardNew}, consumerConfig{Durable: "redrive"})

@@ -56,7 +56,7 @@ func (h *hearing) stream(family *config.Family, stream config.Stream) {
 		resource := collectors.StreamResource(label)
 		h.add(family, stream.Source, resource, streamOwner(stream, store), limits(store), replicas(store), failureDomains(store))
 		if !stream.Retry {
-			h.add(family, stream.Source, resource, immutable(family, store))
+			h.add(family, stream.Source, resource, immutable(family, store), showsReplays(family, store))
 		}
 		for _, consumer := range store.Consumers {
 			declared, listed := stream.Declared[consumer.Name]
@@ -80,7 +80,7 @@ func (h *hearing) stream(family *config.Family, stream config.Stream) {
 func (h *hearing) dlq(family *config.Family, dlq config.DLQ) {
 	for _, store := range h.stores(dlq.Source, dlq.Entry(), dlq.Target) {
 		resource := collectors.DLQResource(labelOf(dlq.Target, store))
-		h.add(family, dlq.Source, resource, dlqExists(store), dlqResolvable(dlq, store), tableRetries(dlq))
+		h.add(family, dlq.Source, resource, dlqExists(store), dlqResolvable(family, dlq, store), replayProvable(family, dlq), tableRetries(dlq))
 		if !store.Missing {
 			h.add(family, dlq.Source, resource, dlqRetention(family, store), dlqLossy(store), immutable(family, store),
 				limits(store), replicas(store), failureDomains(store), tableIndex(store))

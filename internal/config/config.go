@@ -149,7 +149,7 @@ type Check string
 // Checks lists the checks that a family can waive.
 func Checks() []Check {
 	return []Check{
-		"owner", "receiver", "dlq-present", "dlq-resolvable", "dlq-retention", "dlq-lossy", "immutable",
+		"owner", "receiver", "dlq-present", "dlq-resolvable", "replay-provable", "dlq-retention", "dlq-lossy", "immutable",
 		"retry-bounded", "retry-backoff", "ack-window", "dedupe-window", "limits", "replicas",
 		"failure-domains", "advisory-capture", "table-index", "unassigned", "coverage",
 	}

@@ -108,8 +108,11 @@ func TestAProposalForThirtyTopicsIsShortAndGetsOneWarning(t *testing.T) {
 	}
 	text := propose(t, kafka.Kind, topics.String()+"booking-retry-0 booking-retry-1 quote-retry-5000 payment.failed audit clicks", messages)
 	warnings := parsed(t, text).Warnings
-	// The other warning is that the routing key is a placeholder.
-	if lines := strings.Count(text, "\n"); lines > 110 || len(warnings) != 2 || !strings.Contains(text, "in spite of their names: payment.failed") {
+	if closed := strings.Count(text, "closed_by: [hand]}"); closed != 12 {
+		t.Errorf("%d of the 12 DLQs without a redrive group are closed by hand:\n%s", closed, text)
+	}
+	// The warning is that the routing key is a placeholder.
+	if lines := strings.Count(text, "\n"); lines > 110 || len(warnings) != 1 || !strings.Contains(text, "in spite of their names: payment.failed") {
 		t.Errorf("%d lines and the warnings %v:\n%s", lines, warnings, text)
 	}
 }
