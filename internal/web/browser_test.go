@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	_ "embed"
 	"flag"
 	"fmt"
 	"net/http"
@@ -9,8 +10,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/snapshot/snapshottest"
 	"dlqwatch/internal/web"
 )
 
@@ -26,6 +29,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Helper()
 	s := &site{}
+	s.current.Store(estate())
 	routes := http.StripPrefix("/tools/dlq", web.Handler(web.Options{Current: s.current.Load}))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.down.Load() {
@@ -39,106 +43,140 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-func TestInChromium(t *testing.T) {
-	s := newSite(t)
-	b := newBrowser(t)
-	for _, step := range []struct {
-		name string
-		test func(*testing.T, *browser)
-	}{
-		{"pages fit each screen", s.pagesFitEachScreen},
-		{"long names and markup stay text on a phone", s.hostileTextFits},
-		{"a refresh keeps the reader's place", s.refreshKeepsThePlace},
-		{"a lost server is not shown as current", s.lostContactShows},
-	} {
-		t.Run(step.name, func(t *testing.T) {
-			b.t = t
-			s.current.Store(estate())
-			step.test(t, b)
-		})
-	}
-	for _, url := range b.requests {
-		if !strings.HasPrefix(url, s.root) {
-			t.Errorf("the page asked for %s, outside %s", url, s.root)
-		}
-	}
-	if len(b.requests) == 0 {
-		t.Error("no request was recorded")
+// edit publishes the estate with a change.
+func (s *site) edit(change func(booking *snapshot.Family, all *snapshot.Snapshot)) {
+	snap := estate()
+	change(snap.Families[0], snap)
+	s.current.Store(snap)
+}
+
+//go:embed testdata/flaws.js
+var findFlaws string
+
+func (b browser) hasNoFlaws(page string) {
+	b.t.Helper()
+	for _, flaw := range decode[[]string](b.t, b.run(findFlaws)) {
+		b.t.Errorf("%s: %s", page, flaw)
 	}
 }
 
-// overflowing lists what is cut off by the edge of the screen or of its card.
-const overflowing = `[...document.querySelectorAll("html, .card, .measure")].filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.id || e.className || e.tagName)`
+const unfoldAll = `document.querySelectorAll("details").forEach(fold => fold.open = true)`
 
-func (s *site) pagesFitEachScreen(t *testing.T, b *browser) {
-	for name, path := range map[string]string{"overview": "", "family": "?family=booking-transitions", "unread": "?family=post-booking-case", "runbooks": "runbooks"} {
-		b.open(s.root + path)
-		for _, on := range []screen{{1360, "light"}, {1360, "dark"}, {800, "light"}, {360, "dark"}} {
+// fitsEachScreen checks the look of the page that is open, with its folds undone, and saves pictures if asked to.
+func (b browser) fitsEachScreen(page string) {
+	b.t.Helper()
+	screens := []screen{desktop, {1360, 800, "dark"}, {800, 800, "light"}, {360, 640, "dark"}}
+	for _, on := range screens {
+		if *screenshots != "" {
 			b.use(on)
-			if cut := evaluate[[]string](b, overflowing); len(cut) > 0 {
-				t.Errorf("%s on %v cuts off %v", name, on, cut)
-			}
-			red := evaluate[int](b, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`)
-			if (red < 128) != (on.scheme == "dark") {
-				t.Errorf("%s on %v has a background with red at %d", name, on, red)
-			}
-			if *screenshots != "" {
-				b.screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, on.width, on.scheme)))
-			}
+			b.screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", page, on.width, on.scheme)))
 		}
 	}
-	if len(b.complaints) > 0 {
-		t.Errorf("Chromium complained: %v", b.complaints)
+	b.run(unfoldAll)
+	for _, on := range screens {
+		b.use(on)
+		b.hasNoFlaws(fmt.Sprint(page, " on ", on))
+		red := evaluate[int](b, `+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]`)
+		if (red < 128) != (on.scheme == "dark") {
+			b.t.Errorf("%s on %v has a background with red at %d", page, on, red)
+		}
+	}
+	b.use(desktop)
+}
+
+var statusPages = map[string]string{
+	"overview": "", "family": "?family=booking-transitions", "unread": "?family=post-booking-case", "calm": "?family=quote-lifecycle", "runbooks": "runbooks",
+}
+
+func TestPagesFitEachScreen(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
+	for name, path := range statusPages {
+		b.open(s.root + path)
+		b.fitsEachScreen(name)
+		b.expect(fmt.Sprintf(`performance.getEntriesByType("resource").every(r => r.name.startsWith(%q))`, s.root))
+	}
+	if complaints := b.complaints(); len(complaints) > 0 {
+		t.Errorf("Chromium complained: %v", complaints)
 	}
 }
 
-func (s *site) hostileTextFits(t *testing.T, b *browser) {
+func TestLongNamesAndMarkupStayTextOnAPhone(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
 	s.current.Store(withText(markup + strings.Repeat("W", 128)))
 	for _, path := range []string{"", "?family=booking-transitions"} {
 		b.open(s.root + path)
 		b.shows(markup)
-		for _, width := range []int{360, 800} {
-			b.use(screen{width, "light"})
-			if cut := evaluate[[]string](b, overflowing); len(cut) > 0 {
-				t.Errorf("/%s at %d cuts off %v", path, width, cut)
-			}
+		b.run(unfoldAll)
+		for _, on := range []screen{phone, {800, 800, "light"}} {
+			b.use(on)
+			b.hasNoFlaws(fmt.Sprint("/", path, " on ", on))
 		}
 	}
 }
 
-// refreshNow is what a phone does when the page comes back into sight.
-const refreshNow = `document.dispatchEvent(new Event("visibilitychange"))`
-
-func (s *site) refreshKeepsThePlace(t *testing.T, b *browser) {
-	b.use(screen{1360, "light"})
+func TestAPhonesFirstScreenSaysWhatIsWrong(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
+	s.edit(func(booking *snapshot.Family, _ *snapshot.Snapshot) {
+		for i := range 13 {
+			booking.Rules = append(booking.Rules, snapshot.Rule{Name: fmt.Sprint("fine-", i), Test: "late_events above 0"})
+		}
+	})
+	b.use(phone)
 	b.open(s.root + "?family=booking-transitions")
-	evaluate[bool](b, `window.same = true; document.querySelector("#consumers details").open = true; scrollTo(0, 500); true`)
-	next := estate()
-	next.Families[0].DLQs[0].Reasons["CardDeclined"] = 1
-	next.Families[0].Consumers[0].Lag = new(snapshot.Seconds(999)) // overtakes the one that is open
-	s.current.Store(next)
+	firstScreen := evaluate[string](b, `[...document.querySelectorAll("main :is(h2, p)")]
+		.filter(e => e.checkVisibility() && e.getBoundingClientRect().bottom <= innerHeight).map(e => e.textContent).join(" ")`)
+	says(t, firstScreen, "dlq-growth", "SupplierTimeoutError in 8 of 12 letters", "dlq-age", "inhibited by dlq-growth", "booking-projector is 4m 5s behind")
+	if text := b.text(); strings.Contains(text, "fine-") || strings.Contains(text, "booking-mailer main") {
+		t.Errorf("what is fine is not folded away:\n%s", text)
+	}
+	b.click("Rules")
+	b.click("1 consumer keeps up")
+	says(t, b.text(), "booking-mailer main", "fine-12")
+}
 
-	b.shows("CardDeclined") // on its own timer
-	if !evaluate[bool](b, `window.same && scrollY > 400 && document.querySelector("#consumers details").open`) {
-		t.Error("the page was reloaded, scrolled or folded")
+func TestAPhoneCountsTheReasonsThatItFoldsAway(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
+	s.edit(func(booking *snapshot.Family, _ *snapshot.Snapshot) {
+		booking.DLQs[0].Reasons = map[string]int64{}
+		for i := range int64(25) {
+			booking.DLQs[0].Reasons[fmt.Sprintf("Reason%02d", i)] = 25 - i
+		}
+	})
+	b.use(phone)
+	b.open(s.root + "?family=booking-transitions")
+	says(t, b.text(), "Reason04 21 20 more reasons, with 210 letters")
+	b.click("20 more reasons")
+	says(t, b.text(), "Reason24 1")
+}
+
+func TestShowAllGoesOnWhereTheListEnded(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
+	s.current.Store(snapshottest.Crowd(time.Now(), 200))
+	b.open(s.root + "?family=canonical-change")
+	b.follow("Show all")
+	b.expect(`document.querySelector(":target").textContent.includes("consumer-00169")`)
+	b.await(`scrollY > 500 && document.querySelector(":target").getBoundingClientRect().bottom < innerHeight`)
+}
+
+func TestAWrongAddressLeadsBack(t *testing.T) {
+	s, b := newSite(t), inChromium(t)
+	for _, path := range []string{"nope", "runbooks/", "a/b%2Fc/d", "?family=gone"} {
+		b.open(s.root + path)
+		b.expect(`getComputedStyle(document.querySelector(".bar")).display === "flex"`)
+		b.follow("All families")
+		b.shows("3 of 7 families firing")
 	}
 }
 
-func (s *site) lostContactShows(t *testing.T, b *browser) {
-	s.current.Store(nil)
-	b.open(s.root)
-	b.shows("has read nothing yet")
-	s.current.Store(estate())
-	evaluate[bool](b, refreshNow)
-	b.shows("booking-transitions")
-
-	s.down.Store(true)
-	evaluate[bool](b, refreshNow)
-	b.shows("Lost contact")
-	if title := evaluate[string](b, "document.title"); !strings.Contains(title, "Lost contact") {
-		t.Errorf("the tab is called %q", title)
+func TestInFirefox(t *testing.T) {
+	b := inFirefox(t)
+	s := newSite(t)
+	for name, path := range statusPages {
+		b.open(s.root + path)
+		b.run(unfoldAll)
+		b.hasNoFlaws(name)
 	}
-	s.down.Store(false)
-	evaluate[bool](b, refreshNow)
-	b.await(`!document.body.innerText.includes("Lost contact") && document.title.includes("firing")`)
+	for name, test := range refreshTests {
+		t.Run(name, func(t *testing.T) { test(newSite(t), browser{t, b.driver}) })
+	}
 }

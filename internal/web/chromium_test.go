@@ -1,168 +1,146 @@
 package web_test
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
-	"os/exec"
+	"strconv"
+	"strings"
 	"testing"
-	"time"
 
 	"dlqwatch/internal/testing/servers"
 )
 
-// browser is one tab of a real Chromium, driven through the DevTools protocol on a pipe.
-type browser struct {
-	t        *testing.T
-	commands *os.File
-	answers  *os.File
-	reader   *bufio.Reader
-	session  string
-	lastID   int
-	// requests has every URL that the tab asked for, and complaints every script error and refused resource.
-	requests, complaints []string
-}
+var (
+	chromedriver   = servers.Program{Name: "chromedriver", Install: "apt-get install chromium-driver"}
+	sharedChromium = servers.Share(startChromium)
 
-type params map[string]any
+	// ChromeDriver's own commands.
+	devTools = command{method: http.MethodPost, path: "/goog/cdp/execute"}
+	takeLog  = command{method: http.MethodPost, path: "/se/log"}
+)
 
-func newBrowser(t *testing.T) *browser {
+// inChromium lends the package's one Chromium to a test, which therefore cannot be parallel.
+func inChromium(t *testing.T) browser {
 	t.Helper()
-	path := servers.Chromium.Require(t)
-	profile, err := os.MkdirTemp("", "dlqwatch-chromium-") //nolint:usetesting // Removing t.TempDir fails the test if a child of Chromium still writes.
-	servers.Check(t, err)
-	theirCommands, commands, err := os.Pipe()
-	servers.Check(t, err)
-	answers, theirAnswers, err := os.Pipe()
-	servers.Check(t, err)
-	ctx, kill := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(ctx, path, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
-		"--remote-debugging-pipe", "--user-data-dir="+profile, "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "about:blank")
-	cmd.ExtraFiles = []*os.File{theirCommands, theirAnswers}
-	servers.Check(t, cmd.Start())
-	theirCommands.Close()
-	theirAnswers.Close()
-	t.Cleanup(func() {
-		defer kill()
-		defer time.AfterFunc(servers.Patience, kill).Stop()
-		commands.Close() // at which Chromium exits
-		_ = cmd.Wait()
-		answers.Close()
-		_ = os.RemoveAll(profile)
-	})
-
-	b := &browser{t: t, commands: commands, answers: answers, reader: bufio.NewReader(answers)}
-	target := call[struct{ TargetID string }](b, "Target.createTarget", params{"url": "about:blank"})
-	b.session = call[struct{ SessionID string }](b, "Target.attachToTarget", params{"targetId": target.TargetID, "flatten": true}).SessionID
-	for _, domain := range []string{"Page", "Network", "Runtime", "Log"} {
-		b.do(domain+".enable", nil)
-	}
+	b := browser{t, sharedChromium(t)}
+	b.use(desktop)
+	b.complaints()
+	t.Cleanup(func() { b.open("about:blank") })
 	return b
 }
 
-type devtoolsMessage struct {
-	ID             int
-	Method         string
-	Params, Result json.RawMessage
-	Error          *struct{ Message string }
+// chromium is a WebDriver session of ChromeDriver.
+type chromium struct {
+	process     *servers.Process
+	folder, url string
 }
 
-func (b *browser) next() devtoolsMessage {
-	b.t.Helper()
-	servers.Check(b.t, b.answers.SetReadDeadline(time.Now().Add(servers.Patience)))
-	data, err := b.reader.ReadBytes(0)
-	servers.Check(b.t, err)
-	m := decode[devtoolsMessage](b.t, data[:len(data)-1])
-	switch m.Method {
-	case "Network.requestWillBeSent":
-		b.requests = append(b.requests, decode[struct{ Request struct{ URL string } }](b.t, m.Params).Request.URL)
-	case "Runtime.exceptionThrown", "Log.entryAdded":
-		b.complaints = append(b.complaints, string(m.Params))
+func startChromium() (*chromium, error) {
+	browserPath, noBrowser := servers.Chromium.Find()
+	driverPath, noDriver := chromedriver.Find()
+	port, noPort := servers.FreePort()
+	if err := errors.Join(noBrowser, noDriver, noPort); err != nil {
+		return nil, err
 	}
-	return m
-}
-
-func decode[T any](t *testing.T, data []byte) (value T) {
-	t.Helper()
-	servers.Check(t, json.Unmarshal(data, &value))
-	return value
-}
-
-func (b *browser) do(method string, with params) json.RawMessage {
-	b.t.Helper()
-	b.lastID++
-	command, err := json.Marshal(struct {
-		ID      int    `json:"id"`
-		Session string `json:"sessionId,omitempty"`
-		Method  string `json:"method"`
-		Params  params `json:"params,omitempty"`
-	}{b.lastID, b.session, method, with})
-	servers.Check(b.t, err)
-	_, err = b.commands.Write(append(command, 0))
-	servers.Check(b.t, err)
-	for {
-		if m := b.next(); m.Error != nil {
-			b.t.Fatalf("%s: %s", method, m.Error.Message)
-		} else if m.ID == b.lastID {
-			return m.Result
-		}
+	folder, err := os.MkdirTemp("", "dlqwatch-chromium-")
+	if err != nil {
+		return nil, err
 	}
-}
-
-func call[T any](b *browser, method string, with params) T {
-	b.t.Helper()
-	return decode[T](b.t, b.do(method, with))
-}
-
-// evaluate gives the value of some JavaScript, or of the promise that it makes.
-func evaluate[T any](b *browser, script string) T {
-	b.t.Helper()
-	answer := call[struct {
-		Result           struct{ Value T }
-		ExceptionDetails json.RawMessage
-	}](b, "Runtime.evaluate", params{"expression": script, "returnByValue": true, "awaitPromise": true})
-	if answer.ExceptionDetails != nil {
-		b.t.Fatalf("%s: %s", script, answer.ExceptionDetails)
+	c := &chromium{folder: folder, url: "http://" + servers.Addr(port) + "/session"}
+	c.process, err = servers.Command{Path: driverPath, Args: []string{"--port=" + strconv.Itoa(port)}, Dir: folder, Ready: servers.Listening(servers.Addr(port))}.Start()
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
-	return answer.Result.Value
+	// On a pipe, Chromium exits with its driver. It looks up no name, so it reaches only loopback.
+	flags := []string{
+		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + folder + "/profile", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
+		"--no-first-run", "--disable-quic", "--disable-sync", "--disable-background-networking", "--disable-component-update",
+		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	}
+	if os.Geteuid() == 0 {
+		flags = append(flags, "--no-sandbox")
+	}
+	answer, err := c.send(command{method: http.MethodPost}, params{"capabilities": params{"alwaysMatch": params{
+		"goog:chromeOptions": params{"binary": browserPath, "args": flags}, "goog:loggingPrefs": params{"browser": "WARNING"},
+	}}})
+	var session struct{ SessionID string }
+	if err != nil || json.Unmarshal(answer, &session) != nil {
+		return nil, errors.Join(fmt.Errorf("start Chromium: %s", answer), err, c.Close())
+	}
+	c.url += "/" + session.SessionID
+	return c, nil
 }
 
-func (b *browser) await(condition string) {
-	b.t.Helper()
-	servers.Until(b.t, condition, func() bool { return evaluate[bool](b, "Boolean("+condition+")") })
+func (c *chromium) Close() error {
+	_, err := c.send(command{method: http.MethodDelete}, params{})
+	c.process.Stop()
+	_ = os.RemoveAll(c.folder) // a child of Chromium may still be writing
+	return err
 }
 
-func (b *browser) open(url string) {
-	b.t.Helper()
-	evaluate[bool](b, "window.left = true")
-	b.do("Page.navigate", params{"url": url})
-	b.await(`!window.left && document.readyState === "complete"`)
+func (c *chromium) send(what command, with params) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), servers.Patience)
+	defer cancel()
+	body, err := json.Marshal(with)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, what.method, c.url+strings.ReplaceAll(what.path, "{id}", fmt.Sprint(with["id"])), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
+		return nil, errors.Join(fmt.Errorf("%s: %.400s", response.Status, body), err)
+	}
+	var answer struct{ Value json.RawMessage }
+	err = json.Unmarshal(body, &answer)
+	return answer.Value, err
 }
 
-func (b *browser) shows(text string) {
-	b.t.Helper()
-	b.await(fmt.Sprintf("document.body.innerText.includes(%q)", text))
-}
-
-// screen is a width in CSS pixels and a colour scheme.
+// screen is a size in CSS pixels and a colour scheme.
 type screen struct {
-	width  int
-	scheme string
+	width, height int
+	scheme        string
 }
 
-func (b *browser) use(s screen) {
+var (
+	desktop = screen{1360, 800, "light"}
+	phone   = screen{360, 640, "light"}
+)
+
+func (b browser) emulate(method string, with params) json.RawMessage {
 	b.t.Helper()
-	b.do("Emulation.setDeviceMetricsOverride", params{"width": s.width, "height": 800, "deviceScaleFactor": 1, "mobile": s.width < 700})
-	b.do("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": s.scheme}}})
+	return b.do(devTools, params{"cmd": method, "params": with})
 }
 
-func (b *browser) screenshot(path string) {
+func (b browser) use(s screen) {
+	b.t.Helper()
+	b.emulate("Emulation.setDeviceMetricsOverride", params{"width": s.width, "height": s.height, "deviceScaleFactor": 1, "mobile": s.width < 700})
+	b.emulate("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": s.scheme}}})
+}
+
+// complaints gives the script errors and refused resources since the last call.
+func (b browser) complaints() []struct{ Message string } {
+	b.t.Helper()
+	return decode[[]struct{ Message string }](b.t, b.do(takeLog, params{"type": "browser"}))
+}
+
+func (b browser) screenshot(path string) {
 	b.t.Helper()
 	size := evaluate[[2]int](b, "[innerWidth, document.documentElement.scrollHeight]")
-	shot := call[struct{ Data []byte }](b, "Page.captureScreenshot", params{
+	shot := decode[struct{ Data []byte }](b.t, b.emulate("Page.captureScreenshot", params{
 		"captureBeyondViewport": true, "clip": params{"x": 0, "y": 0, "width": size[0], "height": min(size[1], 4000), "scale": 1},
-	})
+	}))
 	servers.Check(b.t, os.WriteFile(path, shot.Data, 0o600))
 }

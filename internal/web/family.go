@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -15,40 +16,64 @@ type familyView struct {
 	frame
 	Family    *snapshot.Family
 	Filter    filter
+	Attention attention
 	Problems  listing[snapshot.Problem]
-	DLQs      listing[snapshot.DLQ]
+	DLQs      foldedListing[snapshot.DLQ]
 	Causes    listing[snapshot.Cause]
-	Consumers listing[snapshot.Consumer]
+	Consumers foldedListing[snapshot.Consumer]
 	Streams   listing[snapshot.Stream]
-	Findings  listing[snapshot.Finding]
-	Passed    listing[snapshot.Finding]
+	Findings  foldedListing[snapshot.Finding]
 	Rules     []snapshot.Rule
 	Inactive  []snapshot.Rule
 }
 
 func newFamilyView(page frame, f *snapshot.Family, by filter) familyView {
 	page.Title = string(f.Name)
-	view := familyView{frame: page, Family: f, Filter: by}
+	by.allURL = page.Root + "?" + url.Values{"family": {string(f.Name)}, "q": {by.Text}}.Encode() + "&all"
+	view := familyView{frame: page, Family: f, Filter: by, Attention: newAttention(f)}
 
-	view.Problems = list(by, f.Problems, func(p snapshot.Problem) string { return string(p.Resource) + " " + string(p.Kind) })
-	dlqs := sorted(f.DLQs, func(a, b snapshot.DLQ) int { return highestFirst(a.Messages, b.Messages) })
-	view.DLQs = list(by, dlqs, func(d snapshot.DLQ) string { return d.Name })
-	view.Causes = list(by, f.Causes, func(c snapshot.Cause) string {
-		return strings.Join(append([]string{string(c.ID), c.Class, c.Frame}, c.Consumers...), " ")
+	view.Problems = list(by, f.Problems, func(p snapshot.Problem) (id, text string) {
+		return elementID("problem", p.Source, p.Resource, p.Kind), string(p.Resource) + " " + string(p.Kind)
 	})
-	view.Consumers = list(by, sorted(f.Consumers, furthestBehind), func(c snapshot.Consumer) string { return c.Stream + " " + c.Name })
+	dlqs := sorted(f.DLQs, func(a, b snapshot.DLQ) int { return highestFirst(a.Messages, b.Messages) })
+	view.DLQs = fold(by, dlqs, func(d snapshot.DLQ) (id, text string) { return elementID("dlq", d.Source, d.Name), d.Name }, isEmpty)
+	view.Causes = list(by, f.Causes, func(c snapshot.Cause) (id, text string) {
+		return elementID("cause", c.ID), strings.Join(append([]string{string(c.ID), c.Class, c.Frame}, c.Consumers...), " ")
+	})
+	// A rule may have a lower threshold than what counts as keeping up.
+	anyLagCounts := view.Attention.Concerns(consumersSection) && !slices.ContainsFunc(f.Consumers, snapshot.Consumer.IsBehind)
+	view.Consumers = fold(by, sorted(f.Consumers, furthestBehind), func(c snapshot.Consumer) (id, text string) {
+		return elementID("consumer", c.Source, c.Stream, c.Name), c.Stream + " " + c.Name
+	}, func(c snapshot.Consumer) bool { return keepsUp(c) && (!anyLagCounts || !positive(c.LagMessages)) })
 	read, _ := split(f.Streams, func(s snapshot.Stream) bool { return s.Traffic != nil })
-	view.Streams = list(by, read, func(s snapshot.Stream) string { return s.Name })
+	view.Streams = list(by, read, func(s snapshot.Stream) (id, text string) { return elementID("stream", s.Source, s.Name), s.Name })
 
-	findings := sorted(f.Findings, func(a, b snapshot.Finding) int { return findingState(a).compare(findingState(b)) })
-	passed, rest := split(findings, func(f snapshot.Finding) bool { return f.Result == snapshot.Pass })
 	// The rules with nothing to read are listed with the rules.
-	_, rest = split(rest, func(f snapshot.Finding) bool { return f.Result == snapshot.Gap })
-	describe := func(f snapshot.Finding) string { return string(f.Resource) + " " + f.Check }
-	view.Findings, view.Passed = list(by, rest, describe), list(by, passed, describe)
+	_, findings := split(f.Findings, func(f snapshot.Finding) bool { return f.Result == snapshot.Gap })
+	findings = sorted(findings, func(a, b snapshot.Finding) int { return findingState(a).compare(findingState(b)) })
+	view.Findings = fold(by, findings, func(f snapshot.Finding) (id, text string) {
+		return elementID("finding", f.Source, f.Resource, f.Check), string(f.Resource) + " " + f.Check
+	}, func(f snapshot.Finding) bool { return f.Result == snapshot.Pass || f.Result == snapshot.Waived })
 
 	view.Inactive, view.Rules = split(sorted(f.Rules, worstRuleFirst), func(r snapshot.Rule) bool { return r.Inactive })
 	return view
+}
+
+// isEmpty reports whether a DLQ is known to hold nothing, and to have lost nothing.
+func isEmpty(d snapshot.DLQ) bool {
+	return !d.Stale && d.Messages != nil && *d.Messages == 0 && d.Expired == 0 && !positive(d.RetryDue)
+}
+
+// keepsUp reports whether nothing is known to be wrong with a consumer, and nothing about it is unknown.
+func keepsUp(c snapshot.Consumer) bool {
+	known := !c.Stale && (c.Lag != nil || c.Dormant)
+	mismatched := positive(c.Unsupported) || (c.Mismatched != nil && *c.Mismatched > 0)
+	return known && !c.IsBehind() && !mismatched && !positive(c.Expired) && (!c.Dormant || !positive(c.LagMessages))
+}
+
+// Opens reports whether a section that is folded while all is well starts open.
+func (v familyView) Opens(s section) bool {
+	return v.Attention.Concerns(s) || (v.Filter.Text != "" && s == trafficSection)
 }
 
 func worstRuleFirst(a, b snapshot.Rule) int { return ruleState(a).compare(ruleState(b)) }
@@ -65,7 +90,7 @@ func failedChecks(f *snapshot.Family) int {
 
 // Crowded reports whether the page needs its filter.
 func (v familyView) Crowded() bool {
-	return v.Filter.Text != "" || max(v.Problems.Total, v.DLQs.Total, v.Causes.Total, v.Consumers.Total, v.Streams.Total, v.Findings.Total) > shownRows/2
+	return v.Filter.Text != "" || max(v.Problems.Total, v.DLQs.Total(), v.Causes.Total, v.Consumers.Total(), v.Streams.Total, v.Findings.Total()) > shownRows/2
 }
 
 func furthestBehind(a, b snapshot.Consumer) int {
@@ -89,50 +114,22 @@ func highestFirst[N int64 | snapshot.Seconds](a, b *N) int {
 	return cmp.Compare(weight(b), weight(a))
 }
 
-func split[T any](rows []T, test func(T) bool) (pass, fail []T) {
-	for _, row := range rows {
-		if test(row) {
-			pass = append(pass, row)
-		} else {
-			fail = append(fail, row)
-		}
-	}
-	return pass, fail
-}
-
-// shownRows is how long a list is unless the user asks for all of it.
-const shownRows = 30
-
-// filter is what the user asked to see of a family's lists.
-type filter struct {
-	Text string
-	All  bool
-}
-
-// listing is the part of a list that is shown.
-type listing[T any] struct {
-	Rows []T
-	// Total counts every row, and More those that match the filter and are not shown.
-	Total, More int
-}
-
-func list[T any](by filter, rows []T, describe func(T) string) listing[T] {
-	wanted := strings.ToLower(strings.TrimSpace(by.Text))
-	matching, _ := split(rows, func(row T) bool { return strings.Contains(strings.ToLower(describe(row)), wanted) })
-	shown := len(matching)
-	if !by.All {
-		shown = min(shown, shownRows)
-	}
-	return listing[T]{Rows: matching[:shown], Total: len(rows), More: len(matching) - shown}
-}
-
 // reason is one bar of a DLQ's reasons.
 type reason struct {
 	Name            string
 	Letters, Widest int64
 }
 
-func reasons(dlq snapshot.DLQ) []reason {
+// shownReasons is how many of a DLQ's reasons are not folded away.
+const shownReasons = 5
+
+// reasonBars is a DLQ's reasons, the commonest first.
+type reasonBars struct {
+	First, Rest []reason
+	RestLetters int
+}
+
+func reasons(dlq snapshot.DLQ) reasonBars {
 	var all []reason
 	for _, name := range slices.Sorted(maps.Keys(dlq.Reasons)) {
 		all = append(all, reason{Name: name, Letters: dlq.Reasons[name]})
@@ -141,7 +138,12 @@ func reasons(dlq snapshot.DLQ) []reason {
 	for i := range all {
 		all[i].Widest = all[0].Letters
 	}
-	return all
+	shown := min(len(all), shownReasons)
+	bars := reasonBars{First: all[:shown], Rest: all[shown:]}
+	for _, r := range bars.Rest {
+		bars.RestLetters += int(r.Letters)
+	}
+	return bars
 }
 
 func published(counts snapshot.TrafficCounts) (messages uint64) {

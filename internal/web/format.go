@@ -49,10 +49,14 @@ func ruleValue(rule snapshot.Rule) template.HTML {
 	return number(rule.Value)
 }
 
-// grouped writes a number with commas between thousands, and a small fraction with three digits.
+// finestFraction keeps the dust of floating-point sums from becoming a long row of zeros.
+const finestFraction = 1e12
+
+// grouped writes a number with commas between thousands, and a small one with three digits. It never uses an exponent.
 func grouped(v float64) string {
 	if math.Abs(v) < 100 || math.IsInf(v, 0) {
-		return strconv.FormatFloat(v, 'g', 3, 64)
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // what Go has just written, it can read
+		return strconv.FormatFloat(math.Round(rounded*finestFraction)/finestFraction, 'f', -1, 64)
 	}
 	digits := strconv.FormatFloat(math.Abs(v), 'f', 0, 64)
 	for at := len(digits) - 3; at > 0; at -= 3 {
@@ -91,7 +95,13 @@ func lasted(now, since time.Time) string {
 	return span(max(0, now.Sub(since).Round(time.Second).Seconds()))
 }
 
-func stamp(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") + " UTC" }
+// stamp names the year only if it is not the present one.
+func stamp(t time.Time) string {
+	if t.UTC().Year() != time.Now().UTC().Year() {
+		return t.UTC().Format("Jan 2 2006 15:04:05") + " UTC"
+	}
+	return t.UTC().Format("Jan 2 15:04:05") + " UTC"
+}
 
 func plural(n int, one, many string) string {
 	if n == 1 {
@@ -100,11 +110,33 @@ func plural(n int, one, many string) string {
 	return grouped(float64(n)) + " " + many
 }
 
-var backquoted = regexp.MustCompile("`([^`]+)`")
+var (
+	backquoted = regexp.MustCompile("`([^`]+)`")
+	rfc3339    = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
+)
 
-// advice shows as code what a text has between backquotes.
+// advice shows a sentence of dlqwatch's own. What it has between backquotes is code, which stays as it is.
+// Elsewhere its times are written like the others on the page.
 func advice(text string) template.HTML {
-	return template.HTML(backquoted.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+	var out strings.Builder
+	code := backquoted.FindAllStringSubmatch(text, -1)
+	for i, words := range backquoted.Split(text, -1) {
+		out.WriteString(template.HTMLEscapeString(rfc3339.ReplaceAllStringFunc(words, restamp)))
+		if i < len(code) {
+			out.WriteString("<code>" + template.HTMLEscapeString(code[i][1]) + "</code>")
+		}
+	}
+	return template.HTML(out.String())
+}
+
+func restamp(text string) string {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return text
+	}
+	return stamp(t)
 }
 
 func positive(n *int64) bool { return n != nil && *n > 0 }
+
+func isZero(n *int64) bool { return n != nil && *n == 0 }

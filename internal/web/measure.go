@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ type measure struct {
 	Value   template.HTML
 	Note    string
 	Zero    bool
-	Course  direction
+	Course  snapshot.Course
 	Unknown bool
 	Stale   bool
 	// Tone is that of the worst firing rule on this measurement.
@@ -25,7 +26,7 @@ type measure struct {
 }
 
 func measures(f *snapshot.Family) []measure {
-	lag := level("Lag", f, func(t snapshot.Totals) *snapshot.Seconds { return t.Lag }, duration, lagNoise)
+	lag := level("Lag", f, func(t snapshot.Totals) *snapshot.Seconds { return t.Lag }, duration, float64(snapshot.LagNoise))
 	lag.Tone = firingOn(f, rules.LagSeconds, rules.LagMessages, rules.StalledSeconds)
 	lag.Stale = slices.ContainsFunc(f.Consumers, func(c snapshot.Consumer) bool { return c.Stale })
 	lag.Unknown = lag.Value == "" && (len(f.Consumers) > 0 || mayBeUnread(f, rules.LagSeconds))
@@ -35,6 +36,10 @@ func measures(f *snapshot.Family) []measure {
 		if dormant := dormantLag(f); dormant > 0 {
 			lag.Note += ", " + grouped(float64(dormant)) + " dormant"
 		}
+	}
+	if behind, _ := split(f.Consumers, snapshot.Consumer.IsBehind); len(behind) > 0 {
+		// The value is that of the consumer furthest behind, and so is its course.
+		lag.Course = cmp.Or(slices.MinFunc(behind, furthestBehind).Course, lag.Course)
 	}
 
 	letters := level("Dead letters", f, func(t snapshot.Totals) *int64 { return t.DeadLetters }, number, 0.5)
@@ -91,14 +96,14 @@ func firingOn(f *snapshot.Family, signals ...rules.Signal) tone {
 	return worst.Tone
 }
 
-// lagNoise is how far a healthy consumer's lag wanders between polls, in seconds.
-const lagNoise = 10
-
 func level[N quantity](label string, f *snapshot.Family, pick func(snapshot.Totals) *N, show func(any) template.HTML, noise float64) measure {
 	values := history(f, pick)
-	m := measure{Label: label, Trend: draw(values, noise), Course: course(f, values, noise)}
+	m := measure{Label: label, Trend: draw(values, noise)}
 	if value := pick(f.Totals); value != nil {
 		m.Value, m.Zero = show(value), *value == 0
+		if float64(*value) > noise {
+			m.Course = course(f, values, noise)
+		}
 	}
 	return m
 }

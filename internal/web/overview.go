@@ -39,7 +39,8 @@ func criticalityRank(family *snapshot.Family) int {
 }
 
 func headline(families []*snapshot.Family) (title, summary string) {
-	var firing, unread, incidents int
+	var firing, unread int
+	incidents := map[string]bool{} // by dedup key, since families and receivers may share one
 	for _, family := range families {
 		if slices.ContainsFunc(family.Rules, func(r snapshot.Rule) bool { return r.Firing }) {
 			firing++
@@ -47,10 +48,12 @@ func headline(families []*snapshot.Family) (title, summary string) {
 		if !family.Complete || familyState(family) == stateUnknown {
 			unread++
 		}
-		incidents += len(family.Incidents)
+		for _, incident := range family.Incidents {
+			incidents[incident.DedupKey] = true
+		}
 	}
 	all := plural(len(families), "family", "families")
-	parts := []string{plural(incidents, "open incident", "open incidents")}
+	parts := []string{plural(len(incidents), "open incident", "open incidents")}
 	switch {
 	case firing > 0 && unread > 0:
 		parts = append(parts, plural(unread, "family", "families")+" not fully read")

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,9 +25,10 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
-		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryState": deliveryState,
+		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryStates": deliveryStates,
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
-		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "failedChecks": failedChecks, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
+		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "failedChecks": failedChecks,
+		"id": elementID, "isZero": isZero, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -46,8 +48,8 @@ type frame struct {
 	Notices []notice
 }
 
-func (o Options) frame(title string) frame {
-	root := "./"
+func (o Options) frame(r *http.Request, title string) frame {
+	root := "./" + strings.Repeat("../", max(0, strings.Count(r.URL.EscapedPath(), "/")-1))
 	if prefix := o.prefix(); prefix != "" {
 		root = prefix + "/"
 	}
@@ -61,25 +63,26 @@ type message struct {
 }
 
 func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
-	page, snap := o.frame("Starting"), o.Current()
+	page, snap := o.frame(r, "Starting"), o.Current()
 	page.Live = true
 	if snap == nil {
 		render(w, http.StatusServiceUnavailable, "message", message{page, "dlqwatch has read nothing yet. This page will fill in by itself."})
 		return
 	}
 	query := r.URL.Query()
-	family := findFamily(snap, query.Get("family"))
+	name := strings.TrimSpace(query.Get("family"))
+	family := findFamily(snap, name)
 	page.Name, page.Time, page.DryRun, page.Notices = snap.Name, snap.Time, snap.DryRun, notices(snap, family, time.Now())
-	if !query.Has("family") {
+	if name == "" {
 		render(w, http.StatusOK, "overview", newOverview(page, snap))
 		return
 	}
 	if family == nil {
 		page.Title = "No such family"
-		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + query.Get("family") + ". It may have been renamed, or belong to another shard."})
+		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + name + ". It may have been renamed, or belong to another shard."})
 		return
 	}
-	render(w, http.StatusOK, "family", newFamilyView(page, family, filter{Text: query.Get("q"), All: query.Has("all")}))
+	render(w, http.StatusOK, "family", newFamilyView(page, family, filter{Text: strings.TrimSpace(query.Get("q")), All: query.Has("all")}))
 }
 
 func findFamily(snap *snapshot.Snapshot, name string) *snapshot.Family {
@@ -91,7 +94,7 @@ func findFamily(snap *snapshot.Snapshot, name string) *snapshot.Family {
 	return nil
 }
 
-func (o Options) serveRunbooks(w http.ResponseWriter, _ *http.Request) {
+func (o Options) serveRunbooks(w http.ResponseWriter, r *http.Request) {
 	body, err := runbooksHTML()
 	if err != nil {
 		http.Error(w, "The runbooks cannot be shown: "+err.Error(), http.StatusInternalServerError)
@@ -100,7 +103,7 @@ func (o Options) serveRunbooks(w http.ResponseWriter, _ *http.Request) {
 	render(w, http.StatusOK, "runbooks", struct {
 		frame
 		Body template.HTML
-	}{o.frame("Runbooks"), body})
+	}{o.frame(r, "Runbooks"), body})
 }
 
 // render sends the page whole or not at all: half a status page could pass for a healthy one.

@@ -47,12 +47,14 @@ func TestOverviewHasTheWorstFirst(t *testing.T) {
 
 func TestFamilyPageAnswersThePage(t *testing.T) {
 	says(t, words(t, estate(), "/?family=booking-transitions"),
-		"Owned by booking-team", "dlqwatch/prod-eu/booking-transitions/dlq-growth", "1h 15m ago", "Delivered",
+		"Owned by booking-team", "Critical dlq-growth for 1h 15m", "Held back dlq-age", "inhibited by dlq-growth",
+		"dlqwatch/prod-eu/booking-transitions/dlq-growth", "1h 15m ago", "Delivered",
 		"booking.events-dlt", "Expires in 6d 22h", "SupplierTimeoutError 8 DeserializationException 3", "dlqwatch inspect booking-transitions",
+		"booking-projector", "12 booking.confirmed from checkout", "booking-mailer",
+		"dlq-retention", "Fail 7d at least 30d Set retention.ms", "Waived: single-node staging",
+		"version 3: 4", "unknown_state_backlog 2", "booking-redrive supplier is back", "not given",
 		"dlq-growth Critical", "5 dlq_arrivals above 0 within 15m", "dlq-age Held back", "inhibited by dlq-growth", "lag-age OK 4m 5s lag_seconds above 5m",
-		"1 rule has nothing to read", "support_divergence is not bound",
-		"booking-projector", "12 booking.confirmed from checkout", "booking-mailer", "version 3: 4", "unknown_state_backlog 2",
-		"booking-redrive supplier is back", "not given", "dlq-retention", "Fail 7d at least 30d Set retention.ms", "Waived: single-node staging")
+		"1 rule has nothing to read", "support_divergence is not bound")
 	says(t, words(t, estate(), "/?family=settlement-reconciliation"), "Retrying PagerDuty answered 500")
 }
 
@@ -105,12 +107,12 @@ func TestAFamilyShowsOnlyTheTroubleThatConcernsIt(t *testing.T) {
 
 func TestLongListsAreCutAndCanBeSearched(t *testing.T) {
 	snap := snapshottest.Crowd(time.Now(), 2000)
-	for query, want := range map[string]int{"": 30, "&all": 2000, "&q=+STREAM-007": 20, "&q=nothing": 0} {
-		if got := strings.Count(words(t, snap, "/?family=canonical-change"+query), "consumer-0"); got != want {
+	for query, want := range map[string]int{"": 30 + 30, "&all": 2000, "&q=+STREAM-007": 20, "&q=nothing": 0} {
+		if got := strings.Count(words(t, snap, "/?family=canonical-change"+query), "main/stream-0"); got != want {
 			t.Errorf("%q shows %d consumers, want %d", query, got, want)
 		}
 	}
-	says(t, words(t, snap, "/?family=canonical-change"), "consumer-01999", "consumer-01998", "1,970 more")
+	says(t, words(t, snap, "/?family=canonical-change"), "consumer-01999", "consumer-01998", "1,889 more", "81 consumers keep up", "51 more")
 }
 
 const markup = `"'><img src=x onerror=alert(1)>`

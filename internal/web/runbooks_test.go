@@ -32,9 +32,15 @@ func TestEveryRunbookSaysWhatToLookAtAndWhatIsSafe(t *testing.T) {
 func TestLinksIntoTheRunbooksLead(t *testing.T) {
 	o := showing(estate())
 	page := get(t, o, "/runbooks")
-	for _, found := range regexp.MustCompile(`href="(?:\./runbooks)?#([^"]+)"`).FindAllStringSubmatch(page+get(t, o, "/?family=booking-transitions"), -1) {
-		if !strings.Contains(page, `id="`+found[1]+`"`) {
-			t.Errorf("nothing has the id %s", found[1])
+	for _, from := range []string{page, get(t, o, bookingPage)} {
+		for _, found := range regexp.MustCompile(`href="(\./runbooks)?#([^"]+)"`).FindAllStringSubmatch(from, -1) {
+			to := from
+			if found[1] != "" {
+				to = page
+			}
+			if !strings.Contains(to, `id="`+found[2]+`"`) {
+				t.Errorf("nothing has the id %s", found[2])
+			}
 		}
 	}
 	if found := regexp.MustCompile(`href="[^"]*\.md`).FindString(page); found != "" {

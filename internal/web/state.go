@@ -78,21 +78,34 @@ func familyState(family *snapshot.Family) state {
 	return slices.MinFunc(states, state.compare)
 }
 
-func deliveryState(incident snapshot.Incident, dryRun bool) state {
-	switch incident.Delivery {
-	case "delivered":
-		if dryRun {
-			return state{toneHeld, "Only logged"}
-		}
-		return state{toneOK, "Delivered"}
-	case "retrying":
-		return state{toneError, "Retrying"}
-	case "parked":
-		return state{toneCritical, "Refused"}
-	case "resolving":
-		return state{tonePending, "Resolving"}
+// deliveryStates says whether the page has arrived, and how the event after it stands if there is one.
+func deliveryStates(incident snapshot.Incident, dryRun bool) []state {
+	arrived := state{toneOK, "Delivered"}
+	if dryRun {
+		arrived = state{toneHeld, "Only logged"}
 	}
-	return state{tonePending, "Queued"}
+	refused, failing := incident.Delivery == "parked", incident.LastError != ""
+	switch {
+	case incident.Delivery == "delivered":
+		return []state{arrived}
+	case incident.Next == "resolve" && refused:
+		return []state{arrived, {toneError, "Resolve refused"}}
+	case incident.Next == "resolve" && failing:
+		return []state{arrived, {toneError, "Retrying the resolve"}}
+	case incident.Next == "resolve":
+		return []state{arrived, {tonePending, "Resolving"}}
+	case incident.Delivered && refused:
+		return []state{arrived, {toneError, "Update refused"}}
+	case incident.Delivered && failing:
+		return []state{arrived, {toneError, "Retrying an update"}}
+	case incident.Delivered:
+		return []state{arrived, {tonePending, "Update queued"}}
+	case refused:
+		return []state{{toneCritical, "Refused"}}
+	case failing:
+		return []state{{toneError, "Retrying"}}
+	}
+	return []state{{tonePending, "Queued"}}
 }
 
 func findingState(finding snapshot.Finding) state {

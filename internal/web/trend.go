@@ -36,36 +36,48 @@ func increments(totals []float64) []float64 {
 	return steps
 }
 
-// direction is where a level is heading. It is empty for one that is steady or unknown.
-type direction string
+// courseWindow is how much of a level's history its course goes by.
+const courseWindow = 5 * time.Minute
 
-const (
-	rising  direction = "rising"
-	falling direction = "falling"
-)
+// stepsToTrust is how many steps a level that has swung to and fro must keep its course before that counts.
+const stepsToTrust = 3
 
-// recent is how far back a level is compared.
-const recent = 5 * time.Minute
+// courseOf gives the direction of a level's latest movement by more than noise, so a level that has passed its peak is
+// falling however high it still is. The values end with the present one, and NaN stands for one that was unknown.
+func courseOf(values []float64, noise float64) snapshot.Course {
+	if len(values) == 0 || math.IsNaN(values[len(values)-1]) {
+		return ""
+	}
+	values = slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	var course snapshot.Course
+	var movements, began, lowest, highest int
+	for i, v := range values {
+		if v <= values[lowest] {
+			lowest = i
+		}
+		if v >= values[highest] {
+			highest = i
+		}
+		switch {
+		case course != snapshot.Rising && v > values[lowest]+noise:
+			course, movements, began, highest = snapshot.Rising, movements+1, lowest, i
+		case course != snapshot.Falling && v < values[highest]-noise:
+			course, movements, began, lowest = snapshot.Falling, movements+1, highest, i
+		}
+	}
+	if movements > 2 && len(values)-1-began < stepsToTrust {
+		return ""
+	}
+	return course
+}
 
-// course compares the last of a family's history with its recent points. A value within noise
-// of the range that their earlier half had is steady.
-func course(f *snapshot.Family, values []float64, noise float64) direction {
+// course is where the last of a family's history is heading.
+func course(f *snapshot.Family, values []float64, noise float64) snapshot.Course {
 	if len(f.Trend) == 0 {
 		return ""
 	}
-	from := f.Trend[len(f.Trend)-1].Time.Add(-recent)
-	values = values[slices.IndexFunc(f.Trend, func(p snapshot.TrendPoint) bool { return !p.Time.Before(from) }):]
-	now, earlier := values[len(values)-1], slices.DeleteFunc(slices.Clone(values[:len(values)-1]), math.IsNaN)
-	earlier = earlier[:(len(earlier)+1)/2]
-	switch {
-	case len(earlier) == 0:
-		return ""
-	case now > slices.Max(earlier)+noise:
-		return rising
-	case now < slices.Min(earlier)-noise:
-		return falling
-	}
-	return ""
+	from := f.Trend[len(f.Trend)-1].Time.Add(-courseWindow)
+	return courseOf(values[slices.IndexFunc(f.Trend, func(p snapshot.TrendPoint) bool { return !p.Time.Before(from) }):], noise)
 }
 
 // trendSpan says how much time the trends cover, or nothing while it is under a minute.

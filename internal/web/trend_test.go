@@ -25,28 +25,39 @@ func TestAnUnfinishedStepIsNoDip(t *testing.T) {
 	}
 }
 
+func TestACourseForgetsWhatIsOverFiveMinutesOld(t *testing.T) {
+	for minutesSinceRise, want := range map[int]snapshot.Course{3: snapshot.Rising, 7: ""} {
+		f, values := &snapshot.Family{}, []float64{0}
+		for i := range minutesSinceRise {
+			f.Trend, values = append(f.Trend, snapshot.TrendPoint{Time: time.Unix(60*int64(i), 0)}), append(values, 9)
+		}
+		if got := course(f, values, 1); got != want {
+			t.Errorf("%v is %q, want %q", values, got, want)
+		}
+	}
+}
+
 func TestCourse(t *testing.T) {
 	for _, c := range []struct {
-		eachMinute []float64
-		want       direction
+		values []float64
+		want   snapshot.Course
 	}{
+		{nil, ""},
 		{[]float64{7}, ""},
-		{[]float64{0, 7}, rising},
-		{[]float64{0, 2, 4, 6, 8}, rising},
-		{[]float64{9, 7, 5, 3, 0}, falling},
+		{[]float64{0, 7}, snapshot.Rising},
+		{[]float64{0, 2, 4, 6, 8}, snapshot.Rising},
+		{[]float64{9, 7, 5, 3, 0}, snapshot.Falling},
+		{[]float64{0, 0, 0, 0, 30, 60, 90, 80}, snapshot.Falling},
+		{[]float64{0, 30, 60, 59.5}, snapshot.Rising},
 		{[]float64{0, 9, 0, 9, 0, 9}, ""},
+		{[]float64{0, 9, 0, 9, 0, 9, 18, 27}, snapshot.Rising},
 		{[]float64{5, 5, 5, 6}, ""},
-		{[]float64{0, 0, 9, 9, 9, 9, 9, 9, 9}, ""},
-		{[]float64{math.NaN(), 0, 9}, rising},
-		{[]float64{9, 9, math.NaN()}, ""},
+		{[]float64{math.NaN(), 0, 9}, snapshot.Rising},
+		{[]float64{0, 9, math.NaN()}, ""},
 		{[]float64{math.NaN(), math.NaN(), 9}, ""},
 	} {
-		f := &snapshot.Family{}
-		for i := range len(c.eachMinute) - 1 {
-			f.Trend = append(f.Trend, snapshot.TrendPoint{Time: time.Unix(60*int64(i), 0)})
-		}
-		if got := course(f, c.eachMinute, 1); got != c.want {
-			t.Errorf("%v is %q, want %q", c.eachMinute, got, c.want)
+		if got := courseOf(c.values, 1); got != c.want {
+			t.Errorf("%v is %q, want %q", c.values, got, c.want)
 		}
 	}
 }

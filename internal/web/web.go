@@ -48,7 +48,7 @@ func Handler(o Options) http.Handler {
 	if o.API != nil {
 		o.API.Mount(mux)
 	}
-	return alsoUnder(o.prefix(), mux)
+	return alsoUnder(o.prefix(), mux, o.withNotFoundPage(mux))
 }
 
 // prefix is the path of the external URL, with no slash at its end.
@@ -59,8 +59,9 @@ func (o Options) prefix() string {
 	return strings.TrimRight(o.ExternalURL.Path, "/")
 }
 
-func alsoUnder(prefix string, mux *http.ServeMux) http.Handler {
-	stripped := http.StripPrefix(prefix, mux)
+// alsoUnder serves routes, which has the patterns of mux, both at the root and under prefix.
+func alsoUnder(prefix string, mux *http.ServeMux, routes http.Handler) http.Handler {
+	stripped := http.StripPrefix(prefix, routes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, atRoot := mux.Handler(r)
 		switch {
@@ -69,7 +70,7 @@ func alsoUnder(prefix string, mux *http.ServeMux) http.Handler {
 		case atRoot == "" && strings.HasPrefix(r.URL.Path, prefix+"/"):
 			stripped.ServeHTTP(w, r)
 		default:
-			mux.ServeHTTP(w, r)
+			routes.ServeHTTP(w, r)
 		}
 	})
 }

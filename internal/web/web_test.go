@@ -66,7 +66,8 @@ func TestRoutes(t *testing.T) {
 		{running, "GET /-/healthy", 200, "healthy"}, // though a source is down
 		{web.Options{Hung: func() bool { return true }}, "GET /-/healthy", 503, "stopped evaluating"},
 		{running, "GET /-/ready", 200, "ready"},
-		{running, "GET /nowhere", 404, ""},
+		{running, "GET /nowhere", 404, "All families"},
+		{running, "GET /?family=", 200, "3 of 7 families firing"},
 		{showing(starting), "GET /-/ready", 503, "not tried every source"},
 		{none, "GET /", 503, "read nothing yet"},
 		{none, "GET /api/v1/status", 503, "starting"},
