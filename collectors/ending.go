@@ -7,14 +7,20 @@ type State string
 
 // The states.
 const (
-	Pending   State = "pending"
-	Handled   State = "handled"
-	Lost      State = "lost"
-	Discarded State = "discarded"
+	Pending State = "pending"
+	Handled State = "handled"
+	Lost    State = "lost"
+	// Recovered means that there is evidence that the work was done.
+	Recovered State = "recovered"
+	// FailedAgain means that the event was replayed, and that a newer letter stands for it.
+	FailedAgain State = "failed_again"
+	Fixed       State = "fixed"
+	Compensated State = "compensated"
+	Discarded   State = "discarded"
 )
 
 // EndStates lists the states of letters that have ended.
-var EndStates = [...]State{Handled, Lost, Discarded}
+var EndStates = [...]State{Handled, Lost, Discarded, Recovered, FailedAgain, Fixed, Compensated}
 
 // Ending is why a letter is no longer pending. The empty one means that it still is. The values are stored and shown.
 type Ending string
@@ -44,6 +50,23 @@ const (
 // Ignored means that somebody moved `ignore_before` past a letter that was pending.
 const Ignored Ending = "ignored"
 
+// The endings that evidence gives.
+const (
+	// ReplayPassed means that the event was published again, and that its consumers have passed it without a new letter.
+	ReplayPassed Ending = "replay_passed"
+	// DoneWhen means that the family's `done_when` has returned the letter's key.
+	DoneWhen Ending = "done_when"
+	// ReplayFailed means that the event was published again, and has made a new letter.
+	ReplayFailed Ending = "replay_failed"
+)
+
+// The endings that a person gives. Each is named like its state.
+const (
+	SettledFixed       = Ending(Fixed)
+	SettledCompensated = Ending(Compensated)
+	SettledDiscarded   = Ending(Discarded)
+)
+
 // State is the state that the ending leaves a letter in.
 func (e Ending) State() State {
 	switch e {
@@ -53,6 +76,12 @@ func (e Ending) State() State {
 		return Lost
 	case Ignored:
 		return Discarded
+	case ReplayPassed, DoneWhen:
+		return Recovered
+	case ReplayFailed:
+		return FailedAgain
+	case SettledFixed, SettledCompensated, SettledDiscarded:
+		return State(e)
 	default:
 		return Handled
 	}

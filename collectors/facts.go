@@ -50,7 +50,8 @@ type Store struct {
 	Basis string
 }
 
-// Book holds the pending letters of one store, for all the families that share it.
+// Book holds the pending letters of one store, for all the families that share it. A letter that a decision has ended
+// is still in its store, so to a collector it is as one that is pending, except in Held.
 type Book interface {
 	// Add reports a letter that was read. Reading one again is harmless. Nothing of the message is kept.
 	Add(SeenLetter)

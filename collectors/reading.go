@@ -67,6 +67,8 @@ type DLQ struct {
 	// InheritedFrom names the families that an edit of the configuration has just taken pending letters from,
 	// which had arrived there and now belong to this DLQ.
 	InheritedFrom []Family
+	// Reopened means that letters which had arrived are pending again, because a person has taken their ending back.
+	Reopened bool
 	// Pageable is what rules see instead, where `page_after_retries` hides rows from them. Otherwise nil.
 	Pageable *DLQ
 }

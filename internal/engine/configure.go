@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -31,7 +30,7 @@ func (e *Engine) Reload(ctx context.Context, load func() (*config.Config, error)
 	case e.reloads <- reload{cfg, err, done}:
 		return <-done
 	case <-e.stopped:
-		return errors.New("dlqwatch is stopping")
+		return errStopping
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -77,12 +77,13 @@ func (e *Engine) finishDepartures() {
 }
 
 // followLetters tells each family's rules what the counts of a reading do not: that letters have come over from a family
-// which had paged for them, or were lost with their store. It comes before any family is evaluated on that reading.
+// which had paged for them, are pending again, or were lost with their store.
+// It comes before any family is evaluated on that reading.
 func (e *Engine) followLetters(dlqs []collectors.DLQ, now time.Time) {
 	for i := range dlqs {
 		d := &dlqs[i]
 		fromOtherShard := e.wasWatchedElsewhere(d)
-		if len(d.InheritedFrom) == 0 && !fromOtherShard && d.Events.Destroyed == 0 {
+		if len(d.InheritedFrom) == 0 && !fromOtherShard && !d.Reopened && d.Events.Destroyed == 0 {
 			continue
 		}
 		for _, w := range e.families {
@@ -92,7 +93,7 @@ func (e *Engine) followLetters(dlqs []collectors.DLQ, now time.Time) {
 			for _, earlier := range d.InheritedFrom {
 				w.evaluator.Inherit(now, rules.FiringOnLetters(e.storedRules(earlier)))
 			}
-			if fromOtherShard {
+			if fromOtherShard || d.Reopened {
 				w.evaluator.InheritArrivals(now)
 			}
 			if d.Events.Destroyed > 0 {

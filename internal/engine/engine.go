@@ -73,6 +73,7 @@ type Engine struct {
 	audit        auditor
 	reloadFailed bool
 	reloading    sync.Mutex // keeps reloads in the order in which they read the file
+	recording    sync.Mutex // keeps an entry from being added to the decision log twice
 
 	results chan poll.Result
 	reloads chan reload

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -25,6 +26,8 @@ type source struct {
 	storeUnreadable bool
 	// formerOwners is from the last reading of its letters. It covers the stores that could not be read when the others were.
 	formerOwners []collectors.Family
+	// applying is closed when the books have applied the latest settlement. It is nil once they have.
+	applying chan struct{}
 }
 
 // openedSource is a source that has been prepared, and is not polled yet.
@@ -46,6 +49,7 @@ func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[c
 		plan.Log = e.options.Log.With("source", plan.Source)
 		books := ledger.New(plan, ledger.Options{
 			Storage: e.options.Store, Kind: settings.Kind.Name, Now: e.wallClock, HashKeys: cfg.History.Keys == config.RecordHashedKeys,
+			Sources: slices.Sorted(maps.Keys(cfg.Sources)),
 		})
 		plan.Ledger = books
 		next, err := e.options.Open(settings, plan)
@@ -121,6 +125,9 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 		s.storeUnreadable = slices.ContainsFunc(result.Reading.Problems, func(p collectors.Problem) bool { return p.Kind == collectors.Unreadable })
 		e.finishDepartures()
 		e.forgetReleasedClaims()
+	}
+	if result.Changes.Applied && !result.Woken() {
+		s.noteApplied()
 	}
 	// A backlog is written as it is read, so that no transaction grows long.
 	if len(result.Changes.Parts) > 0 {

@@ -72,7 +72,7 @@ func (e *Engine) commit() <-chan struct{} {
 // dropUnconfiguredState keeps what belongs to a family that runs elsewhere, since it may come back.
 func (e *Engine) dropUnconfiguredState() {
 	stored := e.options.Store
-	kept := map[store.Section]bool{incidentSection: true, familySection: true, processSection: true, shardSection: true}
+	kept := map[store.Section]bool{incidentSection: true, familySection: true, processSection: true, shardSection: true, store.DecisionSection: true}
 	memories := store.Entries{}
 	for _, f := range slices.Concat(e.config.Families, e.config.Elsewhere) {
 		kept[ruleSection(f.Name)] = true

@@ -3,6 +3,8 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -25,7 +27,8 @@ func (l *listing) read(ctx context.Context, settings config.Source, plan collect
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	reader := sourceReader{listing: l, source: settings, fields: map[*collectors.DLQWatch]message.Field{}, stop: stop}
-	books := ledger.NewListing(plan, ledger.Options{Storage: l.State, Kind: settings.Kind.Name}, l.Filter.Since, reader)
+	options := ledger.Options{Storage: l.State, Kind: settings.Kind.Name, Sources: slices.Collect(maps.Keys(l.config.Sources))}
+	books := ledger.NewListing(plan, options, l.Filter.Since, reader)
 	defer books.Finish()
 	plan.Ledger = books
 	source, err := settings.Open(plan)

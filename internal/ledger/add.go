@@ -39,10 +39,11 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 		b.removeEntries(l.At, collectors.Because(collectors.Destroyed))
 		a.before, a.novelty = nil, fresh
 	}
-	var views []claim
-	b.each(l, a.failureTime, func(view claim) { views = append(views, view) })
+	views := a.views()
 	for _, view := range views {
-		a.take(view)
+		if !a.takeSettled(view, views) {
+			a.take(view)
+		}
 	}
 	if len(a.after) == 0 && l.Ended == "" && (!b.ordered || l.Message.Undecided()) {
 		a.keepUnclaimed()
@@ -61,6 +62,12 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 	if a.eventID != "" && (a.arrived || !b.pastIDs.full()) {
 		b.pastIDs.add(failureHash(a.eventID, a.consumer))
 	}
+}
+
+// views has one for each family that claims the letter.
+func (a *addition) views() (views []claim) {
+	a.each(a.letter, a.failureTime, func(view claim) { views = append(views, view) })
+	return views
 }
 
 // replacesAnother reports whether a different letter lay at this position, which shows that the log was cut short or made anew.

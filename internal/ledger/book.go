@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
 )
 
 // book is the pending letters of one store. Its exported methods implement collectors.Book, and lock the ledger.
@@ -21,12 +22,13 @@ type book struct {
 	index   index
 	pastIDs pastIDs
 	recent  recent
-	// recorded counts the entries of the index that have a record.
+	// recorded counts the pending entries of the index that have a record.
 	recorded int64
 	// sweeps are the endings that have been reported and not yet carried out, in order.
 	sweeps []sweep
 	// wasEnding means that the last report left letters to be ended.
 	wasEnding bool
+	decided   decided
 
 	// What the collector has said in this Collect.
 	status   *collectors.Status
@@ -67,6 +69,10 @@ type head struct {
 	// DestroyedThrough is the last block of the store's earlier lives.
 	DestroyedThrough PartID `json:"destroyed_through,omitempty"`
 	Memo             []byte `json:"memo,omitempty"`
+	// Decided is the last entry of the decision log that the index shows in full. Recalling means that earlier ones
+	// are needed too, because letters that the book does not hold are being read again.
+	Decided   decision.Number `json:"decided,omitempty"`
+	Recalling bool            `json:"recalling,omitempty"`
 
 	// Cursors has one for each partition of a log.
 	Cursors []*cursor `json:"cursors,omitempty"`
@@ -116,7 +122,7 @@ func (b *book) hasRoomAgain() bool {
 func (b *book) hold(e *entry) {
 	slot := b.index.kinds.of(e.kind)
 	slot.letters++
-	if e.record != 0 {
+	if e.record != 0 && slot.Standing.pending() {
 		b.recorded++
 	}
 	if slot.dlq != nil && slot.Standing.pending() {
@@ -127,7 +133,7 @@ func (b *book) hold(e *entry) {
 func (b *book) release(at collectors.Position, e *entry, destroyed bool) {
 	slot := b.index.kinds.of(e.kind)
 	slot.letters--
-	if e.record != 0 {
+	if e.record != 0 && slot.Standing.pending() {
 		b.recorded--
 	}
 	if slot.dlq != nil && slot.Standing.pending() {
@@ -171,7 +177,7 @@ func (b *book) Holds(at collectors.Position) bool {
 
 func (b *book) Len() int64 {
 	defer b.ledger.lock()()
-	return b.index.kinds.count(func(k *kindSlot) bool { return k.Standing.pending() })
+	return b.index.kinds.count(func(k *kindSlot) bool { return k.Standing.pending() || k.Standing == settled })
 }
 
 func (b *book) Held(watch *collectors.DLQWatch) int64 {

@@ -38,7 +38,7 @@ func (w *world) handleAll() {
 	if w.table {
 		w.letters = nil
 	}
-	w.settle()
+	w.catchUp()
 }
 
 // newClasses reads a few letters at a time until all are read, and returns "FAMILY CLASS" for each new cause.
@@ -69,12 +69,12 @@ func inLogAndTable(t *testing.T, test func(*testing.T, *world)) {
 func TestACausesHistoryOutlivesItsLettersAndARestart(t *testing.T) {
 	inLogAndTable(t, func(t *testing.T, w *world) {
 		first := w.fail("NoRoomError", "text", "booking 17", "version", "2", "release", "4.1", "group", "projector").stamp
-		w.settle()
+		w.catchUp()
 		w.handleAll()
 		w.restart()
 		waiting := w.fail("NoRoomError", "text", "booking 18", "version", "3", "release", "4.2", "group", "mailer").stamp
 		last := w.fail("NoRoomError", "text", "booking 19").stamp
-		w.settle()
+		w.catchUp()
 
 		d := w.bookingDLQ()
 		equal(t, "causes", len(d.KnownCauses), 1)
@@ -114,7 +114,7 @@ func TestAnEditMakesNoCauseNew(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inLogAndTable(t, func(t *testing.T, w *world) {
 				w.fail("EndedError", "text", "no room", "detail", "full")
-				w.settle()
+				w.catchUp()
 				w.handleAll()
 				w.restart(edited)
 				w.fail("EndedError", "text", "no room", "detail", "full")
@@ -130,7 +130,7 @@ func TestACauseThatLiesDeepInABacklogIsNotNew(t *testing.T) {
 	w.plan.Unassigned = false
 	w.fail("BuriedError")
 	w.write("a", 3000)
-	w.settle()
+	w.catchUp()
 	w.restart(diagnosing("booking", "a"))
 	w.fail("BuriedError")
 	equal(t, "new", w.newClasses(), nil)
@@ -139,7 +139,7 @@ func TestACauseThatLiesDeepInABacklogIsNotNew(t *testing.T) {
 func TestACauseIsNewInEachFamilyOfAStore(t *testing.T) {
 	w := newWorld(t, diagnosing("booking", "a"), diagnosing("offers", "b"))
 	w.fail("SharedError")
-	w.settle()
+	w.catchUp()
 	w.fail("SharedError").topic = "b"
 	equal(t, "new", w.newClasses(), []string{"offers SharedError"})
 }
@@ -152,7 +152,7 @@ func TestCausesAreBounded(t *testing.T) {
 	for i := range 100 {
 		w.fail("NoGuestError", "text", "no guest named "+word(i))
 	}
-	w.settle()
+	w.catchUp()
 	d := w.bookingDLQ()
 	equal(t, "causes of one class", len(d.Causes), 21)
 	equal(t, "letters that share one", d.Causes[d.KnownCauses[0].Overflow().ID].Letters, 80)
@@ -160,7 +160,7 @@ func TestCausesAreBounded(t *testing.T) {
 	for i := range 600 {
 		w.fail("Q" + word(i) + "Error")
 	}
-	w.settle()
+	w.catchUp()
 	d = w.bookingDLQ()
 	equal(t, "labels", len(d.Causes), w.plan.Limits.LabelValues+1)
 	equal(t, "histories", len(d.KnownCauses), 200)
@@ -177,7 +177,7 @@ func TestAFieldIsMissingWhenNoRecentLetterHasIt(t *testing.T) {
 			for range letters {
 				w.fail("Timeout").key = ""
 			}
-			w.settle()
+			w.catchUp()
 			return w.problems()
 		}
 		equal(t, "two letters", keyless(2), nil)

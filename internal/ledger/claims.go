@@ -148,6 +148,14 @@ func (c *claims) families() []collectors.Family {
 	return families
 }
 
+// familiesElsewhere lists the families that other processes report.
+func (c *claims) familiesElsewhere() (families []collectors.Family) {
+	for _, w := range c.elsewhere {
+		families = append(families, w.Family)
+	}
+	return families
+}
+
 // claim is one family's view of one letter.
 type claim struct {
 	owner *claimant

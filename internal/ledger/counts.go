@@ -37,7 +37,8 @@ func (r *bookReport) useCounts(out *collectors.DLQ, d *dlq, status *collectors.S
 		return
 	}
 	counts := status.Counts
-	unread := max(0, greatest(d, counts.Pending)-out.Pending)
+	settledLetters := r.index.kinds.count(func(k *kindSlot) bool { return k.dlq == d && k.Standing == settled })
+	unread := max(0, greatest(d, counts.Pending)-out.Pending-settledLetters)
 	if left := uint64(max(0, d.unread-unread)); left > 0 {
 		var lost uint64
 		if counts.Lost != nil {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"sort"
 
 	"dlqwatch/collectors"
 )
@@ -88,6 +89,18 @@ func (c *cursor) queue(s stretch) {
 		}
 		from = max(from, c.Unread[i].To)
 	}
+}
+
+// reread asks for one letter to be read again. One that lies close behind the last stretch to be read again joins it,
+// so that many scattered letters make few stretches.
+func (c *cursor) reread(offset uint64) {
+	if i := sort.Search(len(c.Unread), func(i int) bool { return c.Unread[i].From > offset }) - 1; i >= 0 {
+		if s := &c.Unread[i]; s.Novelty == reread && s.To <= offset && offset < min(c.End, s.To+tailOffsets) {
+			s.To = offset + 1
+			return
+		}
+	}
+	c.queue(stretch{offset, offset + 1, reread})
 }
 
 // skipBelow gives up the offsets below one that hold no arrival, and with removed set the others too, which it returns.

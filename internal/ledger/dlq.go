@@ -32,6 +32,7 @@ type news struct {
 	endings          collectors.Endings
 	lost             []description
 	inheritedFrom    []collectors.Family
+	reopened         bool
 	newCauses        []cause.ID
 }
 
@@ -46,7 +47,7 @@ func newDLQ(first *collectors.DLQWatch, label string, caps limits.Limits) *dlq {
 
 func (n *news) eventful() bool {
 	return n.events != collectors.DLQEvents{} || n.pageable != collectors.DLQEvents{} || n.endings != collectors.Endings{} ||
-		len(n.inheritedFrom)+len(n.newCauses) > 0
+		len(n.inheritedFrom)+len(n.newCauses) > 0 || n.reopened
 }
 
 // count adds events for the metrics and, unless the letter is hidden, for the rules.
@@ -65,13 +66,13 @@ func (n *news) countEndings(s standing, ending collectors.Ending, letters uint64
 	*n.endings.In(ending.State()) += letters
 	n.count(s, func(e *collectors.DLQEvents) {
 		switch {
-		case ending == collectors.Compacted, ending == collectors.Ignored: // Nobody has replayed it, and no store has lost it.
+		case ending == collectors.Compacted: // Nobody has replayed it.
 		case ending.State() == collectors.Handled:
 			e.DealtWith += letters
 		case ending == collectors.Destroyed:
 			e.Destroyed += letters
 			e.Expired += letters
-		default:
+		case ending.State() == collectors.Lost:
 			e.Expired += letters
 		}
 	})

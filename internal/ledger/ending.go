@@ -10,6 +10,10 @@ import (
 
 // end closes the story of one entry. The caller takes it out of the index.
 func (b *book) end(at collectors.Position, e *entry, ending collectors.Ending, destroyed bool) {
+	// A letter that was settled before it left is not lost, even if the book had not got round to it.
+	if len(b.decided.unapplied) > 0 && !destroyed {
+		b.decideHeld(at, e)
+	}
 	k, l := b.kindOf(e), b.ledger
 	// Under another basis a row has another position, and a message may be no letter, so neither has left just because it is not found.
 	// The positions of a log stay, so its other endings still hold.
@@ -36,7 +40,7 @@ func (b *book) end(at collectors.Position, e *entry, ending collectors.Ending, d
 		b.lostAt = l.options.Now()
 	}
 	if e.record != 0 {
-		l.changes.Ended = append(l.changes.Ended, Ended{e.record, ending, now})
+		l.changes.Ended = append(l.changes.Ended, Ended{ID: e.record, Ending: ending, Time: now})
 	}
 	b.release(at, e, destroyed)
 	l.work++
@@ -54,7 +58,7 @@ func (b *book) losingDLQ(k *kindSlot) *dlq {
 
 // withdraw takes back an entry whose letter has not ended, but is no longer that family's. The caller takes it out of the index.
 func (b *book) withdraw(at collectors.Position, e *entry) {
-	if e.record != 0 {
+	if e.record != 0 && b.kindOf(e).Standing != settled {
 		b.ledger.changes.Withdrawn = append(b.ledger.changes.Withdrawn, e.record)
 	}
 	b.release(at, e, false)
@@ -82,6 +86,9 @@ func (b *book) removeEntries(at collectors.Position, judge collectors.Judge) {
 func (b *book) Destroyed() {
 	defer b.ledger.lock()()
 	// What a resolver has passed was handled first, whatever happened to the store afterwards.
+	// So was what a decision has ended.
+	b.loadDecisions()
+	b.applyDecisions(math.MaxInt)
 	b.sweep(math.MaxInt)
 	b.index.destroy()
 	for _, d := range b.dlqs {
@@ -183,13 +190,16 @@ func (b *book) endWaiting() {
 	if !b.wasEnding {
 		room = max(room, b.ledger.work+1)
 	}
+	b.applyDecisions(room)
 	b.sweep(room)
 	b.endDestroyed(room)
 	b.wasEnding = b.ending()
 }
 
-// ending reports whether letters that have left are still held.
-func (b *book) ending() bool { return len(b.sweeps)+len(b.index.destroyed) > 0 }
+// ending reports whether letters that have left, or have been settled, are still held as they were.
+func (b *book) ending() bool {
+	return len(b.decided.unapplied)+len(b.sweeps)+len(b.index.destroyed) > 0
+}
 
 // sweep works through the sweeps that wait, until the ledger has done so much work.
 func (b *book) sweep(work int) {

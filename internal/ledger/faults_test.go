@@ -27,12 +27,12 @@ func TestAHandledLetterArrivesOnceWhileTheRegistryIsDown(t *testing.T) {
 	w.write("a", 1)
 	w.letters[0].schemas, w.commits["redrive"] = silentRegistry{}, 1
 	for range 3 {
-		w.settle()
+		w.catchUp()
 		w.now = w.now.Add(time.Minute)
 	}
 	w.letters[0].schemas = nil
-	w.settle()
-	w.settle()
+	w.catchUp()
+	w.catchUp()
 	equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 1, DealtWith: 1})
 	equal(t, "records", w.recorded(booking, collectors.Resolved), []string{"a-0"})
 }
@@ -43,9 +43,9 @@ func watchingTable(t *testing.T, rows int) (*world, collectors.TableBook) {
 	t.Parallel()
 	w := newWorld(t, entry(booking, ".", ""))
 	w.table = true
-	w.settle()
+	w.catchUp()
 	w.write("a", rows)
-	w.settle()
+	w.catchUp()
 	return w, w.book.(collectors.TableBook)
 }
 
@@ -60,7 +60,7 @@ func TestASurveyProvesNothingIfTheIndexWasLostDuringIt(t *testing.T) {
 	w.reading = collectors.Reading{}
 	w.report()
 	equal(t, "partial", w.bookingDLQ().Partial, true)
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals", w.eventsOf(booking).Arrived, 3)
 	equal(t, "pending", w.pending(booking), 3)
 	equal(t, "partial", w.bookingDLQ().Partial, false)
@@ -69,11 +69,11 @@ func TestASurveyProvesNothingIfTheIndexWasLostDuringIt(t *testing.T) {
 func TestRowsInAnUnreadableBlockAreNoArrivals(t *testing.T) {
 	const rows = 70_000 // These are more than are kept in memory.
 	w, _ := watchingTable(t, rows)
-	w.settle()
+	w.catchUp()
 	w.storage.readErr = errors.New("the disk does not answer")
 	w.collect(100)
 	w.storage.readErr = nil
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals", w.eventsOf(booking).Arrived, rows)
 	equal(t, "pending", w.pending(booking), rows)
 }
@@ -83,14 +83,14 @@ func TestLettersAreLostWithTheirStoreEvenIfTheIndexIsLostToo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := watching(t, entry(booking, ".", ""))
 			w.write("a", 3)
-			w.settle()
+			w.catchUp()
 			w.storage.condition.Generation++
 			if noticedEarlier {
 				w.reading = collectors.Reading{}
 				w.report()
 			}
 			w.recreate()
-			w.settle()
+			w.catchUp()
 			equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 3, Expired: 3, Destroyed: 3})
 		})
 	}
@@ -99,14 +99,14 @@ func TestLettersAreLostWithTheirStoreEvenIfTheIndexIsLostToo(t *testing.T) {
 func TestHandledLettersThatWaitToBeEndedHaveNoAge(t *testing.T) {
 	w := watching(t, entry(booking, ".", "redrive"))
 	w.write("a", 3000)
-	w.settle()
+	w.catchUp()
 	w.restart()
 	w.now, w.commits["redrive"], w.storage.condition.Busy = w.now.Add(23*time.Hour), 3000, true
 	w.collect(math.MaxInt)
 	if d := w.bookingDLQ(); d.Pending == 0 || d.OldestAge != nil || d.ExpiresIn != nil {
 		t.Errorf("%d letters wait to be ended, with the age %v and %v left; some should, and neither time is known", d.Pending, d.OldestAge, d.ExpiresIn)
 	}
-	w.settle()
+	w.catchUp()
 	equal(t, "the age", w.bookingDLQ().OldestAge, new(time.Duration(0)))
 }
 
@@ -124,7 +124,7 @@ func TestAFloodInOneStoreDoesNotHoldBackTheLossOfAnother(t *testing.T) {
 			other := w.ledger.OpenLog(collectors.Store{Name: "other"})
 			other.Measure(collectors.Range{To: 1})
 			other.Add(letter{stamp: w.now, topic: "b", key: "b-0"}.seen(false))
-			w.settle()
+			w.catchUp()
 
 			w.write("a", 1500)
 			w.storage.condition.Busy = true
@@ -141,19 +141,19 @@ func TestALogThatWasCutShortRecordsNoLetterTwice(t *testing.T) {
 	w := watching(t, entry(booking, ".", "redrive"))
 	w.write("a", 3)
 	w.commits["redrive"] = 1
-	w.settle()
+	w.catchUp()
 	w.letters, w.end = w.letters[:2], 2
-	w.settle()
+	w.catchUp()
 	equal(t, "handled", w.recorded(booking, collectors.Resolved), []string{"a-0"})
 }
 
 func TestALetterThatIsHandledDuringARenameKeepsItsRecord(t *testing.T) {
 	w := watching(t, entry(booking, "a", "redrive"), entry(settlement, "b", ""))
 	w.write("a", 1)
-	w.settle()
+	w.catchUp()
 	w.restart(entry("trips", "a", "redrive"), entry(settlement, "b", ""))
 	w.commits["redrive"] = 1
-	w.settle()
+	w.catchUp()
 	equal(t, "handled", w.recorded(booking, collectors.Resolved), []string{"a-0"})
 }
 
@@ -177,10 +177,10 @@ func TestLettersThatWereOnlyCountedAreLostWithAStoreDestroyedInDowntime(t *testi
 			w.countWithoutReading()
 			w.restart(entry(family, ".", ""))
 			w.recreate()
-			w.settle()
+			w.catchUp()
 			w.restart()
 			w.recreate()
-			w.settle()
+			w.catchUp()
 			equal(t, "lost", w.eventsOf(family).Destroyed, 3)
 		})
 	}

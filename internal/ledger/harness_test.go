@@ -161,8 +161,8 @@ func (w *world) recreate() {
 	}
 }
 
-// settle collects until the ledger has caught up.
-func (w *world) settle() {
+// catchUp collects until the ledger has caught up.
+func (w *world) catchUp() {
 	w.t.Helper()
 	for range 10_000 {
 		if w.collect(math.MaxInt); !w.reading.CatchingUp {
@@ -300,10 +300,12 @@ func (w *world) apply(changes ledger.Changes) {
 	}
 	for _, ended := range changes.Ended {
 		r, exists := w.records[ended.ID]
-		if !exists || r.ending != "" || ended.Ending == "" {
+		if byStore := ended.Decision == 0; byStore && (!exists || r.ending != "" || ended.Ending == "") {
 			w.t.Fatalf("record %d (%+v) cannot end as %q", ended.ID, r, ended.Ending)
 		}
-		w.records[ended.ID] = record{r.Record, ended.Ending}
+		if exists { // That of a settled letter may have been purged or replaced.
+			w.records[ended.ID] = record{r.Record, ended.Ending}
+		}
 	}
 	for _, id := range changes.Withdrawn {
 		delete(w.records, id)

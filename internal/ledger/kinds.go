@@ -19,6 +19,8 @@ type kind struct {
 	// It is empty if no resolver can end it.
 	Resolvers string `json:"resolvers,omitempty"`
 	Exhausted bool   `json:"exhausted,omitempty"`
+	// Ending is set for a letter that is settled.
+	Ending collectors.Ending `json:"ending,omitempty"`
 
 	// Arrived marks a letter that was an arrival, so that an incident may be open for it.
 	Arrived bool `json:"arrived,omitempty"`
@@ -41,6 +43,8 @@ const (
 	ignored
 	// doubtful letters seem older than `ignore_before`, but may have failed since.
 	doubtful
+	// settled letters have been ended by a decision, and are still in their store.
+	settled
 )
 
 func (s standing) pending() bool { return s == counted || s == hidden }

@@ -23,6 +23,8 @@ type Options struct {
 	Storage Storage
 	// Kind is the kind of the source. A book is never given to a source of another kind.
 	Kind string
+	// Sources names every source of the configuration, which tells a source that was renamed from another one.
+	Sources []collectors.SourceName
 	// HashKeys keeps business keys out of the records.
 	HashKeys bool
 	// Now is this machine's clock. Nil means time.Now.
@@ -127,7 +129,7 @@ func (l *Ledger) Report(reading *collectors.Reading) Changes {
 	}
 	l.books = slices.DeleteFunc(l.books, (*book).finished)
 	changes := l.changes
-	changes.Generation = l.condition.Generation
+	changes.Generation, changes.Applied = l.condition.Generation, l.applied()
 	l.changes, l.work = Changes{}, 0
 	l.cache.reports++
 	l.cache.trim()

@@ -18,7 +18,7 @@ func watching(t *testing.T, entries ...collectors.DLQWatch) *world {
 	t.Helper()
 	t.Parallel()
 	w := newWorld(t, entries...)
-	w.settle()
+	w.catchUp()
 	return w
 }
 
@@ -31,7 +31,7 @@ func TestAFirstStartPagesOnlyForYoungLettersWhateverTheLimit(t *testing.T) {
 	w.write("b", 3000)
 	w.write("a", 1)
 	w.write("b", 3000)
-	w.settle()
+	w.catchUp()
 	equal(t, "booking", []int64{int64(w.eventsOf(booking).Arrived), w.pending(booking)}, []int64{1, 8})
 	equal(t, "settlement", []int64{int64(w.eventsOf(settlement).Arrived), w.pending(settlement)}, []int64{6000, 6000})
 	equal(t, "the letter that the page names first", w.bookingDLQ().Newest[0].Key, "a-3007")
@@ -42,15 +42,15 @@ func TestAFirstStartPagesOnlyForYoungLettersWhateverTheLimit(t *testing.T) {
 func TestLettersAreRecordedOnceThereIsRoom(t *testing.T) {
 	w := watching(t, entry(booking, ".", ""))
 	w.storage.condition.NoRecords = "the disk is full"
-	w.settle()
+	w.catchUp()
 	w.write("a", 2)
-	w.settle()
+	w.catchUp()
 	equal(t, "problems", w.problems(), []collectors.ProblemKind{collectors.Approximate})
 	equal(t, "keys on the page", keysOf(w.bookingDLQ().Newest), []string{"a-1", "a-0"})
 
 	w.storage.condition.NoRecords = ""
-	w.settle()
-	w.settle()
+	w.catchUp()
+	w.catchUp()
 	equal(t, "records", w.recorded(booking, ""), []string{"a-0", "a-1"})
 	equal(t, "problems", w.problems(), nil)
 	equal(t, "arrivals", w.eventsOf(booking).Arrived, 2)
@@ -61,18 +61,18 @@ func TestAFullIndexStillPagesAndResolvesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, entry(booking, "a", ""), entry(settlement, "b", ""))
 			w.table, w.storage.condition.NoParts = table, "the disk is full"
-			w.settle()
+			w.catchUp()
 			w.now = w.now.Add(time.Second)
 			w.write("a", 3)
-			w.settle()
-			w.settle()
+			w.catchUp()
+			w.catchUp()
 			equal(t, "arrivals", []uint64{w.eventsOf(booking).Arrived, w.eventsOf(settlement).Arrived}, []uint64{3, 0})
 			equal(t, "partial", w.bookingDLQ().Partial, true)
 			equal(t, "problem", w.problems()[0], collectors.OverLimit)
 
 			w.storage.condition.NoParts = ""
-			w.settle()
-			w.settle()
+			w.catchUp()
+			w.catchUp()
 			equal(t, "arrivals", w.eventsOf(booking).Arrived, 3)
 			equal(t, "pending", w.pending(booking), 3)
 			equal(t, "partial", w.bookingDLQ().Partial, false)
@@ -84,10 +84,10 @@ func TestARestartReadsNoLetterAndKnowsThemAll(t *testing.T) {
 	w := watching(t, entry(booking, ".", "redrive"))
 	// These are more than are kept in memory.
 	w.write("a", 70_000)
-	w.settle()
+	w.catchUp()
 	w.now = w.now.Add(time.Hour)
 	w.write("b", 2)
-	w.settle()
+	w.catchUp()
 	w.reads = 0
 	w.restart()
 	w.collect(0)
@@ -104,7 +104,7 @@ func TestARestartReadsNoLetterAndKnowsThemAll(t *testing.T) {
 		t.Errorf("one report ended %d letters; it should end some, and ask for another", n)
 	}
 	w.restart()
-	w.settle()
+	w.catchUp()
 	equal(t, "handled", w.eventsOf(booking).DealtWith, 70_001)
 	equal(t, "left", keysOf(w.bookingDLQ().Newest), []string{"b-70001"})
 	equal(t, "letters read", w.reads, 0)
@@ -113,11 +113,11 @@ func TestARestartReadsNoLetterAndKnowsThemAll(t *testing.T) {
 func TestAnIndexThatCannotBeReadIsMadeAgainWithoutArrivals(t *testing.T) {
 	w := watching(t, entry(booking, ".", ""))
 	w.write("a", 3)
-	w.settle()
+	w.catchUp()
 	w.write("a", 1)
 	w.storage.readErr = errors.New("the disk does not answer")
 	w.restart()
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals", w.eventsOf(booking).Arrived, 4)
 	equal(t, "records", w.recorded(booking, ""), []string{"a-0", "a-1", "a-2", "a-3"})
 }
@@ -125,11 +125,11 @@ func TestAnIndexThatCannotBeReadIsMadeAgainWithoutArrivals(t *testing.T) {
 func TestADestroyedStoreNamesItsLettersAndItsNewOnesArrive(t *testing.T) {
 	w := watching(t, entry(booking, ".", ""))
 	w.write("a", 2)
-	w.settle()
+	w.catchUp()
 	w.recreate()
 	w.write("b", 1)
 	w.restart()
-	w.settle()
+	w.catchUp()
 	equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 3, Expired: 2, Destroyed: 2})
 	equal(t, "lost", w.lost, []string{"a-1", "a-0"})
 	equal(t, "pending", keysOf(w.bookingDLQ().Newest), []string{"b-0"})
@@ -138,10 +138,10 @@ func TestADestroyedStoreNamesItsLettersAndItsNewOnesArrive(t *testing.T) {
 func TestAStoreDestroyedDuringARenameIsTheNewFamilysLoss(t *testing.T) {
 	w := watching(t, entry(booking, ".", ""))
 	w.write("a", 1)
-	w.settle()
+	w.catchUp()
 	w.recreate()
 	w.restart(entry(settlement, ".", ""))
-	w.settle()
+	w.catchUp()
 	equal(t, "destroyed", w.eventsOf(settlement).Destroyed, 1)
 	equal(t, "taken over", w.inherited, []string{"settlement<booking"})
 }
@@ -149,10 +149,10 @@ func TestAStoreDestroyedDuringARenameIsTheNewFamilysLoss(t *testing.T) {
 func TestALogThatWasCutShortLosesOnlyWhatIsGone(t *testing.T) {
 	w := watching(t, entry(booking, ".", ""))
 	w.write("a", 5)
-	w.settle()
+	w.catchUp()
 	w.letters, w.end, w.now = w.letters[:2], 2, w.now.Add(time.Minute)
 	w.write("b", 1)
-	w.settle()
+	w.catchUp()
 	equal(t, "lost", w.recorded(booking, collectors.Destroyed), []string{"a-2", "a-3", "a-4"})
 	equal(t, "pending", w.recorded(booking, ""), []string{"a-0", "a-1", "b-2"})
 	equal(t, "arrivals", w.eventsOf(booking).Arrived, 6)
@@ -163,7 +163,7 @@ func TestLettersThatCameAndWentUnreadAreCounted(t *testing.T) {
 	w.write("a", 10)
 	w.commits["redrive"] = 4
 	w.expireBelow(9)
-	w.settle()
+	w.catchUp()
 	equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 10, DealtWith: 4, Expired: 5})
 }
 
@@ -176,7 +176,7 @@ func TestTwoConsumersFailingOnOneEventIsNoReplay(t *testing.T) {
 		w.write("a", 1)
 		w.letters[i].id, w.letters[i].headers = "event-1", []message.Named{{Name: "kafka_dlt-original-consumer-group", Value: []byte(group)}}
 		w.restart()
-		w.settle()
+		w.catchUp()
 		equal(t, "failed replays after "+group, w.eventsOf(booking).FailedReplays, uint64(i/2))
 	}
 }
@@ -185,11 +185,11 @@ func TestIgnoreBefore(t *testing.T) {
 	e := entry(booking, ".", "")
 	w := watching(t, e)
 	w.write("a", 2)
-	w.settle()
+	w.catchUp()
 	e.IgnoreBefore = w.now.Add(24 * time.Hour)
 	w.write("a", 1)
 	w.restart(e)
-	w.settle()
+	w.catchUp()
 	equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 2})
 	equal(t, "pending", w.pending(booking), 0)
 	equal(t, "written off", w.recorded(booking, collectors.Ignored), []string{"a-0", "a-1"})
@@ -201,17 +201,17 @@ func TestAProcessThatCannotDateALetterDoesNotVouchForAnEmptyDLQ(t *testing.T) {
 	first := watching(t, e)
 	first.write("a", 1)
 	first.letters[0].stamp = e.IgnoreBefore.Add(-time.Hour)
-	first.settle()
+	first.catchUp()
 	first.restart()
-	first.settle()
+	first.catchUp()
 	equal(t, "pending where it was seen to come", first.pending(booking), 1)
 
 	second := newWorld(t, e)
 	second.letters, second.end = first.letters, first.end
-	second.settle()
+	second.catchUp()
 	equal(t, "undated", second.bookingDLQ().Undated, true)
 	second.commits["redrive"] = 1
-	second.settle()
+	second.catchUp()
 	equal(t, "undated once it was handled", second.bookingDLQ().Undated, false)
 }
 
@@ -219,11 +219,11 @@ func TestARowArrivesWhenItMovesAndNotWhenItsIdentityIsEdited(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, entry(booking, "a", ""), entry(settlement, "b", ""))
 	w.table = true
-	w.settle()
+	w.catchUp()
 	w.write("a", 2)
-	w.settle()
+	w.catchUp()
 	w.letters[0].topic, w.letters[0].version = "b", 2
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals after the move", []uint64{w.eventsOf(booking).Arrived, w.eventsOf(settlement).Arrived}, []uint64{2, 1})
 
 	w.now = w.now.Add(20 * time.Minute)
@@ -234,7 +234,7 @@ func TestARowArrivesWhenItMovesAndNotWhenItsIdentityIsEdited(t *testing.T) {
 	}
 	w.basis, w.store.Variant = "another id", "another way"
 	w.restart()
-	w.settle()
+	w.catchUp()
 	equal(t, "events after the edit", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 3})
 	equal(t, "records", w.recorded(booking, ""), []string{"a-1", "a-2"})
 	equal(t, "all records", len(w.records), 3)
@@ -261,7 +261,7 @@ func TestAStoreThatMayNotBeReadIsCounted(t *testing.T) {
 	d := w.bookingDLQ()
 	equal(t, "pending", d.Pending, 3)
 	equal(t, "partial, unread and without an age", []bool{d.Partial, d.Unread, d.OldestAge == nil}, []bool{false, true, true})
-	w.settle()
+	w.catchUp()
 	equal(t, "events", *w.eventsOf(booking), collectors.DLQEvents{Arrived: 5, Expired: 2})
 	equal(t, "records once it may", w.recorded(booking, ""), []string{"a-2", "a-3", "a-4"})
 }
@@ -271,7 +271,7 @@ func TestHashedKeysAreNotRecorded(t *testing.T) {
 	w := newWorld(t, entry(booking, ".", ""))
 	w.options.HashKeys = true
 	w.write("a", 1)
-	w.settle()
+	w.catchUp()
 	equal(t, "recorded", w.recorded(booking, ""), []string{""})
 	equal(t, "on the first page", keysOf(w.bookingDLQ().Newest), []string{"a-0"})
 	w.restart()
@@ -291,7 +291,7 @@ func TestBooksFollowARenamedSourceAndOutliveARemovedOne(t *testing.T) {
 	w.write("a", 1)
 	w.now, w.plan.Source = w.now.Add(time.Hour), "renamed"
 	equal(t, "renames", follow(ledger.Source{Name: "renamed", Plan: w.plan}), map[collectors.SourceName]collectors.SourceName{"main": "renamed"})
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals during the rename", w.eventsOf(booking).Arrived, 1)
 
 	follow()
@@ -299,7 +299,7 @@ func TestBooksFollowARenamedSourceAndOutliveARemovedOne(t *testing.T) {
 	w.write("a", 5)
 	w.now = w.now.Add(time.Hour)
 	w.write("a", 1)
-	w.settle()
+	w.catchUp()
 	equal(t, "arrivals when it is watched again", w.eventsOf(booking).Arrived, 2)
 	equal(t, "pending", w.pending(booking), 7)
 	equal(t, "unwatched since", w.storage.Books()[0].Unwatched, time.Time{})

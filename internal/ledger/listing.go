@@ -93,15 +93,17 @@ func (l *Listing) pending(b *book, seen *collectors.SeenLetter, n novelty) (list
 	if a.replacesAnother() {
 		a.before, a.novelty = nil, fresh
 	}
-	b.each(seen, a.failureTime, func(view claim) {
-		switch {
-		case b.resolved(view.owner, view.resolvers, seen.At):
+	a.claimedBefore = make([]bool, len(a.before))
+	views := a.views()
+	for _, view := range views {
+		switch _, decided := a.outcomeIn(view, views); {
+		case decided.ending != "", b.resolved(view.owner, view.resolvers, seen.At):
 		case view.standing == doubtful:
 			l.doubtful++
 		case view.standing.pending():
 			listed = a.listed(view)
 		}
-	})
+	}
 	if listed == nil && seen.Message.Undecided() {
 		l.reader.Trouble(collectors.Unreadable, "the schema registry could not be asked, so some letters could not be placed in a family")
 	}

@@ -80,6 +80,7 @@ func (b logBook) Resolve(resolver string, below collectors.Position) {
 	c.Resolved[resolver] = below.Offset
 	if below.Offset < before {
 		c.queue(stretch{below.Offset, before, reread})
+		b.recallDecisions()
 	} else {
 		b.queueSweep(b.resolving(below.Partition))
 	}
@@ -214,6 +215,7 @@ func (b *book) notFound(partition int32, s stretch) {
 func (b logBook) Reread(r collectors.Range) {
 	defer b.ledger.lock()()
 	b.cursor(r.Partition).queue(stretch{r.From, r.To, reread})
+	b.recallDecisions()
 }
 
 // refreshInterval is how often letters that lack a record or some fields are tried again.

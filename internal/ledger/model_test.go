@@ -63,7 +63,7 @@ func (m *model) claims(l letter) map[collectors.Family]bool {
 
 func (m *model) check(t *rapid.T) {
 	m.inherited = nil
-	m.settle()
+	m.catchUp()
 	pending := map[collectors.Family][]string{}
 	for _, l := range m.letters {
 		claims := m.claims(l)
@@ -213,7 +213,7 @@ func TestAnyHistoryGivesTheModelsNumbers(t *testing.T) {
 			unseen: map[string]bool{}, arrivals: map[collectors.Family]uint64{}, paged: map[string][]collectors.Family{},
 		}
 		m.table = table
-		m.settle()
+		m.catchUp()
 		t.Repeat(m.actions())
 		m.check(t)
 	})

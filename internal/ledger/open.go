@@ -36,6 +36,7 @@ func (l *Ledger) open(store collectors.Store, ordered bool) *book {
 	if ordered {
 		b.setBasis(store.Basis)
 	}
+	b.loadDecisions()
 	l.books = append(l.books, b)
 	return b
 }
@@ -133,6 +134,9 @@ func (b *book) resume() {
 	}
 	if !b.stored.Unwatched.IsZero() {
 		b.watchAgain()
+	}
+	if b.head.Revision != b.revision {
+		b.recallDecisions()
 	}
 	watches := b.watches()
 	for partition, c := range b.head.Cursors {
@@ -238,6 +242,7 @@ func (b *book) forget() {
 	changes.Cleared = append(changes.Cleared, b.stored.ID)
 	changes.Written = slices.DeleteFunc(changes.Written, func(w Written) bool { return w.Book == b.stored.ID })
 	b.keepCounts()
+	b.recallDecisions()
 	b.emptyIndex()
 	b.pastIDs.saveAll()
 	b.recent.changed, b.digestsOutdated = true, true

@@ -63,7 +63,7 @@ func (w avroWorld) poll() {
 	}
 	for range 2 {
 		w.now = w.now.Add(time.Minute)
-		w.settle()
+		w.catchUp()
 	}
 }
 
@@ -139,7 +139,7 @@ func TestAnImpliedFieldIsNeverMissing(t *testing.T) {
 	watch.Envelope = message.Envelope{Key: message.Headers("ce_subject"), ID: message.Headers("ce_id"), KeyImplied: true, IDImplied: true}
 	w := newWorld(t, watch)
 	w.write("a", 3)
-	w.settle()
+	w.catchUp()
 	equal(t, "pending", w.pending("booking"), 3)
 	equal(t, "problems", w.problems(), nil)
 }

@@ -11,6 +11,7 @@ import (
 // report adds the book's DLQs and problems to a reading, and its changes to the ledger's.
 func (b *book) report(reading *collectors.Reading) {
 	now := b.now()
+	b.loadDecisions()
 	b.endWaiting()
 	b.recountKeys()
 	levels := b.currentLevels(millisOf(now).seconds())
@@ -42,17 +43,20 @@ func (b *book) report(reading *collectors.Reading) {
 	}
 	readable := status != nil && !status.Partial && status.Counts == nil && !b.full()
 	// A table's collector knows by itself whether a survey is under way.
-	reading.CatchingUp = reading.CatchingUp || r.ending || (readable && r.behind && b.ordered)
+	reading.CatchingUp = reading.CatchingUp || r.ending || b.decided.reopened || (readable && r.behind && b.ordered)
 	switch {
 	case readable && !r.behind:
 		b.head.Families, b.head.Sightings, b.head.Incomplete = b.families(), nil, false
+		if b.ordered {
+			b.releaseDecisions()
+		}
 	case status != nil && !status.Partial && status.Counts != nil:
 		b.head.Families = b.families() // The counts have told each new family of its letters, and no read will tell more.
 	default:
 		reading.FormerOwners = append(reading.FormerOwners, b.formerOwners()...)
 	}
 	b.save(now)
-	b.status, b.troubles = nil, nil
+	b.status, b.troubles, b.decided.reopened = nil, nil, false
 }
 
 // behind reports whether letters may be pending that have not been counted, or not in their present family.
@@ -127,7 +131,7 @@ func (r *bookReport) add(reading *collectors.Reading, d *dlq, l *levels) {
 	} else if r.status != nil {
 		d.unread = 0
 	}
-	out.Events, out.Endings, out.InheritedFrom = d.events, d.endings, d.inheritedFrom
+	out.Events, out.Endings, out.InheritedFrom, out.Reopened = d.events, d.endings, d.inheritedFrom, d.reopened
 	if l.pageable.pending != l.all.pending || d.pageable != d.events {
 		l.pageable.fill(&pageable, d.watches[0], status, r.now)
 		pageable.Events = d.pageable

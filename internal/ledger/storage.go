@@ -7,6 +7,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
+	"dlqwatch/internal/decision"
 )
 
 // Storage is where books are kept between runs. It is safe for concurrent use. The ledger only reads from it:
@@ -23,6 +24,10 @@ type Storage interface {
 	Part(book BookID, part PartID) ([]byte, error)
 	// Records returns those of the records that exist, in any order.
 	Records(ids []RecordID) ([]Record, error)
+	// LastSettlement is the number of the newest decision about letters in a store of this name, or 0. It does not touch the disk.
+	LastSettlement(store string) decision.Number
+	// Settlements returns those of them that come after a number, in order.
+	Settlements(store string, after decision.Number) ([]decision.Logged, error)
 	// NextID returns a positive number that no book or record has or has had. It rises, and does not touch the disk.
 	NextID() int64
 	// Condition does not touch the disk.
@@ -119,6 +124,8 @@ type Changes struct {
 	Withdrawn []RecordID
 	// Unrecorded means that letters have been counted which have no record, so that the history is incomplete up to now.
 	Unrecorded bool
+	// Applied means that the records now show every settlement that was logged before the report was made.
+	Applied bool
 }
 
 // Part is a piece of a book's index. Nil data deletes it.
@@ -136,9 +143,11 @@ type Written struct {
 	Again bool
 }
 
-// Ended is the end of one record's story.
+// Ended is the end of one record's story. An empty Ending makes the record pending again.
 type Ended struct {
 	ID     RecordID
 	Ending collectors.Ending
 	Time   time.Time
+	// Decision is the entry of the log that says so, or 0 if the store does.
+	Decision decision.Number
 }

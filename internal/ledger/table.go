@@ -70,6 +70,7 @@ func (b tableBook) Surveyed(at time.Time) {
 		b.head.Surveyed, b.surveyedVersion = millisOf(at), b.index.version
 	}
 	b.head.Known, b.head.Incomplete = true, false
+	b.releaseDecisions()
 }
 
 func (b tableBook) Full() bool {

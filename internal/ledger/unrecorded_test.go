@@ -17,7 +17,7 @@ func TestTheHistoryKnowsThatItIsIncompletePastTheLimit(t *testing.T) {
 		w := newWorld(t, entry(booking, ".", ""))
 		w.storage.Store, w.plan.Limits.PendingLetters = onDisk, limit
 		w.write("a", 2)
-		w.settle()
+		w.catchUp()
 		onDisk.Close()
 
 		history, err := store.OpenHistory(folder)

@@ -41,17 +41,21 @@ type Result struct {
 	Err     error
 	Took    time.Duration
 
-	period context.Context // the one in which the read began
+	// period is the one in which the read began. The lane may wait for its next read until rest ends.
+	period, rest context.Context
 }
 
 // Outdated reports whether the runner's Refresh has been called since the read began.
 func (r Result) Outdated() bool { return r.period != nil && r.period.Err() != nil }
 
+// Woken reports whether the runner's WakeLetters or Refresh has been called since the read began.
+func (r Result) Woken() bool { return r.rest != nil && r.rest.Err() != nil }
+
 // Runner polls one source until it is stopped.
 type Runner struct {
 	Plan    collectors.Plan
 	Lanes   []collectors.Lane
-	ledger  *ledger.Ledger
+	Ledger  *ledger.Ledger
 	results chan<- Result
 	cancel  context.CancelFunc
 	done    chan struct{}
@@ -61,14 +65,18 @@ type Runner struct {
 	// period lasts from one Refresh to the next. Its end cuts short the wait between two reads.
 	period    context.Context
 	endPeriod context.CancelFunc
+	// rest lasts from one WakeLetters to the next, and no longer than the period. Its end cuts short the wait of the letter lane.
+	rest    context.Context
+	endRest context.CancelFunc
 }
 
 // Start polls each lane from its stored checkpoint, and sends every outcome to results.
 // The runner owns the source from here on. books is the ledger that the source was opened with.
 func Start(plan collectors.Plan, source collectors.Source, books *ledger.Ledger, stored func(collectors.Lane) collectors.Checkpoint, results chan<- Result) *Runner {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &Runner{Plan: plan, ledger: books, results: results, cancel: cancel, done: make(chan struct{}), running: ctx}
+	r := &Runner{Plan: plan, Ledger: books, results: results, cancel: cancel, done: make(chan struct{}), running: ctx}
 	r.period, r.endPeriod = context.WithCancel(ctx)
+	r.rest, r.endRest = context.WithCancel(r.period)
 	var lanes sync.WaitGroup
 	for lane, collector := range source.Collectors() {
 		r.Lanes = append(r.Lanes, lane)
@@ -99,12 +107,26 @@ func (r *Runner) Refresh() {
 	defer r.mu.Unlock()
 	r.endPeriod()
 	r.period, r.endPeriod = context.WithCancel(r.running)
+	r.rest, r.endRest = context.WithCancel(r.period)
 }
 
-func (r *Runner) currentPeriod() context.Context {
+// WakeLetters has the letter lane read and report again as soon as it is free.
+func (r *Runner) WakeLetters() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.period
+	r.endRest()
+	r.rest, r.endRest = context.WithCancel(r.period)
+}
+
+// begin returns the result of a read that begins now.
+func (r *Runner) begin(lane collectors.Lane, from collectors.Checkpoint) Result {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result := Result{From: r, Lane: lane, Checkpoint: from, period: r.period, rest: r.period}
+	if lane == collectors.LetterLane {
+		result.rest = r.rest
+	}
+	return result
 }
 
 func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collectors.Collector, from collectors.Checkpoint) {
@@ -117,7 +139,7 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 		from = result.Checkpoint
 
 		if result.Err != nil {
-			deadline.Pause(result.period, min(retry, r.Plan.PollInterval))
+			deadline.Pause(result.rest, min(retry, r.Plan.PollInterval))
 			retry = min(2*retry, longestRetry)
 			continue
 		}
@@ -128,7 +150,7 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 			}
 			continue
 		}
-		pause, cancel := context.WithDeadline(result.period, started.Add(r.Plan.PollInterval))
+		pause, cancel := context.WithDeadline(result.rest, started.Add(r.Plan.PollInterval))
 		if watcher, ok := collector.(collectors.Watcher); ok {
 			if r.guarded(lane, func() { watcher.Wait(pause) }) != nil {
 				<-pause.Done()
@@ -143,7 +165,7 @@ func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collec
 
 // awaitDisk lets a disk that is behind catch up before more of a backlog is read. It waits only briefly, since new letters wait too.
 func (r *Runner) awaitDisk(ctx context.Context) {
-	for waited := time.Duration(0); waited < longestDiskWait && r.ledger.Busy(); waited += diskWaitStep {
+	for waited := time.Duration(0); waited < longestDiskWait && r.Ledger.Busy(); waited += diskWaitStep {
 		deadline.Pause(ctx, diskWaitStep)
 	}
 }
@@ -153,7 +175,7 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 	started := time.Now()
 	attempt, cancel := context.WithTimeout(ctx, r.Plan.Timeout)
 	defer cancel()
-	result := Result{From: r, Lane: lane, Checkpoint: from, period: r.currentPeriod()}
+	result := r.begin(lane, from)
 	late := result
 	finished := make(chan Result, 1)
 	go func() {
@@ -161,7 +183,7 @@ func (r *Runner) collect(ctx context.Context, lane collectors.Lane, collector co
 			result.Err = err
 		}
 		if lane == collectors.LetterLane {
-			result.Err = cmp.Or(r.guarded(lane, func() { result.Changes = r.ledger.Report(&result.Reading) }), result.Err)
+			result.Err = cmp.Or(r.guarded(lane, func() { result.Changes = r.Ledger.Report(&result.Reading) }), result.Err)
 		}
 		result.Took = time.Since(started)
 		finished <- result

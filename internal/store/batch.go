@@ -19,9 +19,10 @@ type partKey struct {
 // batch is changes that are written together. Of an entry, a book or a part it holds only the last value,
 // so that it does not grow with time while the disk fails. A nil value is a deletion.
 type batch struct {
-	entries map[entryKey][]byte
-	books   map[ledger.BookID]*ledger.Book
-	lastID  int64
+	entries   map[entryKey][]byte
+	books     map[ledger.BookID]*ledger.Book
+	lastID    int64
+	decisions []loggedDecision
 	letterChanges
 	// tried is closed when the attempt to write the batch is over.
 	tried chan struct{}
@@ -57,13 +58,14 @@ func noLetterChanges() letterChanges {
 }
 
 func (b *batch) isEmpty() bool {
-	return len(b.entries)+len(b.books)+len(b.cleared)+len(b.parts)+len(b.records) == 0
+	return len(b.entries)+len(b.books)+len(b.cleared)+len(b.parts)+len(b.records)+len(b.decisions) == 0
 }
 
 func (b *batch) merge(later *batch) {
 	maps.Copy(b.entries, later.entries)
 	maps.Copy(b.books, later.books)
 	b.lastID = max(b.lastID, later.lastID)
+	b.decisions = append(b.decisions, later.decisions...)
 	for book := range later.cleared {
 		b.clearParts(book)
 	}

@@ -152,7 +152,8 @@ func (w *writer) disconnect() {
 	}
 }
 
-// abandonFile begins a new generation: sections and heads go into a new file, and parts and records are lost.
+// abandonFile begins a new generation: sections and heads go into a new file, with the decisions
+// that can still be read, and parts and records are lost.
 func (w *writer) abandonFile(cause error) {
 	w.disconnect()
 	w.ledgerFile, w.ledgerInfo = fileDamaged, nil
@@ -161,6 +162,8 @@ func (w *writer) abandonFile(cause error) {
 	}
 
 	s := w.store
+	s.salvageDecisions(w.folder.file(ledgerName))
+	w.wake()
 	s.mu.Lock()
 	s.reader.Store(nil)
 	s.generation++

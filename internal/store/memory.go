@@ -14,10 +14,11 @@ const recordsInMemory = 4096
 
 // memory takes the place of the file in a store that writes nothing.
 type memory struct {
-	saved   state
-	parts   map[partKey][]byte
-	records recordSet
-	order   []ledger.RecordID // oldest first
+	saved     state
+	parts     map[partKey][]byte
+	records   recordSet
+	order     []ledger.RecordID // oldest first
+	decisions []loggedDecision
 	// interrupted is set from the beginning of a run until its clean stop.
 	interrupted bool
 }
@@ -38,12 +39,13 @@ func (s *Store) Reopen() *Store {
 	defer s.mu.Unlock()
 	next := inMemory(s.memory.saved.clone(), maps.Clone(s.memory.parts))
 	next.memory.records, next.memory.order = maps.Clone(s.memory.records), slices.Clone(s.memory.order)
-	next.memory.interrupted = s.memory.interrupted
+	next.memory.decisions, next.memory.interrupted = slices.Clone(s.memory.decisions), s.memory.interrupted
 	return next
 }
 
 func (m *memory) apply(changes *batch) {
 	m.saved.apply(changes)
+	m.decisions = append(m.decisions, changes.decisions...)
 	if len(changes.cleared) > 0 {
 		maps.DeleteFunc(m.parts, func(at partKey, _ []byte) bool { return changes.cleared[at.book] })
 	}

@@ -112,6 +112,9 @@ func Open(path string, log *slog.Logger) (*Store, error) {
 	if found.ledgerFile == fileCurrent {
 		s.reader.Store(&reader{path: home.file(ledgerName)})
 	}
+	if found.ledgerFile == fileDamaged {
+		s.salvageDecisions(home.file(ledgerName))
+	}
 	firstWrite := s.committed.tried
 	s.writer = newWriter(s, home, found)
 	go s.writer.run()

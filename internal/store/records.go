@@ -15,7 +15,7 @@ const (
 	idsPerUpdate  = 2000
 
 	// The ending of a pending record is -1, which takes the byte that a real one takes.
-	recordValues = "(?, ?, ?, ?, -1, " + never + ", ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	recordValues = "(?, ?, ?, ?, -1, " + never + ", ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
 )
 
 // recordInsert is a statement for one record, and the same for rowsPerInsert of them.
@@ -163,9 +163,18 @@ func (t *transaction) end(ended []ledger.Ended) {
 	var ids []ledger.RecordID
 	for i, e := range ended {
 		ids = append(ids, e.ID)
-		if next := i + 1; next == len(ended) || len(ids) == idsPerUpdate || ended[next].Ending != e.Ending || millis(ended[next].Time) != millis(e.Time) {
-			t.exec("UPDATE OR FAIL records SET ending = ?, ended = ? WHERE id "+inList, t.nameID(string(e.Ending)), millis(e.Time), listOf(ids))
-			ids = ids[:0]
+		if next := i + 1; next < len(ended) && len(ids) < idsPerUpdate && alike(ended[next], e) {
+			continue
 		}
+		if e.Ending == "" {
+			t.exec("UPDATE OR FAIL records SET ending = -1, ended = "+never+", decision = 0 WHERE id "+inList, listOf(ids))
+		} else {
+			t.exec("UPDATE OR FAIL records SET ending = ?, ended = ?, decision = ? WHERE id "+inList, t.nameID(string(e.Ending)), millis(e.Time), e.Decision, listOf(ids))
+		}
+		ids = ids[:0]
 	}
+}
+
+func alike(a, b ledger.Ended) bool {
+	return a.Ending == b.Ending && a.Decision == b.Decision && millis(a.Time) == millis(b.Time)
 }

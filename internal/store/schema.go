@@ -36,12 +36,16 @@ var schema = []string{
 	`CREATE TABLE traits (id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, uses INTEGER, ` + traitColumns + `)`,
 	// delay is the time from the stamp to the failure, which is 0 for most letters and then takes no space.
 	`CREATE TABLE records (id INTEGER PRIMARY KEY, book INTEGER, family INTEGER, traits INTEGER, ending INTEGER, ended INTEGER,
-		stamp INTEGER, delay INTEGER, partition INTEGER, offset INTEGER, key_hash INTEGER, key TEXT, place TEXT, event_id, trace_id)`,
+		stamp INTEGER, delay INTEGER, partition INTEGER, offset INTEGER, key_hash INTEGER, key TEXT, place TEXT, event_id, trace_id, decision INTEGER)`,
 	`CREATE TRIGGER record_deleted AFTER DELETE ON records BEGIN
 		UPDATE traits SET uses = uses - 1 WHERE id = old.traits; DELETE FROM traits WHERE id = old.traits AND uses = 0; END`,
 	`CREATE INDEX by_key ON records (id >> ` + blockBits + `, key_hash >> 32) WHERE key_hash <> 0`,
 	`CREATE INDEX ended_by_position ON records (book, partition, offset) WHERE ` + isEnded,
 	`CREATE INDEX ended_by_time ON records (family, ended) WHERE ` + isEnded,
+	// decisions is only added to, and never purged. settled_stores finds the entries about the letters of a store.
+	`CREATE TABLE decisions (number INTEGER PRIMARY KEY, id TEXT, previous TEXT, hash TEXT, body TEXT, letters BLOB)`,
+	`CREATE INDEX decisions_by_id ON decisions (id)`,
+	`CREATE TABLE settled_stores (store TEXT, number INTEGER, PRIMARY KEY (store, number)) WITHOUT ROWID`,
 	// gaps says until when letters may be missing from the history, and why. The empty family stands for all.
 	`CREATE TABLE gaps (family TEXT, reason TEXT, until INTEGER, PRIMARY KEY (family, reason)) WITHOUT ROWID`,
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 )
 
@@ -22,6 +24,8 @@ type Letter struct {
 	ledger.Record
 	Ending collectors.Ending
 	Ended  time.Time
+	// Decision is the entry of the log that has ended it, without its letters, or nil. Only a read from the file sets it.
+	Decision *decision.Entry
 }
 
 // selectState reads and checks all that is held in memory. Its cost does not depend on the number of letters.
@@ -36,7 +40,10 @@ func selectState(tx *sql.Tx, path string) (state, error) {
 	if err != nil {
 		return stored, err
 	}
-	stored.lastID = max(stored.lastID, lastRecord)
+	if err := selectLogIndex(tx, &stored.log); err != nil {
+		return stored, err
+	}
+	stored.lastID = max(stored.lastID, lastRecord, int64(stored.log.newest))
 
 	var at entryKey
 	var value []byte
@@ -143,12 +150,14 @@ func selectLetters(tx *sql.Tx, ids []ledger.RecordID) ([]Letter, error) {
 		letters                                   []Letter
 		traitsOf                                  []int64 // for each letter
 		l                                         Letter
+		decisions                                 []decision.Number // for each letter
+		decided                                   decision.Number
 		traits, ended, stamp, delay, offset, hash int64
 		eventID, traceID                          any
 	)
 	const query = `SELECT records.id, book, traits, coalesce(name, ''), ended, stamp, delay, partition, offset, key_hash,
-		coalesce(key, ''), coalesce(place, ''), event_id, trace_id FROM records LEFT JOIN names ON names.id = ending WHERE records.id ` + inList
-	into := []any{&l.ID, &l.Book, &traits, &l.Ending, &ended, &stamp, &delay, &l.At.Partition, &offset, &hash, &l.Key, &l.Where, &eventID, &traceID}
+		coalesce(key, ''), coalesce(place, ''), event_id, trace_id, decision FROM records LEFT JOIN names ON names.id = ending WHERE records.id ` + inList
+	into := []any{&l.ID, &l.Book, &traits, &l.Ending, &ended, &stamp, &delay, &l.At.Partition, &offset, &hash, &l.Key, &l.Where, &eventID, &traceID, &decided}
 	err := eachRow(tx, query, []any{listOf(ids)}, into, func() {
 		l.Stamp, l.Failed, l.Ended = timeOf(stamp), timeOf(stamp+delay), time.Time{}
 		if l.Ending != "" {
@@ -156,7 +165,7 @@ func selectLetters(tx *sql.Tx, ids []ledger.RecordID) ([]Letter, error) {
 		}
 		l.At.Offset, l.KeyHash = uint64(offset), collectors.KeyHash(hash)
 		l.EventID, l.TraceID = unpackID(eventID), unpackID(traceID)
-		letters, traitsOf = append(letters, l), append(traitsOf, traits)
+		letters, traitsOf, decisions = append(letters, l), append(traitsOf, traits), append(decisions, decided)
 	})
 	if err != nil || len(letters) == 0 {
 		return nil, err
@@ -166,7 +175,7 @@ func selectLetters(tx *sql.Tx, ids []ledger.RecordID) ([]Letter, error) {
 	for i := range letters {
 		letters[i].Traits = known[traitsOf[i]]
 	}
-	return letters, err
+	return letters, cmp.Or(err, addDecisions(tx, letters, decisions))
 }
 
 // selectTraits takes the ids in any order, and with repeats.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 )
 
@@ -26,18 +27,21 @@ func (all sections) set(section Section, key string, value []byte) {
 	all[section][key] = value
 }
 
-// state is what a store holds whole in memory: everything but parts and records.
+// state is what a store holds whole in memory: everything but parts, records and the entries of the decision log.
 type state struct {
 	sections sections
 	books    map[ledger.BookID]ledger.Book
 	lastStep int64
 	lastID   int64
+	log      logIndex
 }
 
-func newState() state { return state{sections: sections{}, books: map[ledger.BookID]ledger.Book{}} }
+func newState() state {
+	return state{sections: sections{}, books: map[ledger.BookID]ledger.Book{}, log: logIndex{lastSettlement: map[string]decision.Number{}}}
+}
 
 func (s state) clone() state {
-	copied := state{sections{}, maps.Clone(s.books), s.lastStep, s.lastID}
+	copied := state{sections{}, maps.Clone(s.books), s.lastStep, s.lastID, s.log.clone()}
 	for section, entries := range s.sections {
 		copied.sections[section] = maps.Clone(entries)
 	}
@@ -54,6 +58,9 @@ func (s *state) apply(changes *batch) {
 		} else {
 			s.books[id] = *book
 		}
+	}
+	for _, d := range changes.decisions {
+		s.log.note(d)
 	}
 	s.lastID = max(s.lastID, changes.lastID)
 }

@@ -41,7 +41,7 @@ func (m model) apply(changes ledger.Changes) {
 	}
 	for _, e := range changes.Ended {
 		if l, exists := m.letters[e.ID]; exists {
-			m.letters[e.ID] = Letter{l.Record, e.Ending, e.Time}
+			m.letters[e.ID] = Letter{Record: l.Record, Ending: e.Ending, Ended: e.Time}
 		}
 	}
 	for _, id := range changes.Withdrawn {

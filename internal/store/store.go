@@ -37,6 +37,9 @@ type Store struct {
 	// followsRun is set if the state came from ledger.db. A new folder, or one of format 1, cannot have the sign of a clean stop.
 	followsRun bool
 
+	// appending keeps decisions in the order of their hashes, which take too long to be worked out under mu.
+	appending sync.Mutex
+
 	mu      sync.Mutex
 	current state // with every change, committed or not
 	// A change moves through these three batches. The last two are always empty without a writer.

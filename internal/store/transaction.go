@@ -108,6 +108,7 @@ func (t *transaction) write(saved state, changes *batch) {
 			t.exec("REPLACE INTO parts VALUES (?, ?, ?, ?)", at.book, at.id, partHash(at, data), data)
 		}
 	}
+	t.writeDecisions(changes.decisions)
 	for _, step := range changes.records {
 		t.writeRecords(step.Changes)
 		t.exec("UPDATE meta SET last_step = ?", step.number)

@@ -1,0 +1,192 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
+)
+
+// A settled letter stays in the index until it leaves its store, so a book needs a settlement only until it has applied it
+// to every letter that it holds and has read the store to its end. It needs all of them again when it has to read letters
+// that it does not hold: after an edit, a resolver moving back or the loss of the index.
+
+// settlement is a decision.Settlement with what a record needs of its entry. Its letters are in the book's runs.
+type settlement struct {
+	decision.Settlement
+	number decision.Number
+	time   time.Time
+}
+
+type decidedRun struct {
+	decision.Run
+	by *settlement
+	// reach is the highest offset of this run and of those before it in its partition.
+	reach uint64
+}
+
+// decided is the settlements that a book still needs.
+type decided struct {
+	// loaded is the last entry of the log that the book has looked at.
+	loaded decision.Number
+	runs   []decidedRun // by partition and first offset; they may overlap
+	// unapplied has the ranges whose held letters have yet to be compared with the runs.
+	unapplied []collectors.Range
+	// reopened means that letters have become pending again since the last report, and want to be read.
+	reopened bool
+	// fullReads counts how often the store has been read to its end since the last settlement was loaded.
+	fullReads int
+	// failedIn is the number of the last report for which the log could not be read.
+	failedIn uint64
+}
+
+// recallDecisions has every settlement loaded again, for letters that the book does not hold.
+func (b *book) recallDecisions() {
+	b.head.Recalling, b.decided = true, decided{}
+}
+
+// loadDecisions takes up the settlements that have been logged since it was last called.
+// While the log cannot be read their letters stay pending.
+func (b *book) loadDecisions() {
+	l, d := b.ledger, &b.decided
+	after := d.loaded
+	if !b.head.Recalling {
+		after = max(after, b.head.Decided)
+	}
+	last := l.options.Storage.LastSettlement(b.store.Name)
+	if last <= after || d.failedIn == l.cache.reports {
+		return
+	}
+	entries, err := l.options.Storage.Settlements(b.store.Name, after)
+	if err != nil {
+		d.failedIn = l.cache.reports
+		return
+	}
+	for i := range entries {
+		last = max(last, entries[i].Number)
+		if entry, err := entries[i].Entry(); err != nil {
+			l.plan.Log.Error("A stored decision is damaged, so its letters stay pending", "decision", entries[i].ID, "err", err)
+		} else {
+			b.addRuns(entries[i].Number, entry)
+		}
+	}
+	d.loaded, d.fullReads = last, 0
+	slices.SortFunc(d.runs, func(a, b decidedRun) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.First, b.First))
+	})
+	for i := range d.runs {
+		r := &d.runs[i]
+		if r.reach = r.Last; i > 0 && d.runs[i-1].Partition == r.Partition {
+			r.reach = max(r.reach, d.runs[i-1].reach)
+		}
+	}
+}
+
+func (b *book) addRuns(number decision.Number, entry decision.Entry) {
+	l, d := b.ledger, &b.decided
+	by := &settlement{*entry.Settlement, number, entry.Time}
+	by.Letters = nil
+	for _, letters := range entry.Settlement.Letters {
+		if !letters.AreIn(l.plan.Source, l.options.Kind, b.store.Name, l.options.Sources) {
+			continue
+		}
+		for run := range letters.Runs.All() {
+			d.runs = append(d.runs, decidedRun{Run: run, by: by})
+			if number > b.head.Decided {
+				d.markUnapplied(run)
+			}
+		}
+	}
+}
+
+// markUnapplied widens the last range if it can, so that a settlement makes one for each partition.
+func (d *decided) markUnapplied(run decision.Run) {
+	to := max(run.Last, run.Last+1)
+	if last := len(d.unapplied) - 1; last >= 0 && d.unapplied[last].Partition == run.Partition {
+		r := &d.unapplied[last]
+		r.From, r.To = min(r.From, run.First), max(r.To, to)
+		return
+	}
+	d.unapplied = append(d.unapplied, collectors.Range{Partition: run.Partition, From: run.First, To: to})
+}
+
+// covering returns the settlements that name a letter, in the order of the log.
+func (d *decided) covering(at collectors.Position, stamp int64) (found []*settlement) {
+	past := sort.Search(len(d.runs), func(i int) bool {
+		return collectors.Position{Partition: d.runs[i].Partition, Offset: d.runs[i].First}.Compare(at) > 0
+	})
+	for i := past - 1; i >= 0 && d.runs[i].Partition == at.Partition && d.runs[i].reach >= at.Offset; i-- {
+		if d.runs[i].Has(at, stamp) {
+			found = append(found, d.runs[i].by)
+		}
+	}
+	slices.SortFunc(found, func(a, b *settlement) int { return cmp.Compare(a.number, b.number) })
+	return found
+}
+
+// runStamp is what tells a letter from a later one at its position. A row that has no time goes by its version,
+// so that a settlement does not end it when it fails again.
+func (b *book) runStamp(stamp millis, version int64) int64 {
+	if stamp == 0 && !b.ordered {
+		return version
+	}
+	return int64(stamp)
+}
+
+// outcome is how a letter stands in one family by the settlements.
+type outcome struct {
+	ending collectors.Ending // empty while it is pending
+	// by is the settlement that has just made it so. It is nil if nothing has changed.
+	by *settlement
+}
+
+// outcomeOf applies the settlements to a letter of a family. held is its entry, or nil if the book has none for it.
+// claims reports whether another family still claims the letter.
+func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.Family, held *entry, claims func(collectors.Family) bool) outcome {
+	var was collectors.Ending
+	if held != nil {
+		was = b.kindOf(held).Ending
+	}
+	now := outcome{ending: was}
+	for _, s := range b.decided.covering(at, stamp) {
+		applied := held != nil && s.number <= b.head.Decided
+		concerned := s.Family == family || (!claims(s.Family) && !slices.Contains(s.OtherFamilies, family))
+		// Evidence ends only what is pending, so that replicas agree whichever of two entries reaches them first.
+		if !applied && concerned && (s.Evidence == nil || now.ending == "") {
+			now = outcome{s.Ending, s}
+		}
+	}
+	if now.ending == was {
+		now.by = nil
+	}
+	return now
+}
+
+// outcomeOfHeld is for a letter that is not being read, of which only its store's claims are known.
+func (b *book) outcomeOfHeld(at collectors.Position, e *entry) outcome {
+	return b.outcomeOf(at, b.runStamp(e.stamp, e.version), b.kindOf(e).Family, e, func(family collectors.Family) bool {
+		return b.claimant(family) != nil || slices.Contains(b.familiesElsewhere(), family)
+	})
+}
+
+// releaseDecisions follows each read of the store to its end. After the second, which began when the settlements
+// were known, no letter that they name can still turn up, unless it waits for the registry to be placed.
+func (b *book) releaseDecisions() {
+	d := &b.decided
+	d.fullReads++
+	unloaded := b.ledger.options.Storage.LastSettlement(b.store.Name) > max(d.loaded, b.head.Decided) || d.failedIn == b.ledger.cache.reports
+	if d.fullReads < 2 || unloaded || len(d.unapplied) > 0 || b.index.kinds.count(func(k *kindSlot) bool { return k.Reading == provisional }) > 0 {
+		return
+	}
+	b.head.Decided, b.head.Recalling, d.runs = max(b.head.Decided, d.loaded), false, nil
+}
+
+// applied reports whether the books have applied every settlement that was logged before this report.
+func (l *Ledger) applied() bool {
+	return !slices.ContainsFunc(l.books, func(b *book) bool {
+		return len(b.decided.unapplied) > 0 || b.decided.failedIn == l.cache.reports
+	})
+}
