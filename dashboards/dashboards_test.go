@@ -22,9 +22,16 @@ type board struct {
 	UID        string
 	Panels     []panel
 	Templating struct{ List []variable }
+	Links      []struct {
+		URL         string
+		IncludeVars bool
+	}
 }
 
-type variable struct{ Name, Type, Query string }
+type variable struct {
+	Name, Type, Query string
+	IncludeAll        bool
+}
 
 type panel struct {
 	ID                       int
@@ -105,5 +112,27 @@ func TestPagesLinkToTheFamilyDashboard(t *testing.T) {
 	}
 	if got := dashboards.FamilyURL(nil, "booking", time.Time{}); got != "" {
 		t.Errorf("with no Grafana, link = %s", got)
+	}
+}
+
+func TestALinkCarriesOnlyWhatItsDashboardCanTake(t *testing.T) {
+	boards := load(t)
+	for _, from := range boards {
+		if len(from.Links) != len(boards)-1 {
+			t.Errorf("%s has %d links", from.name, len(from.Links))
+		}
+		for _, link := range from.Links {
+			to := slices.IndexFunc(boards, func(b board) bool { return strings.HasPrefix(link.URL, "/d/"+b.UID+"?") })
+			if to < 0 {
+				t.Fatalf("%s links to %q", from.name, link.URL)
+			}
+			for _, v := range from.Templating.List {
+				carried := link.IncludeVars || strings.Contains(link.URL, "${"+v.Name+":queryparam}")
+				fits := slices.ContainsFunc(boards[to].Templating.List, func(w variable) bool { return w.Name == v.Name && (w.IncludeAll || !v.IncludeAll) })
+				if carried != fits {
+					t.Errorf("from %s to %s, $%s is carried: %t, and fits: %t", from.name, boards[to].name, v.Name, carried, fits)
+				}
+			}
+		}
 	}
 }

@@ -72,6 +72,7 @@ func TestQueriesAgainstPrometheus(t *testing.T) {
 		"every variable has values":            s.everyVariableHasValues,
 		"headlines give the known values":      s.headlinesGiveTheKnownValues,
 		"replicas and shards change no number": s.replicasAndShardsChangeNoNumber,
+		"no column is ever alone in its table": s.noColumnIsAlone,
 		"without dlqwatch there is no number":  s.withoutDlqwatchThereIsNoNumber,
 	} {
 		t.Run(name, test)
@@ -140,6 +141,7 @@ func (s scenario) headlinesGiveTheKnownValues(t *testing.T) {
 			"c1-3fa9c2d17b SupplierTimeoutError booking-projector com.example.booking.SupplierClient.confirm 4.17.0 2":         8,
 			"c1-80be41c95d DeserializationException booking-mailer booking-projector com.example.booking.Events.read 4.18.0 3": 3,
 		},
+		"family/Consumers/Catches up in":         {"booking-mailer main booking.events": 20},
 		"family/Versions/version {{version}}":    {"1": 10, "2": 90, "3": 0},
 		"family/Live against replay/{{traffic}}": {"live": 100, "replay": 0},
 
@@ -177,6 +179,27 @@ func (s scenario) withoutDlqwatchThereIsNoNumber(t *testing.T) {
 	for _, q := range queries(t) {
 		if got := s.ask(t, q, "gone"); len(got) > 0 {
 			t.Errorf("%s makes up %v", q.name, got)
+		}
+	}
+}
+
+// Grafana names a column after its query only while at least two queries of the table have data.
+func (s scenario) noColumnIsAlone(t *testing.T) {
+	for _, b := range load(t) {
+		for _, p := range b.Panels {
+			if p.Type != "table" || len(p.Targets) == 1 {
+				continue
+			}
+			columns, companion := p.Targets[:len(p.Targets)-1], p.Targets[len(p.Targets)-1]
+			if p.column(companion) != "" {
+				t.Errorf("%s/%s has no hidden query", b.name, p.Title)
+			}
+			for _, alone := range columns {
+				if diff := cmp.Diff(s.ask(t, query{alone, "", "booking-transitions"}, "single"), s.ask(t, query{companion, "", "booking-transitions"}, "single")); diff != "" {
+					t.Errorf("%s/%s, when %s is the first with data (-column +hidden):\n%s", b.name, p.Title, p.column(alone), diff)
+				}
+				companion.Expr = strings.Replace(companion.Expr, "("+alone.Expr+")", "(no_data)", 1)
+			}
 		}
 	}
 }

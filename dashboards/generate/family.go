@@ -65,9 +65,12 @@ func endings(s scope) row {
 		return "histogram_quantile(" + q + ", " + s.rate("dlq_time_to_end_seconds_bucket", "le") + ")"
 	}
 	return row{"Endings", []panel{
-		chart(frame{"Endings", "Letters that have ended, by the state that they ended in.", 12}, perSecond,
+		list(frame{"How letters ended", "In the time range. Handled and lost are what the store says, recovered and failed_again follow from evidence, " +
+			"and fixed, compensated and discarded are a person's word.", 6},
+			"state", highestFirst, column{"Letters", count, whole(s.increase("dlq_ended_total", "state"))}),
+		chart(frame{"Endings", "Letters that have ended, by the state that they ended in.", 9}, perSecond,
 			line{"{{state}}", s.rate("dlq_ended_total", "state")}),
-		chart(frame{"Time to end", "From failure to ending, for the letters that ended then. A gap means that none did.", 12}, seconds,
+		chart(frame{"Time to end", "From failure to ending, for the letters that ended then. A gap means that none did.", 9}, seconds,
 			line{"median", quantile("0.5") + " >= 0"}, line{"90th percentile", quantile("0.9") + " >= 0"}),
 	}}
 }
@@ -79,17 +82,20 @@ func lag(s scope) row {
 		typed    = "{{event_type}} from {{producer}}"
 	)
 	return row{"Lag", []panel{
-		chart(frame{"Lag by consumer", "Age of the oldest unfinished message, for the 20 worst consumers.", 12}, seconds,
+		chart(frame{"Lag by consumer", "Age of the oldest unfinished message, for the 20 worst consumers.", 8}, seconds,
 			line{consumer, top(s.level("consumer_lag_seconds", perConsumer))}),
-		chart(frame{"Messages by consumer", "Unfinished messages, for the 20 worst consumers.", 12}, count,
+		chart(frame{"Messages by consumer", "Unfinished messages, for the 20 worst consumers.", 8}, count,
 			line{consumer, top(s.level("consumer_lag_messages", perConsumer))}),
+		chart(frame{"Time to catch up", "Until the lag reaches 0 at the present pace. A gap means that the consumer does not gain.", 8}, seconds,
+			line{consumer, top(s.level("consumer_catch_up_seconds", perConsumer))}),
 		chart(frame{"Lag by event type", "Age of the oldest waiting message of each type and producer. Needs an envelope.", 12}, seconds,
 			line{typed, top(s.level("backlog_age_seconds", "event_type, producer"))}),
 		chart(frame{"Messages by event type", "Waiting messages of each type and producer, once for each consumer. Needs an envelope.", 12}, count,
 			line{typed, top(sumBy("event_type, producer", s.level("backlog_messages", perType)))}),
-		list(frame{"Consumers", "Furthest behind first. Only Kafka groups have members.", 24}, "consumer, stream, source", highestFirst,
+		list(frame{"Consumers", "Furthest behind first. One that does not gain has no time to catch up. Only Kafka groups have members.", 24}, "consumer, stream, source", highestFirst,
 			column{"Lag", seconds, s.level("consumer_lag_seconds", "consumer, stream, source")},
 			column{"Messages", count, s.level("consumer_lag_messages", "consumer, stream, source")},
+			column{"Catches up in", seconds, s.level("consumer_catch_up_seconds", "consumer, stream, source")},
 			column{"Stalled", seconds, s.level("consumer_stalled_seconds", "consumer, stream, source")},
 			column{"Members", count.under(1, warning), s.level("consumer_members", "consumer, stream, source")},
 			column{"Lost unread", count.from(1, bad), s.level("consumer_expired_messages", "consumer, stream, source")}),

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+
+	"dlqwatch/dashboards"
 )
 
 func main() {
@@ -52,12 +55,15 @@ func (b board) json() ([]byte, error) {
 	//nolint:staticcheck // Grafana 10 cannot import the schema that replaces this one.
 	builder := dashboard.NewDashboardBuilder(b.title).Uid(b.uid).Description(b.about).Tags([]string{tag}).
 		Time("now-1h", "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		Link(dashboard.NewDashboardLinkBuilder("dlqwatch").Type(dashboard.DashboardLinkTypeDashboards).
-			Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 		WithVariable(anyOf(labelVariable("job", "dlqwatch_build_info")))
 	if b.family != nil {
 		builder.WithVariable(b.family)
+	}
+	for _, other := range []board{overview(), family(), policy(), self()} {
+		if other.uid != b.uid {
+			builder.Link(b.linkTo(other))
+		}
 	}
 	var id uint32
 	for _, r := range b.rows {
@@ -75,9 +81,21 @@ func (b board) json() ([]byte, error) {
 		return nil, err
 	}
 	built.SchemaVersion = grafana10
-	built.Links[0].Placement = nil // the SDK's default hides the links in a menu
+	for i := range built.Links {
+		built.Links[i].Placement = nil // the SDK's default hides the links in a menu
+	}
 	data, err := json.MarshalIndent(built, "", "  ")
 	return append(data, '\n'), err
+}
+
+// linkTo carries the chosen families to every dashboard but Family, which takes one family and would look for one named "All".
+func (b board) linkTo(other board) *dashboard.DashboardLinkBuilder {
+	address := "/d/" + other.uid + "?${datasource:queryparam}&${job:queryparam}"
+	if b.family != nil && other.family != nil && other.uid != dashboards.FamilyUID {
+		address += "&${family:queryparam}"
+	}
+	return dashboard.NewDashboardLinkBuilder(strings.TrimPrefix(other.title, "dlqwatch / ")).
+		Type(dashboard.DashboardLinkTypeLink).Icon("dashboard").Url(address).KeepTime(true)
 }
 
 func labelVariable(label, selector string) *dashboard.QueryVariableBuilder {

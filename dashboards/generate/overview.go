@@ -50,8 +50,18 @@ func overview() board {
 				chart(frame{"Version mismatches", "Messages in a version that a consumer does not support, once for each such consumer.", 12}, perSecond,
 					line{"{{family}}", top(sumBy(perFamily, s.rate("version_mismatch_total", perConsumer)))}),
 			}},
+			{"Endings", []panel{
+				chart(frame{"Endings", "Letters that have ended, by the state that they ended in.", 12}, perSecond,
+					line{"{{state}}", sumBy("state", s.rate("dlq_ended_total", "family, state"))}),
+				list(frame{"Time to end", "From failure to ending, for the families in which letters ended in the time range.", 12}, perFamily, highestFirst,
+					column{"90th percentile", seconds, timeToEnd(s, "0.9")}, column{"Median", seconds, timeToEnd(s, "0.5")}),
+			}},
 		},
 	}
+}
+
+func timeToEnd(s scope, quantile string) string {
+	return "histogram_quantile(" + quantile + ", " + s.increase("dlq_time_to_end_seconds_bucket", "family, le") + ") >= 0"
 }
 
 // criticality is a rank shown as a word, so that it sorts by risk and not by spelling.

@@ -99,6 +99,9 @@ const (
 
 // list is a table with the labels, given as in PromQL, and then the columns.
 func list(f frame, labels string, by order, columns ...column) panel {
+	if len(columns) > 1 {
+		columns = append(columns, companion(columns))
+	}
 	return func(id uint32) cog.Builder[dashboard.Panel] {
 		b := framed(table.NewPanelBuilder(), id, f, count).Height(bodyHeight).NoValue("–").
 			Footer(common.NewTableFooterOptionsBuilder().Reducer([]string{})).
@@ -126,6 +129,16 @@ func list(f frame, labels string, by order, columns ...column) panel {
 		return b.WithTransformation(dashboard.DataTransformerConfig{Id: "merge", Options: struct{}{}}).
 			WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: layout})
 	}
+}
+
+// companion is a hidden copy of the first query that has data. Grafana calls a column "Value #A" only while two queries
+// have data, and otherwise "Value", which could be any of them.
+func companion(columns []column) column {
+	exprs := make([]string, len(columns))
+	for i, c := range columns {
+		exprs[i] = "(" + c.expr + ")"
+	}
+	return column{expr: strings.Join(exprs, " or on () ")}
 }
 
 func (l look) cell() []dashboard.DynamicConfigValue {
