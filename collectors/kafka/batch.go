@@ -18,6 +18,7 @@ const (
 	appendTimeBit    = 0b0000_1000
 	transactionalBit = 0b0001_0000
 	controlBit       = 0b0010_0000
+	deleteHorizonBit = 0b0100_0000 // Compaction has put another time in the place of the first stamp.
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -3,198 +3,196 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
-	// fewHeads is how many records are simply fetched in a poll. With more, the recent ones are dated by the polls.
-	fewHeads = 256
-	// recentAge is the most that a record may be aged by the polls, whatever their interval.
-	recentAge = 30 * time.Second
+	// fewHeads is how many records are simply all fetched in a poll, since choosing among them would save nothing.
+	fewHeads = 64
+	// longStand is how long a group may stand at an offset before it is fetched in any case. What lies there could be
+	// only markers and aborted records, which must not pass for a stall.
+	longStand = 30 * time.Second
+	// pollsPerSample is how often a topic with lag is fetched from in any case, to see whether its offsets all hold records.
+	pollsPerSample = 6
+)
 
-	firstHeadBytes = 1 << 10
-	headGrowth     = 8
-	// headFetchBytes bounds the answers that are in memory at one time.
-	headFetchBytes = 6 << 20
+// certainty is how much is known of when the record at a head began to wait.
+type certainty uint8
+
+const (
+	// bounded means that it did not wait before since, which may be 0.
+	bounded certainty = iota
+	// seenComing means that it came within the tolerance after since, unless the offset holds no record.
+	seenComing
+	// fetched means that the record was read.
+	fetched
 )
 
 // head is the first real record at or after an offset where some group stands.
 type head struct {
 	from int64
-	// offset is the record's or, until it is found, how far the log is known to hold none.
+	// offset is the record's or, until it is fetched, how far the log is known to hold none.
 	offset int64
-	// since is when the record began to wait, in Unix milliseconds; 0 when that is not known.
-	since  int64
-	found  bool
-	wanted bool // in this poll
+	// since is when the record began to wait, in Unix milliseconds, as far as certainty says.
+	since int64
+	// reached is the first poll that found a group here.
+	reached int64
+	// stamps is what a fetch at or below this offset showed of the log. The first is at or below it, and they rise.
+	stamps    []stampAt
+	certainty certainty
+	wanted    bool // Some group stands here in this poll.
+	chosen    bool // It is to be fetched.
 }
+
+// stampAt is the timestamp of one record. No later record of the log came before that time.
+type stampAt struct{ offset, stamp int64 }
 
 // lagLog is one partition of a watched stream.
 type lagLog struct {
 	extent
 	stream *lagStream
-	heads  []head // sorted by from
-	ends   endHistory
+	// lowestCommit is that of the group furthest behind, and at most the end.
+	lowestCommit int64
+	heads        []head // sorted by from
 	// headErr is why some head could not be fetched in this poll.
 	headErr error
+}
+
+// pollTime is when a poll measured the ends, and how far apart polls are, in milliseconds.
+type pollTime struct{ now, interval int64 }
+
+// tolerance is how far the age of a record that has waited since a time may be off.
+func (t pollTime) tolerance(since int64) int64 { return max(t.interval, (t.now-since)/ageShare) }
+
+// pins reports whether the polls date a record closely enough. Two that follow each other are a little more than an interval apart.
+func (t pollTime) pins(came arrival) bool {
+	return came.present-came.absent <= max(t.interval+t.interval/8, t.tolerance(came.present))
 }
 
 func (l *lagLog) headIndex(from int64) (int, bool) {
 	return slices.BinarySearchFunc(l.heads, from, func(h head, from int64) int { return cmp.Compare(h.from, from) })
 }
 
-func (l *lagLog) want(from int64) {
+// want notes that a group stands at an offset. A new head takes over the stamps of the one below it.
+func (l *lagLog) want(from, now int64) {
 	i, known := l.headIndex(from)
 	if !known {
-		l.heads = slices.Insert(l.heads, i, head{from: from, offset: from})
+		h := head{from: from, offset: from, reached: now}
+		if i > 0 {
+			h.stamps = l.heads[i-1].stamps
+		}
+		for len(h.stamps) > 1 && h.stamps[1].offset <= from {
+			h.stamps = h.stamps[1:]
+		}
+		l.heads = slices.Insert(l.heads, i, h)
 	}
 	l.heads[i].wanted = true
 }
 
-// head returns one that is wanted in this poll.
-func (l *lagLog) head(from int64) head {
-	i, _ := l.headIndex(from)
-	return l.heads[i]
+func (s subscription) wantHeads(now int64) {
+	for i := range s.stream.logs {
+		if log := &s.stream.logs[i]; log.err == nil && s.group.err == nil && s.waitingFrom(log) < log.end {
+			log.want(s.waitingFrom(log), now)
+		}
+	}
 }
 
-// prepare drops the heads that no group stands at, dates the recent ones by the polls, and counts those not yet found.
-func (l *lagLog) prepare(now time.Time) (open int) {
-	l.heads = slices.DeleteFunc(l.heads, func(h head) bool { return !h.wanted })
+// waitingHead returns the head at which a group waits in a log, or nil where it does not.
+func (s subscription) waitingHead(log *lagLog) *head {
+	if log.err != nil || s.group.err != nil {
+		return nil
+	}
+	i, known := log.headIndex(s.waitingFrom(log))
+	if !known || log.heads[i].offset >= log.end {
+		return nil
+	}
+	return &log.heads[i]
+}
+
+// prepare drops the heads that no group stands at, dates the others without a fetch, and counts those that were never fetched.
+func (l *lagLog) prepare(t pollTime) (open int) {
+	l.heads, l.headErr = slices.DeleteFunc(l.heads, func(h head) bool { return !h.wanted }), nil
 	for i := range l.heads {
 		h := &l.heads[i]
-		if h.wanted = false; h.found || h.offset >= l.end {
+		if h.wanted, h.chosen = false, false; h.certainty == fetched || h.offset >= l.end {
 			continue
 		}
 		open++
-		h.since = 0
-		if absent := l.ends.absentAt(h.offset); now.UnixMilli()-absent <= recentAge.Milliseconds() {
-			h.since = absent
+		came := l.stream.ends.arrivalOf(l.id, h.offset)
+		h.since, h.certainty = came.absent, bounded
+		switch {
+		case t.pins(came) && h.reached == t.now && l.stream.trustedFor > 0:
+			h.certainty = seenComing
+		case len(h.stamps) > 0:
+			h.since = max(h.since, min(h.stamps[0].stamp, came.present))
 		}
-	}
-	l.headErr = nil
-	if l.err == nil {
-		needed := l.end
-		if len(l.heads) > 0 {
-			needed = l.heads[0].from
-		}
-		l.ends = l.ends.with(pastEnd{l.end, now.UnixMilli()}, needed)
+		// Behind a transaction, a lone offset is the marker.
+		h.chosen = l.end-h.offset == 1 || t.now-h.reached >= longStand.Milliseconds()
 	}
 	return open
 }
 
-// headSearch reads one log for its heads, the lowest first.
-type headSearch struct {
-	span
-	of     *lagLog
-	sought []*head
-}
-
-// findHeads fetches the heads that are not known yet, until half the time is gone. The rest wait for the next poll.
-func findHeads(ctx context.Context, r *round, logs []*lagLog, now time.Time) {
+// findHeads learns enough about the records at which groups wait to know the worst age of each, until half the time is gone.
+// It first fetches the record that may have waited longest for each group, and then those that could still be older than that.
+func findHeads(ctx context.Context, r *round, logs []*lagLog, subscriptions []subscription, t pollTime) {
+	for _, s := range subscriptions {
+		s.wantHeads(t.now)
+	}
 	open := 0
 	for _, l := range logs {
-		open += l.prepare(now)
+		open += l.prepare(t)
 	}
-	if open == 0 {
-		return
-	}
-	searches := headSearches(logs, open > fewHeads)
-	for stop := halfway(ctx); len(searches) > 0 && time.Now().Before(stop); {
-		batch := searches[:fitting(searches)]
-		moved := false
-		fetch(ctx, r, batch, fetchLimits{bytes: headFetchBytes, hold: lateRecordWait}, func(s *headSearch, answer *kmsg.FetchResponseTopicPartition) {
-			moved = s.take(r, answer, now) || moved
-		})
-		if !moved {
-			giveUp(batch)
-		}
-		for _, s := range batch {
-			s.of.headErr = s.err
-		}
-		searches = unfinished(searches)
-	}
-}
-
-func headSearches(logs []*lagLog, spareRecent bool) []*headSearch {
-	var searches []*headSearch
-	for _, l := range logs {
-		var sought []*head
-		for i := range l.heads {
-			h := &l.heads[i]
-			// A lone offset is fetched even when recent: behind a transaction, it is the marker.
-			spared := spareRecent && h.since != 0 && l.end-h.offset > 1
-			if !h.found && h.offset < l.end && !spared {
-				sought = append(sought, h)
+	stop := halfway(ctx)
+	switch {
+	case open == 0:
+	case open <= fewHeads:
+		for _, l := range logs {
+			for i := range l.heads {
+				l.heads[i].chosen = true
 			}
 		}
-		if len(sought) > 0 {
-			slices.SortFunc(sought, func(a, b *head) int { return cmp.Compare(a.offset, b.offset) })
-			wanted := span{partition: l.partition, next: sought[0].offset, end: l.end, maxBytes: l.stream.headBytes()}
-			searches = append(searches, &headSearch{span: wanted, of: l, sought: sought})
+		fetchHeads(ctx, r, logs, t, stop)
+	default:
+		for _, s := range subscriptions {
+			if doubtful := s.doubtfulHeads(t); len(doubtful) > 0 {
+				slices.MinFunc(doubtful, func(a, b *head) int { return cmp.Compare(a.since, b.since) }).chosen = true
+			}
+		}
+		fetchHeads(ctx, r, logs, t, stop)
+		for _, s := range subscriptions {
+			for _, h := range s.doubtfulHeads(t) {
+				h.chosen = true
+			}
+		}
+		fetchHeads(ctx, r, logs, t, stop)
+	}
+}
+
+// doubtfulHeads returns the heads of a group that could change its worst age by more than the tolerance.
+func (s subscription) doubtfulHeads(t pollTime) (doubtful []*head) {
+	oldest := int64(never)
+	for i := range s.stream.logs {
+		h := s.waitingHead(&s.stream.logs[i])
+		if h == nil {
+			continue
+		}
+		// A fetch earlier in this poll may have shown the topic to have gaps.
+		if h.certainty == seenComing && s.stream.hasGaps {
+			h.certainty = bounded
+		}
+		if h.certainty == bounded {
+			doubtful = append(doubtful, h)
+		} else {
+			oldest = min(oldest, h.since)
 		}
 	}
-	return searches
+	return slices.DeleteFunc(doubtful, func(h *head) bool { return !t.couldBeOlder(h.since, oldest) })
 }
 
-// fitting is how many searches go into one fetch, so that none is crowded out by the limit on the whole.
-func fitting(searches []*headSearch) int {
-	room := int32(headFetchBytes)
-	for i, s := range searches {
-		if room -= s.maxBytes; room < 0 {
-			return i
-		}
-	}
-	return len(searches)
-}
+// never is since when records have waited where none does.
+const never = math.MaxInt64
 
-// take dates the heads that an answer holds, and reports whether it held anything.
-func (s *headSearch) take(r *round, answer *kmsg.FetchResponseTopicPartition, now time.Time) bool {
-	before := s.next
-	s.of.stream.sawBatch(firstBatchSize(answer.RecordBatches))
-	for record := range r.records(&s.span, answer) {
-		for len(s.sought) > 0 && s.sought[0].offset <= record.Offset {
-			s.sought[0].date(record, s.of.ends.absentAt(record.Offset), now)
-			s.sought = s.sought[1:]
-		}
-		if len(s.sought) == 0 {
-			s.next = s.end
-			return true
-		}
-	}
-	if s.sought[0].offset <= s.next { // the batch did not fit, or there are only markers and aborted records so far
-		s.maxBytes = min(s.maxBytes*headGrowth, partitionFetchBytes)
-	}
-	for _, h := range s.sought {
-		h.offset = max(h.offset, s.next)
-	}
-	s.next = s.sought[0].offset
-	return s.next > before
-}
-
-// date ages a record without a stamp, or with one in the future, from when it was first seen.
-// None is older than the time at which it was last known to be absent.
-func (h *head) date(record *kgo.Record, absentAt int64, now time.Time) {
-	h.found, h.offset, h.since = true, record.Offset, record.Timestamp.UnixMilli()
-	if h.since <= 0 || h.since > now.UnixMilli() {
-		h.since = now.UnixMilli()
-	}
-	h.since = max(h.since, absentAt)
-}
-
-// headBytes is a fetch limit that most of the topic's batches fit in.
-func (s *lagStream) headBytes() int32 {
-	if s.batchBytes == 0 {
-		return firstHeadBytes
-	}
-	return int32(min(s.batchBytes+s.batchBytes/2, partitionFetchBytes))
-}
-
-func (s *lagStream) sawBatch(size int) {
-	if size > 0 {
-		s.batchBytes = max(size, s.batchBytes-s.batchBytes/16)
-	}
-}
+// couldBeOlder reports whether a record that has waited at most since a bound could be older than another by more than the tolerance.
+func (t pollTime) couldBeOlder(bound, since int64) bool { return bound < since-t.tolerance(since) }

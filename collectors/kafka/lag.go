@@ -17,6 +17,7 @@ type lagLane struct {
 	metadata  *metadataCache
 	groups    groupSelector
 	positions *positionCache
+	clock     func() time.Time
 
 	layout  *topology // what streams and logs were built for
 	streams map[string]*lagStream
@@ -28,6 +29,11 @@ type lagStream struct {
 	topic   *topic
 	watches []*collectors.StreamWatch
 	logs    []lagLog
+	ends    endHistory
+	// hasGaps is set once a fetch has shown offsets that hold no record, as transactions and compaction leave them.
+	hasGaps bool
+	// trustedFor counts down the polls in which a record that was seen to come needs no fetch.
+	trustedFor int
 	// batchBytes follows the size of the topic's larger batches.
 	batchBytes int
 	// notDue has, for each delay, the first offset in each partition that is still meant to wait.
@@ -44,7 +50,7 @@ type subscription struct {
 }
 
 func newLagLane(c *client, plan collectors.Plan, positions *positionCache) *lagLane {
-	lane := &lagLane{client: c, plan: plan, positions: positions}
+	lane := &lagLane{client: c, plan: plan, positions: positions, clock: time.Now}
 	lane.metadata = newMetadataCache(streamTargets(plan.Streams), plan.Limits.Streams)
 	lane.groups = groupSelector{configured: map[string]bool{}, unrelated: map[string]unrelatedGroup{}}
 	for _, watch := range plan.Streams {
@@ -76,8 +82,8 @@ func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (coll
 			l.positions.publish(nil)
 			return collectors.Reading{}, from, err
 		}
-		l.arrange(l.metadata.current)
-		report := l.poll(ctx, r, from)
+		l.arrange(l.metadata.current, from)
+		report := l.poll(ctx, r, from, fresh)
 		// A moved leader or a recreated topic must not pass for an outage or a rewind.
 		if report.metadataSuspect {
 			l.metadata.invalidate()
@@ -102,7 +108,7 @@ func namesIn(stored collectors.Checkpoint) (topics []string, groups map[string]b
 }
 
 // arrange follows a change of topology, and keeps what is known of the topics that live on.
-func (l *lagLane) arrange(layout *topology) {
+func (l *lagLane) arrange(layout *topology, from collectors.Checkpoint) {
 	if layout == l.layout {
 		return
 	}
@@ -112,7 +118,7 @@ func (l *lagLane) arrange(layout *topology) {
 	for _, t := range layout.topics {
 		s := l.streams[t.name]
 		if s == nil || !s.topic.growsInto(t) {
-			s = &lagStream{watches: index.covering(t.name)}
+			s = &lagStream{watches: index.covering(t.name), ends: loadEnds(from, t.name)}
 			clear(l.groups.unrelated)
 		}
 		s.topic = t
@@ -127,27 +133,25 @@ func (l *lagLane) arrange(layout *topology) {
 }
 
 // poll reads commits before ends, so that a consumer that moves in between is never ahead or falsely caught up.
-func (l *lagLane) poll(ctx context.Context, r *round, from collectors.Checkpoint) *lagReport {
+func (l *lagLane) poll(ctx context.Context, r *round, from collectors.Checkpoint, freshMetadata bool) *lagReport {
 	report := newLagReport(from, len(l.streams))
 	subscriptions := l.subscriptions(l.groups.choose(ctx, r, l.layout.brokers), from)
 	if limit := l.plan.Limits.Consumers; len(subscriptions) > limit {
 		subscriptions = report.cut(subscriptions, limit)
 	}
-	report.now = time.Now()
+	report.now = l.clock()
+	report.time = pollTime{now: report.now.UnixMilli(), interval: l.plan.PollInterval.Milliseconds()}
 	measureEnds(ctx, r, l.logs)
-	behind, ahead := outliers(subscriptions)
+	behind, ahead := l.outliers(subscriptions, freshMetadata)
 	measureStarts(ctx, r, behind)
 	measureHighs(ctx, r, ahead)
 	l.measureDelays(ctx, r, report.now)
 
-	for _, s := range subscriptions {
-		for i := range s.stream.logs {
-			if log := &s.stream.logs[i]; log.err == nil && s.group.err == nil && s.waitingFrom(log) < log.end {
-				log.want(s.waitingFrom(log))
-			}
-		}
+	for _, s := range l.streams {
+		s.noteEnds(report.time.now)
 	}
-	findHeads(ctx, r, l.logs, report.now)
+	storeEnds(report.next, l.streams, report.time.now)
+	findHeads(ctx, r, l.logs, subscriptions, report.time)
 
 	for _, s := range subscriptions {
 		report.addSubscription(s)
@@ -201,25 +205,44 @@ func (l *lagLane) streamsOf(g *group, from collectors.Checkpoint) (streams []*la
 	return streams
 }
 
-// outliers returns the logs in which some group stands before the end, and those in which one stands past it.
-func outliers(subscriptions []subscription) (behind, ahead []*lagLog) {
+// noteEnds adds this poll to the history, which begins anew with each life of the topic.
+func (s *lagStream) noteEnds(now int64) {
+	if s.trustedFor--; s.hasGaps {
+		s.trustedFor = 0
+	}
+	if life := s.topic.idHash(); s.topic.missing() || s.topic.err == nil && life != s.ends.life {
+		s.ends = endHistory{life: life}
+	}
+	if !s.topic.missing() {
+		s.ends.add(s.logs, now)
+	}
+}
+
+// outliers returns the logs whose start is needed because some group stands before the end, and those in which one stands
+// past the end. A group that has moved on has just read there, so behind it the start is read only as often as the metadata.
+func (l *lagLane) outliers(subscriptions []subscription, freshMetadata bool) (behind, ahead []*lagLog) {
 	byStream := map[*lagStream][]commits{}
 	for _, s := range subscriptions {
 		byStream[s.stream] = append(byStream[s.stream], s.commits)
 	}
-	for stream, positions := range byStream {
+	for _, stream := range l.streams {
+		positions := byStream[stream]
 		for i := range stream.logs {
 			log := &stream.logs[i]
+			if log.err != nil {
+				continue
+			}
 			lowest, highest := log.end, log.end
 			for _, c := range positions {
 				lowest, highest = min(lowest, c.at(log.id)), max(highest, c.at(log.id))
 			}
-			if log.err == nil && lowest < log.end {
+			if lowest < log.end && (freshMetadata || lowest <= log.lowestCommit) {
 				behind = append(behind, log)
 			}
-			if log.err == nil && highest > log.end {
+			if highest > log.end {
 				ahead = append(ahead, log)
 			}
+			log.lowestCommit = lowest
 		}
 	}
 	return behind, ahead

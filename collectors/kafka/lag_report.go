@@ -15,6 +15,7 @@ import (
 // lagReport turns one poll into a reading.
 type lagReport struct {
 	now        time.Time
+	time       pollTime
 	from, next collectors.Checkpoint
 	reading    collectors.Reading
 	positions  groupPositions
@@ -96,7 +97,7 @@ func (r *lagReport) addSubscription(s subscription) {
 	r.flagCommits(s, at)
 	throwaway := throwawayGroup.MatchString(s.group.name)
 	if !at.partial && (configured || !throwaway) && slices.ContainsFunc(s.watches, (*collectors.StreamWatch).ReadsTraffic) {
-		r.positions.add(s, at, r.now)
+		r.positions.add(s, at, r.time)
 	}
 
 	for _, watch := range s.watches {
@@ -109,7 +110,7 @@ func (r *lagReport) addSubscription(s subscription) {
 			ConsumerID: collectors.ConsumerID{Family: watch.Family, Stream: watch.Label(name), Consumer: s.group.name},
 			Partial:    at.partial,
 			Lag:        at.lag,
-			Age:        at.age(r.now, delay),
+			Age:        at.age(r.time, delay),
 			Members:    members,
 			Expired:    at.expired,
 			Progress:   own,
@@ -137,7 +138,8 @@ func (r *lagReport) flag(s subscription, kind collectors.ProblemKind, detail str
 // addStream flags a topic that could not be read in full. unlisted is why some groups may be unknown.
 func (r *lagReport) addStream(s *lagStream, unlisted error) {
 	kind, detail := s.trouble()
-	r.metadataSuspect = r.metadataSuspect || kind == collectors.Unreadable && s.topic.err == nil
+	r.metadataSuspect = r.metadataSuspect || kind == collectors.Unreadable && s.topic.err == nil ||
+		slices.ContainsFunc(s.logs, func(l lagLog) bool { return isOutOfRange(l.headErr) })
 	for _, watch := range s.watches {
 		if s.topic.err != nil {
 			r.accounted[listing{watch: watch}] = true

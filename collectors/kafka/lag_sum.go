@@ -6,14 +6,16 @@ import (
 	"dlqwatch/collectors/internal/progress"
 )
 
+// recentAge is the most that is reported for a record that had to be fetched and could not be.
+const recentAge = 30 * time.Second
+
 // groupLag is how far one group is behind in one topic.
 type groupLag struct {
 	lag, expired int64
-	// oldest is when the oldest waiting record began to wait, in Unix milliseconds; 0 when none waits.
-	oldest int64
-	// undated means that the age of some waiting record is not known.
-	undated bool
-	partial bool
+	// oldest is when the oldest of the dated records began to wait, and bound the earliest that any other can have begun.
+	// Both are Unix milliseconds, or never.
+	oldest, bound int64
+	partial       bool
 	// uncommitted and ahead are a partition in that state, if any is.
 	uncommitted, ahead *lagLog
 	positions          []progress.Position
@@ -31,7 +33,7 @@ func (s subscription) waitingFrom(log *lagLog) int64 {
 
 // sumLag sums up a subscription's partitions. It builds the positions in scratch.
 func (s subscription) sumLag(delay time.Duration, scratch []progress.Position) groupLag {
-	result := groupLag{positions: scratch[:0]}
+	result := groupLag{oldest: never, bound: never, positions: scratch[:0]}
 	notDue := s.stream.notDue[delay]
 	for i := range s.stream.logs {
 		log := &s.stream.logs[i]
@@ -48,8 +50,7 @@ func (s subscription) sumLag(delay time.Duration, scratch []progress.Position) g
 		if commit != noCommit && commit < log.end {
 			result.expired += max(0, log.start-commit)
 		}
-		if from := s.waitingFrom(log); from < log.end {
-			first := log.head(from)
+		if first := s.waitingHead(log); first != nil {
 			lag := log.end - first.offset
 			if notDue != nil {
 				lag = min(lag, notDue[i]-first.offset)
@@ -65,26 +66,29 @@ func (s subscription) sumLag(delay time.Duration, scratch []progress.Position) g
 }
 
 // add counts one partition's lag, and reports whether there is any.
-func (s *groupLag) add(lag int64, first head) bool {
-	if lag <= 0 {
-		return false
+func (s *groupLag) add(lag int64, first *head) bool {
+	s.lag += max(0, lag)
+	// A record that is not yet due counts towards the age too: it may be the one that spared the others a fetch.
+	if first.certainty == bounded {
+		s.bound = min(s.bound, first.since)
+	} else {
+		s.oldest = min(s.oldest, first.since)
 	}
-	s.lag += lag
-	if first.since == 0 {
-		s.undated = true
-	} else if s.oldest == 0 || first.since < s.oldest {
-		s.oldest = first.since
-	}
-	return true
+	return lag > 0
 }
 
-func (s *groupLag) age(now time.Time, delay time.Duration) *time.Duration {
+// age is nil when a record that could not be fetched may be the oldest, unless that record is recent in any case.
+func (s *groupLag) age(t pollTime, delay time.Duration) *time.Duration {
+	since := s.oldest
 	switch {
-	case s.undated, s.oldest == 0 && s.ahead != nil: // past the end is not caught up
+	case s.lag == 0 && s.ahead != nil: // Past the end is not caught up.
 		return nil
-	case s.oldest == 0:
+	case s.lag == 0:
 		return new(time.Duration)
-	default:
-		return new(max(0, now.Sub(time.UnixMilli(s.oldest))-delay))
+	case t.couldBeOlder(s.bound, s.oldest):
+		if since = s.bound; t.now-since > recentAge.Milliseconds() {
+			return nil
+		}
 	}
+	return new(max(0, time.Duration(t.now-since)*time.Millisecond-delay))
 }

@@ -200,8 +200,8 @@ func TestDeletedGroupsAndTopics(t *testing.T) {
 			t.Errorf("%s is missing, want the consumer", got)
 		}
 		expect(discovering, lagOf, lagView{})
-		if len(discovering.checkpoint) != 0 {
-			t.Errorf("the checkpoint keeps %v", discovering.checkpoint)
+		if _, groups := namesIn(discovering.checkpoint); len(groups) != 0 {
+			t.Errorf("the checkpoint keeps %v", groups)
 		}
 
 		b.deleteTopic(topic)
@@ -210,6 +210,9 @@ func TestDeletedGroupsAndTopics(t *testing.T) {
 		}
 		if got := configured.last.Problems; len(got) != 1 || got[0].Resource != collectors.StreamResource(topic) {
 			t.Errorf("got %v, want only the stream missing", got)
+		}
+		if len(configured.checkpoint) != 0 {
+			t.Errorf("the checkpoint keeps %v", configured.checkpoint)
 		}
 	})
 }
@@ -398,7 +401,7 @@ func TestShareGroup(t *testing.T) {
 		consumer.Close()
 		old := time.Now().Add(-time.Hour)
 		b.produce(topic, 0, 6, stamped(old))
-		w.restart() // Otherwise the records are known to have only just come.
+		w = b.watch(streamPlan(topic), collectors.LagLane) // The first would know that the records have only just come.
 		until(w, lagOf, lagView{Consumers: 1, Lag: 6})
 		wantAge(t, w.consumer().Age, time.Hour, old)
 	})

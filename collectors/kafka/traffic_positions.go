@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"dlqwatch/collectors/internal/traffic"
 )
@@ -53,9 +52,9 @@ func (c *positionCache) read() (p groupPositions, published bool) {
 }
 
 // add keeps a topic's groups in the order of their names.
-func (p groupPositions) add(s subscription, at groupLag, now time.Time) {
+func (p groupPositions) add(s subscription, at groupLag, t pollTime) {
 	consumer := traffic.Consumer{Name: s.group.name, Lag: at.lag}
-	if age := at.age(now, 0); age != nil {
+	if age := at.age(t, 0); age != nil {
 		consumer.Age = *age
 	}
 	for i := range s.stream.logs {
