@@ -22,6 +22,7 @@ func tinyScene(t *testing.T) *scene {
 		t.Skip("the benchmark needs Linux")
 	}
 	o := options{Rounds: 1, Interval: time.Second, Stores: []string{onKafka.flag, onJetStream.flag, onPostgres.flag}}
+	o.Consumers = strings.Split(consumerStates, ",")
 	var err error
 	o.Binary, err = dlqwatchtest.Build()
 	servers.Check(t, err)
@@ -50,25 +51,36 @@ func TestScenariosRun(t *testing.T) {
 	}
 }
 
-// misstated claims one message more than there is.
-type misstated struct{ estate }
+// misstated tells a lie about one consumer.
+type misstated struct {
+	estate
+	lie func(*trueLag)
+}
 
-func (m misstated) lags() map[subscription]float64 {
-	lags := m.estate.lags()
-	lags[subscription{"EVENTS-0", "worker-1"}]++
+func (m misstated) lags() map[subscription]trueLag {
+	lags, of := m.estate.lags(), subscription{"EVENTS-0", "worker-1"}
+	lag := lags[of]
+	m.lie(&lag)
+	lags[of] = lag
 	return lags
 }
 
-func TestAWrongLagEndsTheRace(t *testing.T) {
+func TestAWrongLagOrAgeEndsTheRace(t *testing.T) {
 	t.Parallel()
 	s := tinyScene(t)
 	e := servers.ForTest(t, func() (*jetStreamEstate, error) { return newJetStreamEstate(s.ctx, s.size.jetStream) })
 	r, err := s.newRace(e, 1, s.Interval)
 	servers.Check(t, err)
 	defer r.Close()
-	r.estate = misstated{e}
+	r.estate = misstated{e, func(lag *trueLag) { lag.messages++ }}
 	if _, err := r.run(1, false); err == nil || !strings.Contains(err.Error(), "{EVENTS-0 worker-1} at 6, want 7") {
 		t.Errorf("got %v", err)
+	}
+	for _, shift := range []time.Duration{-time.Minute, time.Minute} {
+		r.estate = misstated{e, func(lag *trueLag) { lag.came = period{lag.came.from.Add(shift), lag.came.to.Add(shift)} }}
+		if err := r.check(r.ours, r.last); err == nil || !strings.Contains(err.Error(), "the age of {EVENTS-0 worker-1}") {
+			t.Errorf("an age that is off by %v: got %v", shift, err)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -22,12 +23,45 @@ type comparison struct {
 	// startPeer is nil without the peer's binary.
 	startPeer func() (*contestant, error)
 	floor     []string
-	// catchUp, if set, makes later moves leave the consumers close to the end.
-	catchUp func()
-
-	cpu, memory, requests *target
+	states    []estateState
 	// ownServer means that the server is a process of its own, so its CPU is known.
 	ownServer bool
+}
+
+// An estateState is one way in which the consumers behave while the contestants are measured.
+type estateState struct {
+	flag, name string
+	// begin prepares the estate for its moves. It is nil where the consumers stand still.
+	begin                            func()
+	cpu, memory, requests, brokerCPU *target
+	charted                          bool
+	// uneven means that a few polls cost far more than the rest, which a median of samples would hide.
+	uneven bool
+}
+
+var noMoreThanThePeer = timesAtMost(1, 0)
+
+// kafkaStates has the backlogs in the order in which the groups come to them.
+func kafkaStates(e *kafkaEstate, moves int) []estateState {
+	return []estateState{
+		{
+			flag: "still", name: "still", charted: true,
+			cpu: timesAtMost(0.3, 0.15), memory: timesAtMost(0.5, 0.25), requests: atMost(20, 12), brokerCPU: noMoreThanThePeer,
+		},
+		{
+			flag: "moving", name: "moving through a backlog from before the first start", uneven: true, begin: func() {},
+			cpu: noMoreThanThePeer, memory: noMoreThanThePeer, brokerCPU: timesAtMost(1, 0.5),
+		},
+		{
+			flag: "moving", name: "moving through a backlog that built while watched", charted: true,
+			begin: func() { e.batchesBehind = [2]int{max(1, moves-1), moves + 1} },
+			cpu:   noMoreThanThePeer, memory: noMoreThanThePeer, brokerCPU: timesAtMost(0.6, 0.4),
+		},
+		{
+			flag: "keeping-up", name: "keeping up", begin: func() { e.batchesBehind = [2]int{1, 1} },
+			cpu: noMoreThanThePeer, memory: noMoreThanThePeer, brokerCPU: noMoreThanThePeer,
+		},
+	}
 }
 
 func compareOnFakeKafka(s *scene) error {
@@ -58,8 +92,11 @@ exporter: {host: %q, port: %d}
 `
 
 func (s *scene) compareOnKafka(title string, k *kafkaCluster) error {
-	shape := s.size.kafka
-	e, err := newKafkaEstate(s.ctx, k, shape)
+	shape, moves := s.size.kafka, 0
+	if slices.Contains(s.Consumers, "moving") {
+		moves = s.Rounds * s.size.cycles
+	}
+	e, err := newKafkaEstate(s.ctx, k, shape, moves, s.Interval)
 	if err != nil {
 		return err
 	}
@@ -67,8 +104,7 @@ func (s *scene) compareOnKafka(title string, k *kafkaCluster) error {
 	s.table.note("%d topics of %d partitions, and %d groups.", shape.topics, shape.partitions, shape.groups)
 	c := comparison{
 		title: title, peer: kminion, flag: "--kminion", estate: e, floor: []string{"kafka", k.seed}, ownServer: k.jvm != nil,
-		cpu: timesAtMost(0.3, 0.15), memory: timesAtMost(0.5, 0.25), requests: atMost(20, 12),
-		catchUp: func() { e.batchesBehind = keepingUp },
+		states: kafkaStates(e, moves),
 	}
 	if s.KMinion != "" {
 		c.startPeer = func() (*contestant, error) {
@@ -91,7 +127,10 @@ func compareOnJetStream(s *scene) error {
 	s.table.note("%d streams of %d consumers.", e.shape.streams, e.shape.consumers)
 	c := comparison{
 		title: "JetStream", peer: "prometheus-nats-exporter", flag: "--nats-exporter", estate: e, floor: []string{"jetstream", e.url},
-		cpu: timesAtMost(0.15, 0.08), memory: timesAtMost(0.6, 0.4),
+		states: []estateState{
+			{flag: "still", name: "still", charted: true, cpu: timesAtMost(0.15, 0.08), memory: timesAtMost(0.6, 0.4)},
+			{flag: "moving", name: "moving", charted: true, begin: func() {}, cpu: noMoreThanThePeer, memory: noMoreThanThePeer},
+		},
 	}
 	if s.NATSExporter != "" {
 		c.startPeer = func() (*contestant, error) {
@@ -125,34 +164,15 @@ func (s *scene) compare(c comparison) error {
 		}
 		s.table.note("The broker's CPU is less the %.1f%% of a core that it uses when idle.", 100*r.serverIdle)
 	}
-	still, err := r.run(s.Rounds, false)
-	if err != nil {
-		return err
-	}
-	c.report(r, "still", still)
-	if c.requests != nil && !c.ownServer {
-		if err := r.withScrapers(still[0]); err != nil {
-			return err
+	for _, state := range c.states {
+		if err := c.measure(r, state); err != nil {
+			return fmt.Errorf("%s: %w", state.name, err)
 		}
-	}
-	c.cpu, c.memory, c.requests = timesAtMost(1, 0), timesAtMost(1, 0), nil
-	moving, err := r.run(s.Rounds, true)
-	if err != nil {
-		return err
-	}
-	c.report(r, "moving", moving)
-	if c.catchUp != nil {
-		c.catchUp()
-		near, err := r.run(s.Rounds, true)
-		if err != nil {
-			return err
-		}
-		c.report(r, "keeping up", near)
 	}
 	if r.interval < defaultInterval && r.rivals[0].name == kminion {
 		s.table.note("KMinion keeps each scrape's answers for two minutes, so its memory is overstated below --interval=%v.", defaultInterval)
 	}
-	s.table.note("Each lag was right in each cycle. A cycle is one poll and one scrape, %v apart; a sample is the mean of %d.", r.interval, s.size.cycles)
+	s.table.note("Each lag was right in each cycle, and each age to within a poll or 2%%. A cycle is one poll and one scrape, %v apart; a sample is the mean of %d.", r.interval, s.size.cycles)
 	if r.extraPolls > 0 {
 		s.table.note("dlqwatch has also paid for %.0f further polls, as when it reads again after a long suspension.", r.extraPolls)
 	}
@@ -173,29 +193,54 @@ func (r *race) enter(c *contestant, err error) error {
 	return nil
 }
 
-func (c comparison) report(r *race, state string, costs []cost) {
+func (c comparison) measure(r *race, state estateState) error {
+	if !slices.Contains(r.Consumers, state.flag) {
+		return nil
+	}
+	moving := state.begin != nil
+	if moving {
+		state.begin()
+	}
+	r.ageError = 0
+	costs, err := r.run(r.Rounds, moving)
+	if err != nil {
+		return err
+	}
+	c.report(r, state, costs)
+	if state.requests != nil && !c.ownServer {
+		return r.withScrapers(costs[0])
+	}
+	return nil
+}
+
+func (c comparison) report(r *race, state estateState, costs []cost) {
+	title := fmt.Sprintf("%s, %s: ", c.title, state.name)
 	add := func(what string, goal *target, charted bool, of func(cost) sample) {
-		what = fmt.Sprintf("%s, %s: %s", c.title, state, what)
 		for i, rival := range r.rivals {
-			line := row{what: what, ours: of(costs[0]), other: rival.name, theirs: of(costs[i+1])}
+			line := row{what: title + what, ours: of(costs[0]), other: rival.name, theirs: of(costs[i+1])}
+			if state.uneven {
+				line.ours, line.theirs = sample{line.ours.mean()}, sample{line.theirs.mean()}
+			}
 			if i == 0 && goal != nil && (rival.name == c.peer || !goal.ratio) {
 				line.target = goal
 			}
 			if charted && rival.name == c.peer {
-				line.charted = what
+				line.charted = fmt.Sprintf("%s, %s: %s", c.title, state.flag, what)
 			}
 			r.table.add(line)
 		}
 	}
-	add("CPU ms", c.cpu, state != "keeping up", func(c cost) sample { return c.cpu })
-	add("peak MiB", c.memory, state == "still", func(c cost) sample { return sample{c.peak} })
+	still := state.begin == nil
+	add("CPU ms", state.cpu, state.charted, func(c cost) sample { return c.cpu })
+	add("peak MiB", state.memory, still, func(c cost) sample { return sample{c.peak} })
 	if c.ownServer {
-		add("broker's CPU ms", timesAtMost(1, 0), false, func(c cost) sample { return c.serverCPU })
+		add("broker's CPU ms", state.brokerCPU, false, func(c cost) sample { return c.serverCPU })
 	}
-	add("requests", c.requests, false, func(c cost) sample { return c.requests })
-	if state == "still" {
+	add("requests", state.requests, false, func(c cost) sample { return c.requests })
+	if still {
 		add("series", nil, false, func(c cost) sample { return sample{c.series} })
 	}
+	r.table.add(row{what: title + "largest error of an age, ms", ours: sample{millis(r.ageError)}})
 }
 
 // withScrapers runs one more round, in which ten scrapers each ask twice a second.

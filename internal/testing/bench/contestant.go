@@ -194,10 +194,10 @@ func (s scrape) pollDuration() time.Duration {
 	return time.Duration(s.sum("dlqwatch_source_poll_duration_seconds") * float64(time.Second))
 }
 
-// nextPoll is when dlqwatch's only source is due again.
-func (s scrape) nextPoll(interval time.Duration) time.Time {
+// lastPoll is when dlqwatch's only source was read.
+func (s scrape) lastPoll() period {
 	ended := time.UnixMilli(int64(s.sum("dlqwatch_source_last_success_timestamp_seconds") * 1000))
-	return ended.Add(interval - s.pollDuration())
+	return period{ended.Add(-s.pollDuration()), ended}
 }
 
 // A subscription is one consumer on one stream.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -90,6 +92,8 @@ type jetStreamEstate struct {
 	*natsServer
 	shape jetStreamShape
 	moves int
+	// came has the time of each message of a stream, from the first.
+	came []period
 }
 
 const consumerSpacing = 5
@@ -134,9 +138,12 @@ func (e *jetStreamEstate) fill(ctx context.Context) error {
 }
 
 func (e *jetStreamEstate) publishToEach(ctx context.Context, count int) error {
-	return e.publish(ctx, e.shape.streams*count, func(i int) *nats.Msg {
+	begun := time.Now()
+	err := e.publish(ctx, e.shape.streams*count, func(i int) *nats.Msg {
 		return &nats.Msg{Subject: streamName(i%e.shape.streams) + ".changed", Data: estatePayload}
 	})
+	e.came = append(e.came, slices.Repeat([]period{{begun, time.Now()}}, count)...)
+	return err
 }
 
 func (e *jetStreamEstate) streams(family, families int) string {
@@ -164,11 +171,12 @@ func (e *jetStreamEstate) move(ctx context.Context) error {
 	})
 }
 
-func (e *jetStreamEstate) lags() map[subscription]float64 {
-	lags := map[subscription]float64{}
+func (e *jetStreamEstate) lags() map[subscription]trueLag {
+	lags := map[subscription]trueLag{}
 	for i := range e.shape.streams * e.shape.consumers {
 		of, place := e.subscription(i)
-		lags[of] = float64((e.shape.consumers-place)*consumerSpacing + e.moves)
+		finished := place*consumerSpacing + e.moves
+		lags[of] = trueLag{messages: float64(len(e.came) - finished), came: e.came[finished]}
 	}
 	return lags
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -198,91 +197,4 @@ func (k *kafkaCluster) trim(ctx context.Context, topic string) error {
 	}
 	deleted, err := k.admin.DeleteRecords(ctx, ends.Offsets())
 	return errors.Join(err, deleted.Error())
-}
-
-type kafkaShape struct{ topics, partitions, groups int }
-
-// kafkaEstate has groups that each read two topics. Every partition has the same batches.
-type kafkaEstate struct {
-	*kafkaCluster
-	kafkaShape
-	ends []int64 // of the batches so far
-	// batchesBehind is where a move leaves a group in its two topics.
-	batchesBehind [2]int
-}
-
-var (
-	// farBehind is more than two polls, so after a move dlqwatch has to fetch a record for every pair of group and partition.
-	farBehind = [2]int{3, 5}
-	keepingUp = [2]int{1, 1}
-)
-
-var estatePayload = []byte(strings.Repeat("x", 100))
-
-// newKafkaEstate owns the cluster.
-func newKafkaEstate(ctx context.Context, k *kafkaCluster, shape kafkaShape) (*kafkaEstate, error) {
-	e := &kafkaEstate{kafkaCluster: k, kafkaShape: shape, ends: []int64{0}, batchesBehind: farBehind}
-	topics := make([]string, shape.topics)
-	for i := range topics {
-		topics[i] = e.topic(i)
-	}
-	err := k.create(ctx, shape.partitions, topics...)
-	for err == nil && len(e.ends) <= farBehind[1] {
-		err = e.publish(ctx)
-	}
-	if err == nil {
-		err = e.move(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, k.Close())
-	}
-	return e, nil
-}
-
-func (e *kafkaEstate) topic(i int) string { return fmt.Sprint("events-", i%e.topics) }
-
-func (e *kafkaEstate) streams(family, families int) string {
-	if families == 1 {
-		return "{source: main, topic_pattern: '^events-'}"
-	}
-	var entries []string
-	for i := family; i < e.topics; i += families {
-		entries = append(entries, fmt.Sprintf("{source: main, topic: %s}", e.topic(i)))
-	}
-	return strings.Join(entries, ", ")
-}
-
-func (e *kafkaEstate) publish(ctx context.Context) error {
-	batch := 2 + len(e.ends)%2
-	e.ends = append(e.ends, e.behind(0)+int64(batch))
-	return e.produce(ctx, e.topics*e.partitions*batch, func(i int) *kgo.Record {
-		return &kgo.Record{Topic: e.topic(i / batch / e.partitions), Partition: int32(i / batch % e.partitions), Value: estatePayload}
-	})
-}
-
-func (e *kafkaEstate) behind(batches int) int64 { return e.ends[len(e.ends)-1-batches] }
-
-func (e *kafkaEstate) move(ctx context.Context) error {
-	if err := e.publish(ctx); err != nil {
-		return err
-	}
-	return inParallel(e.groups, func(group int) error {
-		var offsets kadm.Offsets
-		for i, batches := range e.batchesBehind {
-			for partition := range int32(e.partitions) {
-				offsets.AddOffset(e.topic(group+i), partition, e.behind(batches), -1)
-			}
-		}
-		return e.admin.CommitAllOffsets(ctx, fmt.Sprint("group-", group), offsets)
-	})
-}
-
-func (e *kafkaEstate) lags() map[subscription]float64 {
-	lags := map[subscription]float64{}
-	for group := range e.groups {
-		for i, batches := range e.batchesBehind {
-			lags[subscription{e.topic(group + i), fmt.Sprint("group-", group)}] = float64(e.behind(0)-e.behind(batches)) * float64(e.partitions)
-		}
-	}
-	return lags
 }

@@ -27,6 +27,7 @@ type options struct {
 	Rounds       int           `default:"3" help:"How many samples go into a median of costs."`
 	Interval     time.Duration `default:"2s" help:"The poll interval where cost is measured for each poll. Pages and idling always use dlqwatch's default."`
 	Stores       []string      `default:"${stores}" enum:"${stores},jetstream-no-direct" placeholder:"NAME" help:"Some of ${stores}, for the scenarios that repeat on each. jetstream-no-direct is a backlog in a stream without allow_direct."`
+	Consumers    []string      `default:"${consumers}" enum:"${consumers}" placeholder:"NAME" help:"Some of ${consumers}, for the estates. On Kafka, moving is through an old backlog and then a watched one."`
 	Letters      int           `default:"1000000" help:"The size of a backlog, a multiple of 100. letters-10m takes ten times as many. The targets are for the default."`
 	Chart        string        `type:"path" placeholder:"FILE" help:"Draw the comparisons with the peers as SVG."`
 }
@@ -37,6 +38,8 @@ func (o *options) Validate() error {
 	}
 	return nil
 }
+
+const consumerStates = "still,moving,keeping-up"
 
 type scenario struct {
 	name  string
@@ -84,6 +87,7 @@ func main() {
 	var o options
 	command := kong.Parse(&o, kong.Name("bench"), kong.Vars{
 		"names": strings.Join(names, ","), "usual": strings.Join(usual, ","), "stores": "kafka,real-kafka,jetstream,postgres",
+		"consumers": consumerStates,
 	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	size := fullSize

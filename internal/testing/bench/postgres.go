@@ -52,7 +52,7 @@ func pollLargeTable(s *scene) error {
 	for _, server := range serverStates {
 		line := row{
 			what:  fmt.Sprintf("%d rows, %d pending, on a %s server: a steady poll, ms", s.size.rows, pending, server.name),
-			other: "the aggregate", target: timesAtMost(1.5, 0.5),
+			other: "the aggregate", target: timesAtMost(1.2, 0.5),
 		}
 		for range s.Rounds {
 			polls, err := s.serverTime(t, "dlqwatch", func() error { return s.keepRunning(t, server.work, s.Interval) })

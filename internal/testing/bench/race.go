@@ -16,7 +16,7 @@ type estate interface {
 	streams(family, families int) string
 	// move publishes to every stream and advances every consumer, to a lag that differs from the last.
 	move(context.Context) error
-	lags() map[subscription]float64
+	lags() map[subscription]trueLag
 	work() (serverWork, error)
 }
 
@@ -34,7 +34,7 @@ type cost struct {
 }
 
 // A race lets dlqwatch and its rivals take turns at reading an estate. The rivals read when they are scraped.
-// dlqwatch reads on its own clock, so it is suspended outside its turn: that gives it one poll in each cycle,
+// dlqwatch reads on its own clock, so it is suspended if its poll falls due outside its turn: that gives it one poll in each cycle,
 // and keeps its requests apart from theirs.
 type race struct {
 	*scene
@@ -48,6 +48,8 @@ type race struct {
 	// due is when dlqwatch polls next, and extraPolls how many more polls than cycles it has made.
 	due        time.Time
 	extraPolls float64
+	// ageError is the most by which a lag in seconds has been off.
+	ageError time.Duration
 }
 
 // newRace starts dlqwatch, and returns when it has read the estate rightly and has had time for its audit.
@@ -87,7 +89,8 @@ func (r *race) field() []*contestant { return append([]*contestant{r.ours}, r.ri
 // awaitPoll scrapes dlqwatch after its next poll. It has so many polls to be right, and pays for all that it takes.
 func (r *race) awaitPoll(tries float64) error {
 	before := r.last.polls()
-	pause := max(0, time.Until(r.due)) + r.interval*6/10
+	// The wait allows for a slow poll, since a scrape that comes too early is paid for.
+	pause := max(0, time.Until(r.due)) + min(r.interval*6/10, time.Second+2*r.last.pollDuration())
 	for deadline := time.Now().Add(time.Duration(tries+10) * defaultInterval); ; pause = r.interval / 5 {
 		if err := r.sleep(pause); err != nil {
 			return err
@@ -97,7 +100,7 @@ func (r *race) awaitPoll(tries float64) error {
 			return err
 		}
 		wrong := r.check(r.ours, got)
-		r.last, r.due = got, got.nextPoll(r.interval)
+		r.last, r.due = got, got.lastPoll().from.Add(r.interval)
 		if wrong == nil && got.polls() > before {
 			return nil
 		}
@@ -108,23 +111,6 @@ func (r *race) awaitPoll(tries float64) error {
 			return fmt.Errorf("dlqwatch does not finish its poll\n%s", r.ours.Log())
 		}
 	}
-}
-
-func (r *race) check(c *contestant, got scrape) error {
-	lags, want := got.lags(c.lag), r.estate.lags()
-	if len(lags) != len(want) {
-		return fmt.Errorf("%s reports %d lags, want %d", c.name, len(lags), len(want))
-	}
-	ages := got.lags(lagMetrics{[]string{"dlqwatch_consumer_lag_seconds"}, c.lag.stream, c.lag.consumer})
-	for of, lag := range want {
-		if lags[of] != lag {
-			return fmt.Errorf("%s has the lag of %v at %v, want %v", c.name, of, lags[of], lag)
-		}
-		if c == r.ours && ages[of] <= 0 {
-			return fmt.Errorf("%s has no lag in seconds for %v", c.name, of)
-		}
-	}
-	return nil
 }
 
 // run measures so many rounds, and returns the costs in the order of field.
@@ -159,21 +145,42 @@ func (r *race) run(rounds int, moving bool) ([]cost, error) {
 
 func (r *race) perCycle(d time.Duration) float64 { return millis(d) / float64(r.size.cycles) }
 
-// suspend stops dlqwatch until resume is called. It may take a long suspension for a pause, and then polls at once.
-func (r *race) suspend() (resume func()) {
+// turnLead is how long before its poll dlqwatch's turn begins.
+const turnLead = 200 * time.Millisecond
+
+// holdBack suspends dlqwatch as its turn begins. awaitTurn waits for that, and the caller then resumes it.
+// It may take a long suspension for a pause, and then polls at once.
+func (r *race) holdBack() (awaitTurn func()) {
 	const surelyNoPause = 2 * time.Second
-	r.ours.Freeze()
-	since := time.Now()
+	frozen := make(chan time.Time, 1)
+	time.AfterFunc(time.Until(r.due)-turnLead, func() {
+		r.ours.Freeze()
+		frozen <- time.Now()
+	})
 	return func() {
-		if time.Since(since) > surelyNoPause {
+		if time.Since(<-frozen) > surelyNoPause {
 			r.due = time.Now()
 		}
-		r.ours.Thaw()
 	}
 }
 
 func (r *race) cycle(costs []cost, moving bool) error {
-	resume := r.suspend()
+	awaitTurn := r.holdBack()
+	err := r.othersTurn(costs, moving)
+	if awaitTurn(); err != nil {
+		return err
+	}
+	return r.turn(&costs[0], func() (scrape, error) {
+		r.ours.Thaw()
+		before := r.last.polls()
+		err := r.awaitPoll(3) // a poll that was under way when it was suspended may be of the estate before the move
+		r.extraPolls += r.last.polls() - before - 1
+		return r.last, err
+	})
+}
+
+// othersTurn moves the estate, if asked to, and lets each rival read it.
+func (r *race) othersTurn(costs []cost, moving bool) error {
 	if moving {
 		if err := r.estate.move(r.ctx); err != nil {
 			return err
@@ -190,13 +197,7 @@ func (r *race) cycle(costs []cost, moving bool) error {
 			return err
 		}
 	}
-	return r.turn(&costs[0], func() (scrape, error) {
-		resume()
-		before := r.last.polls()
-		err := r.awaitPoll(3) // a poll that was under way when it was suspended may be of the estate before the move
-		r.extraPolls += r.last.polls() - before - 1
-		return r.last, err
-	})
+	return nil
 }
 
 func (r *race) turn(c *cost, read func() (scrape, error)) error {
@@ -220,23 +221,24 @@ func (r *race) turn(c *cost, read func() (scrape, error)) error {
 
 // measureServerIdle sets serverIdle.
 func (r *race) measureServerIdle() error {
-	resume := r.suspend()
+	awaitTurn := r.holdBack()
 	var shares sample
 	for range 5 {
 		before, err := r.estate.work()
 		if err != nil {
 			return err
 		}
-		if err := r.sleep(r.size.settle); err != nil {
+		if err := r.sleep(r.size.settle / 2); err != nil {
 			return err
 		}
 		after, err := r.estate.work()
 		if err != nil {
 			return err
 		}
-		shares = append(shares, float64(after.cpu-before.cpu)/float64(r.size.settle))
+		shares = append(shares, float64(after.cpu-before.cpu)/float64(r.size.settle/2))
 	}
 	r.serverIdle = shares.median()
-	resume()
+	awaitTurn()
+	r.ours.Thaw()
 	return r.awaitPoll(3) // The polls that follow the pause belong to no cycle.
 }

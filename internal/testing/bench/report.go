@@ -17,6 +17,13 @@ func (s sample) median() float64 {
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
 }
 
+func (s sample) mean() (mean float64) {
+	for _, value := range s {
+		mean += value / float64(len(s))
+	}
+	return mean
+}
+
 // String gives the median, and the range where there is one.
 func (s sample) String() string {
 	if low, high := rounded(slices.Min(s)), rounded(slices.Max(s)); low != high {

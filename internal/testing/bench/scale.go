@@ -14,7 +14,8 @@ func (s *scene) fakeKafkaEstate(shape kafkaShape, proxied bool) (*kafkaEstate, e
 	if err != nil {
 		return nil, err
 	}
-	return newKafkaEstate(s.ctx, k, shape)
+	const moves = 2 // Further moves go through records that dlqwatch saw come.
+	return newKafkaEstate(s.ctx, k, shape, moves, s.Interval)
 }
 
 // alone measures dlqwatch on an estate that stands still, and closes the estate.
