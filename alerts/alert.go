@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"dlqwatch/alerts/notify"
+	"dlqwatch/alerts/receivers"
 	"dlqwatch/collectors"
 	"dlqwatch/rules"
 )
@@ -11,7 +13,8 @@ import (
 // maxIncidents bounds the further incidents of a rule that never closes. The oldest are left to be resolved by hand.
 const maxIncidents = 200
 
-// alertID names an alert: by its family and rule or, for a source that is down, by the source and the receiver.
+// alertID names an alert: by its receiver, and its family and rule or else the source that is down.
+// A rule that pages nobody also has an alert without a receiver, which says whether the metrics show it as suppressed.
 type alertID struct {
 	Family   collectors.Family     `json:"family,omitempty"`
 	Rule     rules.Name            `json:"rule"`
@@ -28,7 +31,7 @@ func (id alertID) path() string {
 
 // entry is the name under which the alert is stored.
 func (id alertID) entry() string {
-	if id.Source != "" {
+	if id.Receiver != "" {
 		return id.path() + "/" + id.Receiver
 	}
 	return id.path()
@@ -46,10 +49,12 @@ const (
 	deferredFurther deferredTrigger = "further"
 )
 
-// alert is one rule of one family, or one source that is down, with the incidents that it has opened. Its exported fields
-// are stored.
+// alert is one rule of one family, or one source that is down, with the incidents that it has opened at one receiver.
+// Its exported fields are stored.
 type alert struct {
 	alertID
+	// Kind names the kind of the receiver.
+	Kind      string      `json:"kind,omitempty"`
 	Incidents []*incident `json:"incidents,omitempty"` // oldest first
 	// Reconciled means that the receiver has, or will have, no incident under the alert's key that is not listed here.
 	Reconciled bool            `json:"known,omitempty"`
@@ -57,6 +62,10 @@ type alert struct {
 	Deferred   deferredTrigger `json:"owed,omitempty"`
 	// EventsInhibited means that every event in the rule's window came while an inhibitor had paged.
 	EventsInhibited bool `json:"explained,omitempty"`
+	// Heirs are the families that have taken over letters while an incident was open.
+	Heirs []collectors.Family `json:"heirs,omitempty"`
+	// SharedUntil has, by the suffix of the dedup key, the time of the last post that this process has made or left to a replica.
+	SharedUntil map[string]time.Time `json:"shared_until,omitempty"`
 
 	changed     bool
 	quietReason string
@@ -67,7 +76,19 @@ type alert struct {
 	// knownAt is when the rule could last be decided, and trueAt when it was last seen to be true.
 	knownAt, trueAt time.Time
 	progress        progress
+	// backlog is the family's when it was last observed.
+	backlog Backlog
 }
+
+// role is that of the alert's receiver. It is 0 without one.
+func (a *alert) role() notify.Role {
+	if a.Receiver == "" {
+		return 0
+	}
+	return receivers.Named(a.Kind).Role
+}
+
+func (a *alert) pages() bool { return a.role() == notify.Pager }
 
 // progress is how far on this process is with a firing rule, compared with any replica.
 type progress uint8
@@ -79,43 +100,6 @@ const (
 	// catchingUp means the same, and that the events of the present evaluation may be old ones.
 	catchingUp
 )
-
-// address is where an alert's incidents belong under the present configuration.
-type address struct {
-	Base  string `json:"base"` // the dedup key of the first incident
-	Route Route  `json:"route"`
-}
-
-// incident is one dedup key at one routing key, with its outbox: a trigger, then a resolve.
-type incident struct {
-	address
-	Suffix    string         `json:"suffix,omitempty"`
-	Severity  rules.Severity `json:"severity,omitempty"` // empty for a resolve sent only as a precaution
-	Opened    time.Time      `json:"opened"`
-	Triggered time.Time      `json:"triggered,omitzero"`
-	Delivered bool           `json:"delivered,omitempty"`
-	Trigger   *Page          `json:"trigger,omitempty"`
-	Resolve   bool           `json:"resolve,omitempty"`
-	// Told is what its triggers have said of the pending letters, for a rule that is about them.
-	Told *Backlog `json:"told,omitempty"`
-
-	// resolveAllowed lets the resolve go. It is not stored: after a restart nothing is resolved before it has been seen false.
-	resolveAllowed bool
-	// abandoned means that the configuration no longer leads to this address.
-	abandoned bool
-	attempt   attempt
-}
-
-// dedupKey is the key under which the receiver merges the events of the incident.
-func (i *incident) dedupKey() string { return i.Base + i.Suffix }
-func (i *incident) open() bool       { return !i.Resolve && !i.abandoned }
-func (i *incident) precaution() bool { return i.Severity == "" }
-
-// same reports whether two addresses lead to one incident. The routing key alone says which service is meant, so the name
-// and the URL of the receiver do not count.
-func (a address) same(other address) bool {
-	return a.Base == other.Base && a.Route.Key == other.Route.Key
-}
 
 // set changes a stored field of an alert, and marks the alert as changed if the value is new.
 func set[T comparable](a *alert, field *T, value T) {
@@ -143,6 +127,12 @@ func (a *alert) at(now time.Time, to address, suffix string) *incident {
 
 func (a *alert) forget(inc *incident) {
 	a.Incidents = slices.DeleteFunc(a.Incidents, func(other *incident) bool { return other == inc })
+	if inc.Suffix != "" {
+		delete(a.SharedUntil, inc.Suffix)
+	}
+	if len(a.Incidents) == 0 {
+		a.Heirs = nil
+	}
 	a.changed = true
 }
 
@@ -172,7 +162,7 @@ func (a *alert) paged() rules.Severity {
 }
 
 // moveTo gives the alert's incidents the address of a changed configuration. A trigger that is still queued moves to the
-// new address, and what is left at the old one is to be resolved.
+// new address if that is of the same kind, and what is left at the old one is to be resolved.
 func (a *alert) moveTo(to address) {
 	for _, inc := range slices.Clone(a.Incidents) {
 		inc.abandoned = !inc.same(to)
@@ -180,26 +170,32 @@ func (a *alert) moveTo(to address) {
 			set(a, &inc.Route, to.Route)
 			continue
 		}
-		if inc.Trigger != nil {
+		if inc.Trigger != nil && inc.kind() == to.kind() {
 			moved := a.at(inc.Opened, to, inc.Suffix)
 			moved.Trigger, moved.Severity, moved.Resolve = inc.Trigger, inc.Severity, inc.Resolve
+			moved.Thread = inc.Thread.moved()
 			set(a, &inc.Trigger, nil)
 		}
 		set(a, &inc.Resolve, true)
-		if inc.Route.Key == "" || (inc.attempt.state == parked && !inc.Delivered) {
+		// A resolve for a post that did not arrive would be all that its readers get.
+		neverPosted := !inc.pages() && inc.Trigger == nil && !inc.Delivered && inc.attempt.state != inFlight
+		if inc.Route.Key == "" || (inc.attempt.state == parked && !inc.Delivered) || neverPosted {
 			a.forget(inc)
 		}
 	}
 }
 
 // trigger queues a page, in place of any that is queued, and of the resolve.
-func (a *alert) trigger(now time.Time, inc *incident, page *Page) {
+func (a *alert) trigger(now time.Time, inc *incident, page *notify.Page) {
 	if inc.precaution() || inc.Resolve {
 		inc.attempt.clearBackoff()
 		a.LastEvent = now // the quiet before a further incident counts from the page
 	}
 	if inc.precaution() {
 		inc.Opened = now
+	}
+	if !inc.pages() {
+		inc.noteTrigger(now, page)
 	}
 	inc.Trigger, inc.Severity, inc.Triggered = page, page.Severity, now
 	inc.Resolve, inc.resolveAllowed = false, false
@@ -245,9 +241,15 @@ func (a *alert) handOver() {
 	set(a, &a.Reconciled, false)
 }
 
+// idle reports whether a verdict leaves the alert nothing to open or to resolve.
+func (a *alert) idle(v rules.Verdict) bool {
+	mayBeOpen := a.pages() && !a.Reconciled && v.State == rules.StateSettled
+	return !v.Firing() && len(a.Incidents) == 0 && !a.EventsInhibited && !mayBeOpen
+}
+
 // resolveAsPrecaution queues the one resolve that ends an incident which a lost state file, or another process, left open.
 func (a *alert) resolveAsPrecaution(now time.Time, to address) {
-	if a.Reconciled || to.Route.Key == "" {
+	if a.Reconciled || !a.pages() || to.Route.Key == "" {
 		return
 	}
 	inc := a.at(now, to, "")

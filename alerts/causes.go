@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
-	"dlqwatch/internal/config"
 	"dlqwatch/internal/message"
 )
 
@@ -46,7 +46,7 @@ func (w pageWriter) causeLine(c Cause) string {
 		letters = "None pending now"
 	}
 	what := c.title()
-	if w.errors == config.MaskedErrors && c.Text != "" {
+	if w.errors == notify.MaskedErrors && c.Text != "" {
 		what += fmt.Sprintf(`, "%s"`, w.withoutKeys(c.Text))
 	}
 	sentences := []string{letters + ": " + what}
@@ -73,19 +73,19 @@ func (w pageWriter) withoutKeys(text string) string {
 
 // withoutKey is for text that may hold a key too, such as a subject or a row's id.
 func (w pageWriter) withoutKey(text, key string) string {
-	if hidden := w.keys == config.NoKeys || w.keys == config.HashedKeys; hidden && len(key) >= leastMaskedKey {
+	if hidden := w.keys == notify.NoKeys || w.keys == notify.HashedKeys; hidden && len(key) >= leastMaskedKey {
 		return strings.ReplaceAll(text, key, maskedKey)
 	}
 	return text
 }
 
 // traceLink leads to the trace of the newest letter that has one, or is empty.
-func (w pageWriter) traceLink(newest []Letter) Link {
+func (w pageWriter) traceLink(newest []Letter) notify.Link {
 	i := slices.IndexFunc(newest, func(l Letter) bool { return l.TraceID != "" })
 	if i < 0 {
-		return Link{}
+		return notify.Link{}
 	}
-	link := Link{w.TraceURL.Link(newest[i].TraceID), "Trace of the newest letter"}
+	link := notify.Link{Href: w.TraceURL.Link(newest[i].TraceID), Text: "Trace of the newest letter"}
 	if i > 0 {
 		link.Text = "Trace of a recent letter"
 	}

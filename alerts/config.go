@@ -1,5 +1,5 @@
 // Package alerts turns verdicts into incidents, and delivers them from a durable outbox.
-// Each kind of receiver is a Sender in a package beneath this one.
+// It knows no service: each kind of receiver is a package beneath this one, behind the interface of package notify.
 //
 // A Pager decides. It does no I/O, and time is an argument. Its caller observes, commits the Changes,
 // gives what is Due to a Sender, and reports each outcome with Done.
@@ -17,8 +17,10 @@ import (
 // Config is all that a Pager needs of the configuration.
 type Config struct {
 	Name            string // the instance's, in dedup keys
-	EventsPerMinute int    // for each routing key
-	Receivers       map[string]Receiver
+	EventsPerMinute int    // for each routing key that pages
+	Receivers       map[string]config.Receiver
+	// SharesPosts means that posts go through PostOnce, so that a replica may have posted what this process has not.
+	SharesPosts bool
 	// Families holds every configured family. The incidents of any other are resolved.
 	Families map[collectors.Family]Family
 	// Departing has the rules of removed families that fire for letters which may yet turn up in another family.
@@ -27,19 +29,10 @@ type Config struct {
 	Silences  []Silence
 }
 
-// Receiver is what a Pager needs to know of a receiver of any kind.
-type Receiver struct {
-	URL         string
-	MinSeverity rules.Severity
-	PageKeys    config.PageKeys
-	PageErrors  config.PageErrors
-}
-
 // Family says how one family pages.
 type Family struct {
-	Receiver string // empty for none
-	Rules    map[rules.Name]rules.Rule
-	Sources  []collectors.SourceName
+	Rules   map[rules.Name]rules.Rule
+	Sources []collectors.SourceName
 	// Elsewhere marks a family that another process runs. Its queued triggers are delivered, and nothing is resolved.
 	Elsewhere bool
 }
@@ -47,14 +40,11 @@ type Family struct {
 // ConfigOf takes what a Pager needs from the configuration of one process.
 func ConfigOf(from *config.Config) Config {
 	c := Config{
-		Name: from.Name, EventsPerMinute: from.Limits.EventsPerMinute, Receivers: map[string]Receiver{},
+		Name: from.Name, EventsPerMinute: from.Limits.EventsPerMinute, Receivers: from.Receivers,
 		Families: map[collectors.Family]Family{},
 	}
-	for name, r := range from.Receivers {
-		c.Receivers[name] = Receiver{URL: r.URL, MinSeverity: r.MinSeverity, PageKeys: r.PageKeys, PageErrors: r.PageErrors}
-	}
 	for i, f := range slices.Concat(from.Families, from.Elsewhere) {
-		c.Families[f.Name] = Family{Receiver: f.Receiver, Rules: f.Rules, Sources: sourcesOf(from, f), Elsewhere: i >= len(from.Families)}
+		c.Families[f.Name] = Family{Rules: f.Rules, Sources: sourcesOf(from, f), Elsewhere: i >= len(from.Families)}
 	}
 	for _, silence := range from.Silences {
 		c.Silences = append(c.Silences, Silence(silence))
@@ -105,36 +95,18 @@ func (s Silence) String() string {
 	return text
 }
 
-// RoutingKey is the secret that selects a service at a receiver. It never prints.
-type RoutingKey string
-
-func (RoutingKey) String() string { return "<secret>" }
-
-// GoString hides the key.
-func (k RoutingKey) GoString() string { return k.String() }
-
-// Route is where an incident's events go. It is stored with the incident, because a resolve must reach
-// the key that got the trigger after the configuration has forgotten it.
-type Route struct {
-	Receiver string     `json:"receiver"`
-	URL      string     `json:"url"`
-	Key      RoutingKey `json:"routing_key"` // empty until it could be read
-}
-
-// receiverOf returns the configured receiver of an enabled rule, or "".
-func (c *Config) receiverOf(family Family, name rules.Name) string {
-	rule, ok := family.Rules[name]
-	receiver := rule.ReceiverOr(family.Receiver)
-	if _, known := c.Receivers[receiver]; !ok || !known || !rule.IsEnabled() {
-		return ""
+// receiversOf returns the receivers of a rule, which has none unless it is enabled.
+func (f Family) receiversOf(name rules.Name) []string {
+	if rule := f.Rules[name]; rule.IsEnabled() {
+		return rule.Receivers
 	}
-	return receiver
+	return nil
 }
 
 // sharing lists the families that share one incident when a source is down, and counts those that run elsewhere.
 func (c *Config) sharing(source collectors.SourceName, receiver string) (families []collectors.Family, elsewhere int) {
 	for name, family := range c.Families {
-		if slices.Contains(family.Sources, source) && c.receiverOf(family, rules.Blind) == receiver {
+		if slices.Contains(family.Sources, source) && slices.Contains(family.receiversOf(rules.Blind), receiver) {
 			families = append(families, name)
 			if family.Elsewhere {
 				elsewhere++

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
-	"dlqwatch/internal/config"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/snapshot"
 )
@@ -67,9 +67,9 @@ var hashedKey = regexp.MustCompile("^" + collectors.HashedKeyPrefix + "[0-9a-f]{
 // shown is a business key as the receiver may see it.
 func (w pageWriter) shown(key string) string {
 	switch {
-	case key == "" || w.keys == config.NoKeys:
+	case key == "" || w.keys == notify.NoKeys:
 		return ""
-	case w.keys == config.HashedKeys && !hashedKey.MatchString(key):
+	case w.keys == notify.HashedKeys && !hashedKey.MatchString(key):
 		sum := sha256.Sum256([]byte(key))
 		return collectors.HashedKeyPrefix + hex.EncodeToString(sum[:8])
 	default:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/rules"
 )
@@ -88,11 +89,11 @@ func (p *Pager) observeSource(seen *Observation, d decision, a *alert, blamed bo
 	if !keepsState {
 		d.State = rules.StateQuiet
 	}
-	if !d.Firing() && len(a.Incidents) == 0 && (a.Reconciled || d.State != rules.StateSettled) {
+	if a.idle(d.Verdict) {
 		return
 	}
-	d.alert, d.to = a, p.addressOf(a.alertID, a.Receiver)
-	d.page = func() *Page {
+	d.alert, d.to = a, p.addressOf(a)
+	d.page = func() *notify.Page {
 		return p.pageWriter(d.now, a.Receiver, seen.Facts(verdict)).sourcePage(a.Source, a.outage.families, verdict)
 	}
 	d.apply()

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"dlqwatch/alerts/notify"
 )
 
 const (
@@ -43,15 +45,20 @@ func (a *attempt) clearBackoff() {
 	}
 }
 
-// Delivery is one attempt to send one event.
+// Delivery is one attempt to send one event, or a digest that begins with it.
 type Delivery struct {
-	Route    Route
-	DedupKey string
-	Page     *Page // nil for a resolve
+	notify.Event
 
 	alert    *alert
 	incident *incident
+	// others are the rest of a digest.
+	others []Delivery
+	// claim is nil for a receiver that pages.
+	claim *claim
 }
+
+// all lists the events that go in the request.
+func (d Delivery) all() []Delivery { return append([]Delivery{d}, d.others...) }
 
 // queued reports whether the incident has an event that is to be sent.
 func (i *incident) queued() bool { return i.Trigger != nil || (i.Resolve && i.resolveAllowed) }
@@ -59,10 +66,10 @@ func (i *incident) queued() bool { return i.Trigger != nil || (i.Resolve && i.re
 // Due returns the events to send now, each of which must be reported with Done, and when to ask again
 // if nothing else happens; a zero time means no need. Call it only after the Changes were committed, or could not be.
 func (p *Pager) Due(now time.Time) (due []Delivery, wake time.Time) {
-	waiting, underWay := p.waiting()
-	maps.DeleteFunc(p.limiters, func(_ RoutingKey, l *rateLimiter) bool { return l.expire(now) })
-	for _, d := range waiting {
-		if p.waitsForSharedKey(d) {
+	waiting, underWay := p.waiting(now)
+	maps.DeleteFunc(p.limiters, func(_ notify.Secret, l *rateLimiter) bool { return l.expire(now) })
+	for i, d := range waiting {
+		if !p.mayGo(d) {
 			continue
 		}
 		key, try := d.Route.Key, &d.incident.attempt
@@ -74,14 +81,51 @@ func (p *Pager) Due(now time.Time) (due []Delivery, wake time.Time) {
 			}
 			continue
 		}
+		others := p.digestWith(d, waiting[i+1:], limiter)
 		limiter.recent, underWay[key] = append(limiter.recent, now), append(underWay[key], now)
-		try.state, try.started = inFlight, now
+		d = d.begin(now)
+		for _, other := range others {
+			d.others = append(d.others, other.begin(now))
+		}
 		due = append(due, d)
 	}
 	return due, wake
 }
 
-func (p *Pager) limiter(key RoutingKey) *rateLimiter {
+func (d Delivery) begin(now time.Time) Delivery {
+	d.incident.attempt.state, d.incident.attempt.started = inFlight, now
+	if !d.incident.pages() {
+		d.claim = d.newClaim(now)
+	}
+	return d
+}
+
+// mayGo reports whether a waiting event has not gone in a digest, and need not wait for another incident.
+func (p *Pager) mayGo(d Delivery) bool {
+	return d.incident.attempt.state == idle && !p.waitsForSharedKey(d) && !p.waitsForHeir(d)
+}
+
+// leastDigest is how many events must wait at once to make a digest before there is a storm.
+const leastDigest = 4
+
+// digestWith picks, from the less urgent events, those that go in one request with first.
+func (p *Pager) digestWith(first Delivery, later []Delivery, limiter *rateLimiter) (others []Delivery) {
+	pace := first.incident.kind().Pace
+	for _, d := range later {
+		if len(others)+1 >= pace.Digest {
+			break
+		}
+		if d.Route.Key == first.Route.Key && d.Route.Kind == first.Route.Kind && p.mayGo(d) {
+			others = append(others, d)
+		}
+	}
+	if len(others)+1 < leastDigest && !limiter.storm(pace) {
+		return nil
+	}
+	return others
+}
+
+func (p *Pager) limiter(key notify.Secret) *rateLimiter {
 	if p.limiters[key] == nil {
 		p.limiters[key] = &rateLimiter{senders: 1}
 	}
@@ -90,15 +134,17 @@ func (p *Pager) limiter(key RoutingKey) *rateLimiter {
 
 // waiting lists the events that could be sent, in the order in which they are to go. For each routing key,
 // it also gives when the requests that are under way began, oldest first.
-func (p *Pager) waiting() (waiting []Delivery, underWay map[RoutingKey][]time.Time) {
-	underWay = map[RoutingKey][]time.Time{}
+func (p *Pager) waiting(now time.Time) (waiting []Delivery, underWay map[notify.Secret][]time.Time) {
+	underWay = map[notify.Secret][]time.Time{}
 	for _, a := range p.active {
+		p.dropSuperfluous(a)
 		for _, inc := range a.Incidents {
+			a.writeResolution(now, inc)
 			switch key := inc.Route.Key; {
 			case inc.attempt.state == inFlight:
 				underWay[key] = append(underWay[key], inc.attempt.started)
 			case inc.queued() && inc.attempt.state != parked && key != "":
-				waiting = append(waiting, Delivery{Route: inc.Route, DedupKey: inc.dedupKey(), Page: inc.Trigger, alert: a, incident: inc})
+				waiting = append(waiting, Delivery{Event: inc.event(), alert: a, incident: inc})
 			}
 		}
 	}
@@ -109,41 +155,41 @@ func (p *Pager) waiting() (waiting []Delivery, underWay map[RoutingKey][]time.Ti
 	return waiting, underWay
 }
 
-// waitsForSharedKey reports whether an event must wait for another alert. Two receivers with one routing key share a
-// source's incident, so their events go one at a time, and the resolve waits until both want it.
-func (p *Pager) waitsForSharedKey(d Delivery) bool {
-	if d.alert.Source == "" {
-		return false
-	}
-	for _, a := range p.active {
-		if a != d.alert && slices.ContainsFunc(a.Incidents, func(other *incident) bool {
-			return other.same(d.incident.address) && (other.attempt.state == inFlight || (d.Page == nil && !other.Resolve))
-		}) {
-			return true
+// Done records the outcome of a delivery.
+func (p *Pager) Done(now time.Time, delivery Delivery, outcome notify.Outcome) {
+	requested := false
+	for _, d := range delivery.all() {
+		d.incident.attempt.state = idle
+		state := d.claimState()
+		requested = requested || state == claimGranted
+		switch {
+		case state == claimTaken:
+			d.incident.attempt.retryAt = now.Add(claimRetry)
+		case state == claimPosted || outcome.Result == notify.Accepted:
+			p.count(d.Route.Receiver, notify.Outcome{Result: notify.Accepted})
+			d.noteShared(now, p.config.SharesPosts)
+			p.delivered(now, d)
+		default:
+			p.count(d.Route.Receiver, outcome)
+			p.failed(now, d, outcome)
 		}
 	}
-	return false
+	if !requested && delivery.claimState() == claimTaken {
+		p.limiter(delivery.Route.Key).takeBack(delivery.incident.attempt.started)
+	}
 }
 
-// Done records the outcome of a delivery.
-func (p *Pager) Done(now time.Time, d Delivery, outcome Outcome) {
+func (p *Pager) failed(now time.Time, d Delivery, outcome notify.Outcome) {
 	a, inc := d.alert, d.incident
-	inc.attempt.state = idle
-	p.count(d.Route.Receiver, outcome)
-	if outcome.Result == Accepted {
-		p.delivered(now, d)
-		return
-	}
-
 	try := &inc.attempt
 	try.failures++
 	try.failingSince, try.lastError = cmp.Or(try.failingSince, now), outcome.Reason
 	try.retryAt = now.Add(min(maxBackoff, firstBackoff<<min(try.failures-1, 10)))
 	superseded := d.Page != inc.Trigger
-	if outcome.Result == Refused && !superseded {
+	if outcome.Result == notify.Refused && !superseded {
 		try.state = parked
 	}
-	if outcome.Result == Throttled {
+	if outcome.Result == notify.Throttled {
 		// The whole key pauses. A backoff of its own would let less urgent events take this one's place.
 		try.retryAt = time.Time{}
 	}
@@ -163,7 +209,10 @@ func (p *Pager) delivered(now time.Time, d Delivery) {
 	case d.Page == nil && inc.Trigger == nil:
 		a.forget(inc)
 	case d.Page != nil && inc.Trigger == d.Page:
-		inc.Trigger, inc.Triggered = nil, now
+		inc.Trigger = nil
+		if d.claim == nil || !d.claim.reminder {
+			inc.Triggered = now
+		}
 	}
 	p.markActive(a)
 	// The way is open again, so nothing needs to sit out its backoff.

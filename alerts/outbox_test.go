@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 	"dlqwatch/rules"
@@ -211,7 +212,7 @@ func TestARequestThatHangsDoesNotDelayACriticalPage(t *testing.T) {
 
 func TestATriggerWaitsForItsRoutingKey(t *testing.T) {
 	timeline(t, setup{}, func(w *world) {
-		w.pager.SetRoutingKey("oncall", "")
+		w.pager.SetRoute(notify.Route{Receiver: "oncall"})
 		w.letter("booking")
 		w.wait(minute)
 		w.expect()

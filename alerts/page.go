@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"dlqwatch/alerts/notify"
+	"dlqwatch/alerts/receivers"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/message"
@@ -62,63 +64,13 @@ type Letter struct {
 	DLQ    string
 }
 
-// Page is the content of a trigger. It is stored until delivered, and never changed.
-type Page struct {
-	Summary   string         `json:"summary"`
-	Severity  rules.Severity `json:"severity"`
-	Time      time.Time      `json:"time"`
-	Instance  string         `json:"instance"`
-	Component string         `json:"component"`
-	Rule      rules.Name     `json:"rule"`
-	Details   Details        `json:"details"`
-	Links     []Link         `json:"links,omitempty"`
-	StatusURL string         `json:"status_url,omitempty"`
-}
-
-// Details is a trigger's `custom_details`. It is flat, because PagerDuty shows that as a table.
-type Details struct {
-	// WhatHappened holds no business key, so it may be logged.
-	WhatHappened string   `json:"what_happened"`
-	Family       string   `json:"family,omitempty"`
-	Families     []string `json:"families,omitempty"`
-	Owner        string   `json:"owner,omitempty"`
-	Criticality  string   `json:"criticality,omitempty"`
-	Rule         string   `json:"rule,omitempty"`
-	Since        string   `json:"since,omitempty"`
-	Resolves     string   `json:"resolves,omitempty"`
-	Incomplete   string   `json:"incomplete,omitempty"`
-	Earlier      string   `json:"earlier_incident,omitempty"`
-
-	Depth         *int64   `json:"dlq_depth,omitempty"`
-	OldestAge     string   `json:"oldest_age,omitempty"`
-	AffectedKeys  *int     `json:"affected_keys,omitempty"`
-	TopReasons    []string `json:"top_reasons,omitempty"`
-	Causes        []string `json:"causes,omitempty"`
-	NewCauses     []string `json:"new_causes,omitempty"`
-	BusinessKeys  []string `json:"business_keys,omitempty"`
-	NewestLetters []string `json:"newest_letters,omitempty"`
-	Inspect       string   `json:"inspect,omitempty"`
-
-	Consumers  []string `json:"consumers_behind,omitempty"`
-	Mismatches []string `json:"version_mismatches,omitempty"`
-	Repeats    []string `json:"repeated_operations,omitempty"`
-	Replays    []string `json:"replays,omitempty"`
-	Problems   []string `json:"problems,omitempty"`
-}
-
-// Link is shown on the incident.
-type Link struct {
-	Href string `json:"href"`
-	Text string `json:"text"`
-}
-
 // pageWriter composes the pages of one moment for one receiver.
 type pageWriter struct {
 	Facts
 	now      time.Time
 	instance string
-	keys     config.PageKeys
-	errors   config.PageErrors
+	keys     notify.PageKeys
+	errors   notify.PageErrors
 }
 
 func (p *Pager) pageWriter(now time.Time, receiver string, facts Facts) pageWriter {
@@ -126,9 +78,9 @@ func (p *Pager) pageWriter(now time.Time, receiver string, facts Facts) pageWrit
 	return pageWriter{Facts: facts, now: now, instance: p.config.Name, keys: to.PageKeys, errors: to.PageErrors}
 }
 
-func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *Page {
+func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *notify.Page {
 	letters := w.newestLetters()
-	details := Details{
+	details := notify.Details{
 		WhatHappened: w.headline(v),
 		Family:       string(family),
 		Owner:        line(w.Owner),
@@ -175,13 +127,13 @@ func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *Page 
 		}
 		page.Details.BusinessKeys, page.Details.NewestLetters = nil, nil
 	}
-	page.Summary = w.summary(fmt.Sprintf("%s: %s", family, details.WhatHappened) + keysInBrief(v.Rule.Signal, keys))
+	page.Summary = summary(w.instance, fmt.Sprintf("%s: %s", family, details.WhatHappened)+keysInBrief(v.Rule.Signal, keys))
 	return page
 }
 
-func (w pageWriter) sourcePage(source collectors.SourceName, families []collectors.Family, v rules.Verdict) *Page {
+func (w pageWriter) sourcePage(source collectors.SourceName, families []collectors.Family, v rules.Verdict) *notify.Page {
 	what := fmt.Sprintf("source %s is down, so dlqwatch cannot watch %s", source, some(families, 3))
-	details := Details{
+	details := notify.Details{
 		WhatHappened: what,
 		Families:     lines(families, maxFamilies, func(f collectors.Family) string { return string(f) }),
 		Rule:         ruleLine(v),
@@ -195,13 +147,13 @@ func (w pageWriter) sourcePage(source collectors.SourceName, families []collecto
 		details.Owner = line(w.Owner)
 	}
 	page := w.page("source:"+string(source), v, details)
-	page.Summary = w.summary(what)
+	page.Summary = summary(w.instance, what)
 	return page
 }
 
-func (w pageWriter) page(component string, v rules.Verdict, details Details, further ...Link) *Page {
-	page := &Page{Severity: v.Severity, Time: w.now, Instance: w.instance, Component: component, Rule: v.Name, Details: details}
-	for _, link := range append([]Link{{w.RunbookURL, "Runbook"}, {w.DashboardURL, "Dashboard"}, {w.StatusURL, "Status page"}}, further...) {
+func (w pageWriter) page(component string, v rules.Verdict, details notify.Details, further ...notify.Link) *notify.Page {
+	page := &notify.Page{Severity: v.Severity, Time: w.now, Instance: w.instance, Component: component, Rule: v.Name, Details: details}
+	for _, link := range append([]notify.Link{{Href: w.RunbookURL, Text: "Runbook"}, {Href: w.DashboardURL, Text: "Dashboard"}, {Href: w.StatusURL, Text: "Status page"}}, further...) {
 		if link.Href != "" && len(link.Href) <= maxLinkBytes {
 			page.Links = append(page.Links, link)
 			if link.Href == w.StatusURL {
@@ -212,9 +164,9 @@ func (w pageWriter) page(component string, v rules.Verdict, details Details, fur
 	return page
 }
 
-func (w pageWriter) summary(text string) string {
-	if w.instance != "default" {
-		text = "[" + w.instance + "] " + text
+func summary(instance, text string) string {
+	if instance != "default" {
+		text = "[" + instance + "] " + text
 	}
 	return message.Clean(text, maxSummaryBytes)
 }
@@ -235,19 +187,22 @@ func (w pageWriter) resolution(rule *rules.Rule) string {
 }
 
 // Drill returns the trigger and the resolve of a marked test incident, whose key no real one has.
-func Drill(now time.Time, instance string, family collectors.Family, route Route, severity rules.Severity, facts Facts) (trigger, resolve Delivery) {
+func Drill(now time.Time, instance string, family collectors.Family, route notify.Route, severity rules.Severity, facts Facts) (trigger, resolve Delivery) {
 	w := pageWriter{Facts: facts, now: now, instance: instance}
 	what := fmt.Sprintf("TEST of paging for %s: nothing is wrong", family)
-	page := w.page(string(family), rules.Verdict{Name: "test-page", Severity: cmp.Or(severity, rules.Error)}, Details{
+	page := w.page(string(family), rules.Verdict{Name: "test-page", Severity: cmp.Or(severity, rules.Error)}, notify.Details{
 		WhatHappened: what,
 		Family:       string(family),
 		Owner:        line(facts.Owner),
 		Criticality:  facts.Criticality,
 		Resolves:     "`dlqwatch test-page` opened this incident, and resolves it.",
 	})
-	page.Summary = w.summary(what)
-	resolve = Delivery{Route: route, DedupKey: fmt.Sprintf("dlqwatch/%s/%s/test-page/%s", instance, family, now.UTC().Format("20060102T150405Z"))}
-	trigger = resolve
+	page.Summary = summary(w.instance, what)
+	event := notify.Event{Route: route, DedupKey: fmt.Sprintf("dlqwatch/%s/%s/test-page/%s", instance, family, now.UTC().Format("20060102T150405Z"))}
+	trigger.Event, resolve.Event = event, event
 	trigger.Page = page
+	if !receivers.Named(route.Kind).Pages() {
+		resolve.Resolution = resolutionOf(heading(page), now, notify.Cleared, "the TEST is over")
+	}
 	return trigger, resolve
 }

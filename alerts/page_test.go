@@ -209,7 +209,7 @@ func TestPageKeysKeepsBusinessKeysFromPagerDutyAndTheDisk(t *testing.T) {
 				letter := w.write("booking", "BK-1001")
 				letter.Origin, letter.Position = "booking.confirmed.BK-1001", "id BK-1001"
 				w.step()
-				stored := string(w.disk.pager[growth])
+				stored := string(w.disk.pager[growth+"/oncall"])
 				w.wait(second)
 				trigger := w.lastTrigger()
 				equal(t, fmt.Sprint(trigger.Payload.CustomDetails["business_keys"]), want)
@@ -262,7 +262,7 @@ func TestTheStoredFormIsPinned(t *testing.T) {
 		w.setDown("main", true)
 		w.wait(3 * minute)
 		entries := map[string]json.RawMessage{}
-		for _, name := range []string{growth, "booking/dlq-age", "booking/replay-failed", "settlement/dlq-growth", "source:main/blind/oncall"} {
+		for _, name := range []string{growth + "/oncall", "booking/dlq-age/oncall", "booking/replay-failed/oncall", "settlement/dlq-growth/finance", "source:main/blind/oncall"} {
 			entries[name] = w.disk.pager[name]
 		}
 		data, err := json.Marshal(entries)

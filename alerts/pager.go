@@ -2,23 +2,28 @@ package alerts
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
+	"dlqwatch/alerts/notify"
+	"dlqwatch/alerts/receivers"
 	"dlqwatch/collectors"
-	"dlqwatch/rules"
 )
 
 // Pager holds the incidents and the outbox. It is not safe for concurrent use.
 type Pager struct {
 	config Config
-	order  map[collectors.Family][]rules.Name
-	keys   map[string]RoutingKey
-	dryRun bool
+	rules  map[ruleID]routedRule
+	order  map[collectors.Family][]routedRule
+	routes map[string]notify.Route // by receiver
+	// endings has each family's last Observation.Endings.
+	endings map[collectors.Family]collectors.Endings
+	dryRun  bool
 
 	alerts map[alertID]*alert
 	// active holds the alerts that have incidents or unsaved changes, so that idle ones cost nothing.
 	active   map[alertID]*alert
-	limiters map[RoutingKey]*rateLimiter
+	limiters map[notify.Secret]*rateLimiter
 	totals   map[string]*totals
 }
 
@@ -26,15 +31,16 @@ type Pager struct {
 // A dry run neither reads nor changes them, so that what it only logged is not taken for delivered.
 func NewPager(stored map[string][]byte, dryRun bool) *Pager {
 	p := &Pager{
-		keys:     map[string]RoutingKey{},
+		routes:   map[string]notify.Route{},
+		endings:  map[collectors.Family]collectors.Endings{},
 		dryRun:   dryRun,
 		alerts:   map[alertID]*alert{},
 		active:   map[alertID]*alert{},
-		limiters: map[RoutingKey]*rateLimiter{},
+		limiters: map[notify.Secret]*rateLimiter{},
 		totals:   map[string]*totals{},
 	}
 	for _, data := range stored {
-		if a := new(alert); !dryRun && json.Unmarshal(data, a) == nil {
+		if a := new(alert); !dryRun && json.Unmarshal(data, a) == nil && a.understood() {
 			p.alerts[a.alertID] = a
 			p.markActive(a)
 		}
@@ -42,17 +48,29 @@ func NewPager(stored map[string][]byte, dryRun bool) *Pager {
 	return p
 }
 
+// understood reports whether this version can deliver all that a stored alert holds.
+func (a *alert) understood() bool {
+	return receivers.Named(a.Kind) != nil && !slices.ContainsFunc(a.Incidents, func(inc *incident) bool {
+		return inc == nil || inc.kind() == nil || (!inc.pages() && inc.Thread == nil)
+	})
+}
+
 // Configure applies a configuration, at start and on each reload. Parked events are tried again.
 func (p *Pager) Configure(config Config) {
 	p.config = config
-	p.order = map[collectors.Family][]rules.Name{}
-	for name, family := range config.Families {
-		p.order[name] = inhibitorsFirst(family.Rules)
-	}
+	maps.DeleteFunc(p.endings, func(name collectors.Family, _ collectors.Endings) bool {
+		family, configured := config.Families[name]
+		return !configured || family.Elsewhere
+	})
+	p.followReceivers()
+	p.routeRules()
 	for _, a := range p.alerts {
 		for _, inc := range a.Incidents {
 			inc.resolveAllowed = false
 			inc.attempt.clearBackoff()
+		}
+		if to, configured := config.Receivers[a.Receiver]; configured {
+			a.Kind = to.Kind.Name
 		}
 		p.closeIfUnconfigured(a)
 		p.markActive(a)
@@ -79,26 +97,31 @@ func (p *Pager) closeIfUnconfigured(a *alert) {
 		configured, elsewhere = len(a.outage.families) > 0, a.outage.elsewhere == len(a.outage.families)
 	} else {
 		family := p.config.Families[a.Family]
-		configured, elsewhere = p.config.receiverOf(family, a.Rule) != "", family.Elsewhere
+		configured, elsewhere = slices.Contains(family.receiversOf(a.Rule), a.Receiver), family.Elsewhere
 	}
 	switch {
 	case slices.Contains(p.config.Departing[a.Family], a.Rule):
 		a.keepOpen()
 	case !configured:
 		a.retire()
+		p.holdIfLeaving(a)
 	case elsewhere:
 		a.handOver()
 	}
 }
 
-// SetRoutingKey gives a receiver's key as it is now. Open incidents follow a changed one when next observed.
-// Triggers for a receiver wait until its key has been given.
-func (p *Pager) SetRoutingKey(receiver string, key RoutingKey) { p.keys[receiver] = key }
+// SetRoute gives a receiver's route as it is now. Open incidents follow a changed one when next observed.
+// Triggers for a receiver wait until its route has been given. It is to be called before Configure too, which can
+// then tell a receiver that was renamed from one that was replaced.
+func (p *Pager) SetRoute(route notify.Route) { p.routes[route.Receiver] = route }
 
 func (p *Pager) alert(id alertID) *alert {
 	a := p.alerts[id]
 	if a == nil {
 		a = &alert{alertID: id}
+		if id.Receiver != "" {
+			a.Kind = p.config.Receivers[id.Receiver].Kind.Name
+		}
 		if id.Source != "" {
 			a.outage.reset(p.config.sharing(id.Source, id.Receiver))
 		}
@@ -113,11 +136,12 @@ func (p *Pager) markActive(a *alert) {
 	}
 }
 
-func (p *Pager) addressOf(id alertID, receiver string) address {
-	return address{
-		Base:  "dlqwatch/" + p.config.Name + "/" + id.path(),
-		Route: Route{Receiver: receiver, URL: p.config.Receivers[receiver].URL, Key: p.keys[receiver]},
+func (p *Pager) addressOf(a *alert) address {
+	route := p.routes[a.Receiver]
+	if route.Kind != a.Kind {
+		route = notify.Route{Receiver: a.Receiver, Kind: a.Kind}
 	}
+	return address{Base: "dlqwatch/" + p.config.Name + "/" + a.path(), Route: route}
 }
 
 // Changes returns the entries that changed since the last call, with nil for one that is gone, or nil if none did.
@@ -139,8 +163,11 @@ func (p *Pager) Changes() map[string][]byte {
 	return changes
 }
 
+// remembers reports whether the alert holds anything that a new one would not.
+func (a *alert) remembers() bool { return len(a.Incidents) > 0 || a.Reconciled || a.EventsInhibited }
+
 func (a *alert) encode() []byte {
-	if len(a.Incidents) == 0 && !a.Reconciled && !a.EventsInhibited {
+	if !a.remembers() {
 		return nil
 	}
 	data, _ := json.Marshal(a) // it holds only text, whole numbers and readings of the clock

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/rules"
@@ -44,7 +44,7 @@ var moments = []moment{beforeCommit, afterCommit, afterSend}
 
 type answered struct {
 	alerts.Delivery
-	alerts.Outcome
+	notify.Outcome
 }
 
 // process drives the evaluators, the pager and the client as the exporter does.
@@ -64,7 +64,7 @@ type process struct {
 
 	config     alerts.Config
 	pager      *alerts.Pager // nil unless it runs
-	client     *pagerduty.Client
+	client     *alerts.Client
 	evaluators map[collectors.Family]*rules.Evaluator
 	blindSince map[collectors.Family]time.Time
 	ctx        context.Context
@@ -108,16 +108,16 @@ func (p *process) reload(s setup) {
 	}
 	loaded, err := p.w.parse(s).Select(p.only)
 	servers.Check(t, err)
-	p.client, err = pagerduty.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&p.log, nil)))
+	p.client, err = alerts.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&p.log, nil)))
 	servers.Check(t, err)
 	p.client.UseTransport(p.w.pagerduty)
 	p.config = alerts.ConfigOf(loaded)
-	p.pager.Configure(p.config)
 	for name := range loaded.Receivers {
 		route, err := p.client.Route(name)
 		servers.Check(t, err)
-		p.pager.SetRoutingKey(name, route.Key)
+		p.pager.SetRoute(route)
 	}
+	p.pager.Configure(p.config)
 
 	running := map[collectors.Family]*rules.Evaluator{}
 	for _, f := range loaded.Families {

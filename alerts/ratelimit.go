@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/rules"
 )
 
@@ -14,8 +15,9 @@ const (
 	maxSenders = 4
 )
 
-// rateLimiter paces the requests to one routing key. It keeps all but critical triggers well under the receiver's limit,
-// so that there is room for those. They wait only when the receiver itself has turned a request away.
+// rateLimiter paces the requests to one routing key. Posts keep to the Pace of their kind. At a receiver that pages, all
+// but critical triggers stay well under its limit, so that there is room for those. They wait only when the receiver
+// itself has turned a request away.
 type rateLimiter struct {
 	recent []time.Time // when the last minute's requests began, oldest first
 	// pausedUntil holds back every event after the receiver has throttled one.
@@ -30,6 +32,13 @@ type rateLimiter struct {
 
 // freeAt returns when the event may be sent.
 func (l *rateLimiter) freeAt(d Delivery, perMinute int) time.Time {
+	if kind := d.incident.kind(); !kind.Pages() {
+		interval := kind.Pace.Interval
+		if l.storm(kind.Pace) {
+			interval = kind.Pace.StormInterval
+		}
+		return latest(l.pausedUntil, fewerThan(1, l.recent, interval))
+	}
 	if d.urgency() == criticalTrigger {
 		if d.incident.attempt.failures > 0 {
 			return latest(l.pausedUntil, l.criticalRetryAt)
@@ -47,15 +56,22 @@ func (l *rateLimiter) freeAt(d Delivery, perMinute int) time.Time {
 	return at
 }
 
-func (l *rateLimiter) noteFailure(now time.Time, d Delivery, outcome Outcome) {
+func (l *rateLimiter) storm(pace notify.Pace) bool {
+	return pace.Digest > 0 && len(l.recent) >= pace.Burst
+}
+
+// takeBack forgets a request that was not made after all.
+func (l *rateLimiter) takeBack(began time.Time) { l.recent = slices.DeleteFunc(l.recent, began.Equal) }
+
+func (l *rateLimiter) noteFailure(now time.Time, d Delivery, outcome notify.Outcome) {
 	if d.urgency() == criticalTrigger {
 		l.criticalRetryAt = now.Add(firstBackoff)
 	}
-	if outcome.Result == Throttled || outcome.RetryAfter > 0 {
+	if outcome.Result == notify.Throttled || outcome.RetryAfter > 0 {
 		l.pausedUntil = latest(l.pausedUntil, now.Add(min(maxPause, max(firstBackoff, outcome.RetryAfter))))
 	}
 	// A slower pace takes a minute to show in the receiver's count.
-	if outcome.Result == Throttled && now.Sub(l.raisedAt) > time.Minute {
+	if outcome.Result == notify.Throttled && now.Sub(l.raisedAt) > time.Minute {
 		l.senders, l.raisedAt = min(l.senders+1, maxSenders), now
 	}
 }

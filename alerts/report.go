@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/rules"
@@ -13,21 +14,19 @@ import (
 // toleratedFailures is how often in a row an event may fail while delivery still counts as healthy.
 const toleratedFailures = 3
 
-const noRoutingKey = "the routing key could not be read: check the receiver's routing_key_file"
-
 // totals counts one receiver's outcomes since the process started.
 type totals struct {
 	sent, failures uint64
 	lastError      string
 }
 
-func (p *Pager) count(receiver string, outcome Outcome) {
+func (p *Pager) count(receiver string, outcome notify.Outcome) {
 	if p.totals[receiver] == nil {
 		p.totals[receiver] = &totals{}
 	}
 	t := p.totals[receiver]
 	t.lastError = outcome.Reason
-	if outcome.Result == Accepted {
+	if outcome.Result == notify.Accepted {
 		t.sent++
 	} else {
 		t.failures++
@@ -38,25 +37,28 @@ func (p *Pager) count(receiver string, outcome Outcome) {
 // A resolve that waits for its rule to be seen false is not pending.
 func (p *Pager) Receivers() []snapshot.Receiver {
 	pending, lastError := map[string]int{}, map[string]string{}
-	for name := range p.config.Receivers {
-		pending[name] = 0
+	kinds := map[string]*notify.Kind{}
+	for name, configured := range p.config.Receivers {
+		pending[name], kinds[name] = 0, configured.Kind
 	}
 	for _, a := range p.active {
 		for _, inc := range a.Incidents {
 			if name := inc.Route.Receiver; inc.queued() {
 				pending[name]++
+				kinds[name] = cmp.Or(kinds[name], inc.kind())
 				lastError[name] = max(lastError[name], inc.lastError())
 			}
 		}
 	}
-	receivers := make([]snapshot.Receiver, 0, len(pending))
+	all := make([]snapshot.Receiver, 0, len(pending))
 	for _, name := range slices.Sorted(maps.Keys(pending)) {
 		t := cmp.Or(p.totals[name], &totals{})
-		receivers = append(receivers, snapshot.Receiver{
-			Name: name, Sent: t.sent, Failures: t.failures, Pending: pending[name], LastError: cmp.Or(t.lastError, lastError[name]),
+		all = append(all, snapshot.Receiver{
+			Name: name, Kind: kinds[name].Name, Pages: kinds[name].Pages(),
+			Sent: t.sent, Failures: t.failures, Pending: pending[name], LastError: cmp.Or(t.lastError, lastError[name]),
 		})
 	}
-	return receivers
+	return all
 }
 
 // Incidents lists a family's incidents by dedup key, with those that it shares.
@@ -84,7 +86,7 @@ func (p *Pager) Incidents(family collectors.Family) []snapshot.Incident {
 
 func (i *incident) lastError() string {
 	if i.Route.Key == "" {
-		return noRoutingKey
+		return i.kind().Advice.Unreadable
 	}
 	return i.attempt.lastError
 }
@@ -114,22 +116,36 @@ func (i *incident) delivery() string {
 	}
 }
 
-// Quiet says whether a rule was silenced, inhibited or held when last observed, and in words why it opens
-// no incident of its own. The words are empty where nothing would stop it.
+// Quiet says whether a rule was silenced, inhibited or held when last observed, and in words why it pages nobody with
+// an incident of its own. The words are empty where nothing would stop it.
 func (p *Pager) Quiet(family collectors.Family, rule rules.Name) (suppressed bool, why string) {
-	if a := p.alerts[alertID{Family: family, Rule: rule}]; a != nil {
-		return a.suppressed, a.quietReason
+	alerts := p.rules[ruleID{family, rule}].alerts
+	if len(alerts) == 0 {
+		return false, ""
 	}
-	return false, ""
+	first := alerts[0]
+	unhindered := slices.IndexFunc(alerts, func(a *alert) bool { return a.Receiver != "" && a.quietReason == "" })
+	switch {
+	case unhindered >= 0 && alerts[unhindered].pages():
+		return false, ""
+	case first.quietReason != "":
+		return first.suppressed, first.quietReason
+	case unhindered >= 0:
+		return false, "it only posts to " + alerts[unhindered].Receiver
+	case len(alerts) > 1:
+		return false, alerts[1].quietReason
+	default:
+		return false, "no receiver"
+	}
 }
 
-// Healthy reports whether events are getting through: none for a configured receiver is parked,
+// Healthy reports whether pages are getting through: no event for a configured receiver that pages is parked,
 // lacks its routing key or keeps failing.
 func (p *Pager) Healthy() bool {
 	for _, a := range p.active {
 		for _, inc := range a.Incidents {
 			stuck := inc.attempt.state == parked || inc.attempt.failures > toleratedFailures || inc.Route.Key == ""
-			if stuck && inc.queued() && !inc.abandoned {
+			if stuck && inc.queued() && !inc.abandoned && inc.pages() {
 				return false
 			}
 		}

@@ -1,6 +1,8 @@
 package alerts
 
-import "dlqwatch/rules"
+import (
+	"dlqwatch/rules"
+)
 
 // Skip is to be called after a gap, before the next Observe. The gap does not count as part of an outage,
 // and a jump of the clock neither hastens nor delays a retry, a repeat or a further incident.
@@ -21,12 +23,13 @@ func (p *Pager) Skip(gap rules.Gap) {
 // DistrustStored is to be called after NewPager if the earlier process may have sent events that it did not store.
 // An incident that is stored as open may have been resolved, so its trigger is sent again once the rule is seen true.
 // One may have been opened that is not stored, so every other rule is resolved as a precaution once it has settled.
+// Neither is done for posts, which would show twice.
 func (p *Pager) DistrustStored() {
 	for _, a := range p.alerts {
 		switch newest := a.newest(); {
 		case len(a.Incidents) == 0:
 			set(a, &a.Reconciled, false)
-		case newest != nil && newest.Trigger == nil && a.Deferred != deferredFurther:
+		case newest != nil && newest.pages() && newest.Trigger == nil && a.Deferred != deferredFurther:
 			set(a, &a.Deferred, deferredResend)
 		}
 		p.markActive(a)

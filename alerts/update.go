@@ -41,7 +41,7 @@ func (d *decision) noteTold(inc *incident) {
 	}
 	var named []cause.ID
 	if inc.Told != nil && !inc.Resolve {
-		named = slices.DeleteFunc(inc.Told.Causes, func(id cause.ID) bool { return slices.Contains(d.backlog.Causes, id) })
+		named = slices.DeleteFunc(slices.Clone(inc.Told.Causes), func(id cause.ID) bool { return slices.Contains(d.backlog.Causes, id) })
 		named = named[max(0, len(named)-maxNamedCauses):]
 	}
 	inc.Told, d.alert.changed = &Backlog{Depth: d.backlog.Depth, Causes: slices.Concat(named, d.backlog.Causes)}, true

@@ -53,7 +53,7 @@ func (u urgency) budget(perMinute int) int {
 // concurrency is how many requests under way to its routing key hold back an event. Most events go one at a time,
 // which keeps their order and finds a receiver's trouble with a single request.
 func (d Delivery) concurrency() int {
-	if d.urgency() == criticalTrigger && d.incident.attempt.failures == 0 {
+	if d.incident.pages() && d.urgency() == criticalTrigger && d.incident.attempt.failures == 0 {
 		return criticalAtOnce
 	}
 	return 1

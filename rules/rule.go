@@ -41,7 +41,7 @@ type Rule struct {
 	ReopenAfter   *model.Duration `yaml:"reopen_after"`
 	InhibitedBy   []Name          `yaml:"inhibited_by"`
 	Severity      Severity        `yaml:"severity"`
-	Receiver      *string         `yaml:"receiver"`
+	Receivers     []string        `yaml:"receiver"`
 	Enabled       *bool           `yaml:"enabled"`
 }
 
@@ -50,14 +50,6 @@ func (r Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
 
 // SeverityOrDefault is the rule's severity, which is error unless it says otherwise.
 func (r Rule) SeverityOrDefault() Severity { return cmp.Or(r.Severity, Error) }
-
-// ReceiverOr is the rule's own receiver, or else the family's.
-func (r Rule) ReceiverOr(family string) string {
-	if r.Receiver != nil {
-		return *r.Receiver
-	}
-	return family
-}
 
 // KeepFiring is how long the rule must be false before it stops firing.
 func (r Rule) KeepFiring() time.Duration { return durationOr(r.KeepFiringFor, defaultKeepFiringFor) }

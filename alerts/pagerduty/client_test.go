@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/sources"
 	"dlqwatch/internal/testing/servers"
@@ -49,7 +49,7 @@ func contains(t *testing.T, text, part string) {
 
 // connection is a client with one receiver, oncall.
 type connection struct {
-	*pagerduty.Client
+	*alerts.Client
 	t   *testing.T
 	log bytes.Buffer
 }
@@ -69,7 +69,7 @@ func connect(t *testing.T, keys string, args ...any) *connection {
 	loaded, err := config.Parse("dlqwatch.yml", receiverConfig(keys), sources.Kinds())
 	servers.Check(t, err)
 	c := &connection{t: t}
-	c.Client, err = pagerduty.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&c.log, nil)))
+	c.Client, err = alerts.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&c.log, nil)))
 	servers.Check(t, err)
 	t.Cleanup(c.Close)
 	return c
@@ -81,7 +81,7 @@ func (c *connection) drill() (trigger, resolve alerts.Delivery) {
 	return alerts.Drill(time.Date(2027, 1, 31, 4, 0, 0, 0, time.UTC), "prod", "booking", route, rules.Critical, alerts.Facts{})
 }
 
-func (c *connection) page() alerts.Outcome {
+func (c *connection) page() notify.Outcome {
 	trigger, _ := c.drill()
 	return c.Send(c.t.Context(), trigger)
 }
@@ -93,7 +93,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-var accepted = alerts.Outcome{Result: alerts.Accepted}
+var accepted = notify.Outcome{Result: notify.Accepted}
 
 func TestADrillOpensAndResolvesAMarkedIncident(t *testing.T) {
 	server := pagerdutytest.New(t, pagerdutytest.Options{})
@@ -134,7 +134,7 @@ func TestAPrivateCAIsTrustedOnlyWhenNamed(t *testing.T) {
 	t.Cleanup(server.Close)
 
 	outcome := connect(t, "url: %q", server.URL).page()
-	equal(t, outcome.Result, alerts.Failed)
+	equal(t, outcome.Result, notify.Failed)
 	contains(t, outcome.Reason, "certificate")
 
 	c := connect(t, "url: %q, http_config: {tls_config: {ca_file: %q}}", server.URL, certs.CAFile)
@@ -163,21 +163,21 @@ func TestAnswersAreClassified(t *testing.T) {
 	for name, c := range map[string]struct {
 		status       int
 		header, body string
-		want         alerts.Outcome
+		want         notify.Outcome
 	}{
 		"202 without a body": {status: 202, want: accepted},
 		"200 of a relay":     {status: 200, body: `{"status":"success"}`, want: accepted},
-		"200 of a login page": {status: 200, body: "<html>Sign in</html>", want: alerts.Outcome{
+		"200 of a login page": {status: 200, body: "<html>Sign in</html>", want: notify.Outcome{
 			Reason: "HTTP 200 OK, a web page, which the Events API does not send: check the receiver's url and proxy",
 		}},
-		"a redirect":    {status: 307, header: "Location: /elsewhere", want: alerts.Outcome{Reason: "HTTP 307 Temporary Redirect"}},
-		"408":           {status: 408, want: alerts.Outcome{Reason: "HTTP 408 Request Timeout"}},
-		"400 as text":   {status: 400, body: "Invalid routing key\n", want: alerts.Outcome{Result: alerts.Refused, Reason: "HTTP 400 Bad Request, Invalid routing key"}},
-		"a forged line": {status: 500, body: "a\nlevel=ERROR", want: alerts.Outcome{Reason: "HTTP 500 Internal Server Error, a level=ERROR"}},
-		"429": {status: 429, header: "Retry-After: 7", want: alerts.Outcome{
-			Result: alerts.Throttled, Reason: "HTTP 429 Too Many Requests", RetryAfter: 7 * time.Second,
+		"a redirect":    {status: 307, header: "Location: /elsewhere", want: notify.Outcome{Reason: "HTTP 307 Temporary Redirect"}},
+		"408":           {status: 408, want: notify.Outcome{Reason: "HTTP 408 Request Timeout"}},
+		"400 as text":   {status: 400, body: "Invalid routing key\n", want: notify.Outcome{Result: notify.Refused, Reason: "HTTP 400 Bad Request, Invalid routing key"}},
+		"a forged line": {status: 500, body: "a\nlevel=ERROR", want: notify.Outcome{Reason: "HTTP 500 Internal Server Error, a level=ERROR"}},
+		"429": {status: 429, header: "Retry-After: 7", want: notify.Outcome{
+			Result: notify.Throttled, Reason: "HTTP 429 Too Many Requests", RetryAfter: 7 * time.Second,
 		}},
-		"a huge body": {status: 502, body: strings.Repeat("x", 1<<20), want: alerts.Outcome{Reason: "HTTP 502 Bad Gateway, " + strings.Repeat("x", 378)}},
+		"a huge body": {status: 502, body: strings.Repeat("x", 1<<20), want: notify.Outcome{Reason: "HTTP 502 Bad Gateway, " + strings.Repeat("x", 378)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -221,7 +221,7 @@ func TestARoutingKeyFileIsReadAsItIsNow(t *testing.T) {
 	equal(t, string(route.Key), rotatedKey)
 	servers.Check(t, os.Remove(file))
 	_, err = c.Route("oncall")
-	contains(t, fmt.Sprint(err), "routing key of receiver oncall")
+	contains(t, fmt.Sprint(err), "a secret of receiver oncall")
 }
 
 func TestWhatPagerDutyWouldRefuseIsRefusedOnLoading(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
@@ -31,19 +31,27 @@ type testPageCommand struct {
 	linkFlags
 
 	Hold     time.Duration   `placeholder:"DURATION" help:"Keep the incident open this long, so that a phone rings. Ctrl-C resolves it sooner."`
-	Receiver string          `placeholder:"NAME" help:"Page this receiver instead of the family's, such as one that a rule names."`
-	Severity *rules.Severity `enum:"critical,error,warning,info" placeholder:"LEVEL" help:"The default is the highest with which the family pages that receiver."`
+	Receiver string          `placeholder:"NAME" help:"Try only this receiver, such as one that a rule names."`
+	Severity *rules.Severity `enum:"critical,error,warning,info" placeholder:"LEVEL" help:"The default is the highest with which the family reaches each receiver."`
 }
 
 func (*testPageCommand) Help() string {
-	return `Opens an incident that is marked as a test, and resolves it. It has a key of its own, so it touches no real incident. It does wake whoever is on call.
+	return `Opens an incident that is marked as a test at each of the family's receivers, and resolves it. It has a key of its own, so it touches no real incident. It does wake whoever is on call.
 
-Exit status: 0 when PagerDuty accepted both events; 1 when it refused one, or the family pages nobody; 2 when it could not be reached.
+Exit status: 0 when every receiver accepted both events; 1 when one refused an event, or the family pages nobody; 2 when one could not be reached.
 
 Examples:
 
     dlqwatch test-page booking-transitions
-    dlqwatch test-page booking-transitions --hold=2m`
+    dlqwatch test-page booking-transitions --hold=2m
+    dlqwatch test-page booking-transitions --receiver=chat`
+}
+
+// drill is the test incident of one receiver.
+type drill struct {
+	client           *alerts.Client
+	kind             *notify.Kind
+	trigger, resolve alerts.Delivery
 }
 
 func (c *testPageCommand) Run(ctx context.Context, g *globals) error {
@@ -55,120 +63,166 @@ func (c *testPageCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	family := cfg.Family(c.Name)
-	receiver, err := c.receiverOf(cfg, family)
+	names, err := c.receiversOf(cfg, family)
 	if err != nil {
 		return err
 	}
-	client, err := pagerduty.NewClient(cfg.Receivers, g.quietLogger())
+	client, err := alerts.NewClient(cfg.Receivers, g.quietLogger())
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	route, err := client.Route(receiver)
-	if err != nil {
-		return err
+	drills := make([]drill, len(names))
+	for i, name := range names {
+		if drills[i], err = c.prepare(cfg, family, client, name); err != nil {
+			return err
+		}
 	}
-	if strings.Trim(string(route.Key), "0") == "" {
-		return fmt.Errorf("the routing key of receiver %s is a placeholder: %s", receiver, routingKeyMend)
-	}
-	severity, now := highestSeverity(family, receiver), time.Now()
-	if least := cfg.Receivers[receiver].MinSeverity; severity == "" || !severity.AtLeast(least) {
-		remark("note: ", fmt.Sprintf("no rule of %s would page %s, whose min_severity is %s", c.Name, receiver, least))
-	}
-	facts := engine.ConfiguredFacts(cfg, family, serve.Links{External: c.ExternalURL}, rules.Verdict{Since: now})
-	trigger, resolve := alerts.Drill(now, cfg.Name, c.Name, route, *cmp.Or(c.Severity, &severity), facts)
 
-	// Neither a closed terminal nor a closed pipe may leave the incident open.
+	// Neither a closed terminal nor a closed pipe may leave an incident open.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
-	return c.drill(ctx, client, trigger, resolve)
+	if status := c.run(ctx, drills); status != fine {
+		return status
+	}
+	return nil
 }
 
-func (c *testPageCommand) receiverOf(cfg *config.Config, family *config.Family) (string, error) {
-	named := map[string]bool{}
+// receiversOf does not wake several teams on a guess: of the receivers that only rules name, it takes one that pages at most.
+func (c *testPageCommand) receiversOf(cfg *config.Config, family *config.Family) ([]string, error) {
+	if _, known := cfg.Receivers[c.Receiver]; known {
+		return []string{c.Receiver}, nil
+	} else if c.Receiver != "" {
+		return nil, fmt.Errorf("there is no receiver %q: the configuration has %v", c.Receiver, slices.Sorted(maps.Keys(cfg.Receivers)))
+	}
+	if len(family.Receivers) > 0 {
+		return family.Receivers, nil
+	}
+	var ofRules []string
 	for _, rule := range family.Rules {
-		if name := rule.ReceiverOr(family.Receiver); name != "" && rule.IsEnabled() {
-			named[name] = true
+		if rule.IsEnabled() {
+			ofRules = append(ofRules, rule.Receivers...)
 		}
 	}
-	receiver, ofRules := cmp.Or(c.Receiver, family.Receiver), slices.Sorted(maps.Keys(named))
-	switch _, known := cfg.Receivers[receiver]; {
-	case known:
-		return receiver, nil
-	case receiver != "":
-		return "", fmt.Errorf("there is no receiver %q: the configuration has %v", receiver, slices.Sorted(maps.Keys(cfg.Receivers)))
-	case len(ofRules) == 1:
-		return ofRules[0], nil
-	case len(ofRules) > 1:
-		return "", fmt.Errorf("the rules of %s page %s: choose one with --receiver", family.Name, strings.Join(ofRules, " and "))
+	slices.Sort(ofRules)
+	ofRules = slices.Compact(ofRules)
+	paging := slices.DeleteFunc(slices.Clone(ofRules), func(name string) bool { return !cfg.Receivers[name].Kind.Pages() })
+	switch {
+	case len(ofRules) == 0:
+		return nil, fmt.Errorf("family %s pages nobody: add an entry under `receivers`, and name it as the family's `receiver`", family.Name)
+	case len(paging) > 1:
+		return nil, fmt.Errorf("the rules of %s page %s: choose one with --receiver", family.Name, strings.Join(paging, " and "))
 	}
-	return "", fmt.Errorf("family %s pages nobody: add an entry under `receivers`, and name it as the family's `receiver`", family.Name)
+	return ofRules, nil
+}
+
+func (c *testPageCommand) prepare(cfg *config.Config, family *config.Family, client *alerts.Client, name string) (drill, error) {
+	receiver := cfg.Receivers[name]
+	route, err := client.Route(name)
+	if err != nil {
+		return drill{}, err
+	}
+	if strings.Trim(string(route.Key), "0") == "" {
+		return drill{}, fmt.Errorf("the routing key of receiver %s is a placeholder: %s", name, receiver.Kind.Advice.Refused)
+	}
+	severity, now := highestSeverity(family, name), time.Now()
+	if severity == "" || !severity.AtLeast(receiver.MinSeverity) {
+		remark("note: ", fmt.Sprintf("no rule of %s would page %s, whose min_severity is %s", c.Name, name, receiver.MinSeverity))
+	}
+	facts := engine.ConfiguredFacts(cfg, family, serve.Links{External: c.ExternalURL}, rules.Verdict{Since: now})
+	trigger, resolve := alerts.Drill(now, cfg.Name, c.Name, route, *cmp.Or(c.Severity, &severity), facts)
+	return drill{client, receiver.Kind, trigger, resolve}, nil
 }
 
 // highestSeverity is empty where no rule has the receiver.
 func highestSeverity(family *config.Family, receiver string) (highest rules.Severity) {
 	for _, rule := range family.Rules {
-		if rule.IsEnabled() && rule.ReceiverOr(family.Receiver) == receiver && (highest == "" || rule.SeverityOrDefault().AtLeast(highest)) {
+		if rule.IsEnabled() && slices.Contains(rule.Receivers, receiver) && rule.SeverityOrDefault().AtLeast(highest) {
 			highest = rule.SeverityOrDefault()
 		}
 	}
 	return highest
 }
 
-func (c *testPageCommand) drill(ctx context.Context, client *pagerduty.Client, trigger, resolve alerts.Delivery) error {
-	fmt.Printf("Paging receiver %s for %s, with severity %s.\n", trigger.Route.Receiver, c.Name, trigger.Page.Severity)
+// run tries every receiver, whatever becomes of the others, and returns the worst status.
+func (c *testPageCommand) run(ctx context.Context, drills []drill) (worst exitStatus) {
 	lasting := context.WithoutCancel(ctx)
-	if outcome := client.Send(lasting, trigger); outcome.Result != alerts.Accepted {
-		status := explainFailure(trigger, outcome)
-		if outcome.Result == alerts.Failed && client.Send(lasting, resolve).Result == alerts.Accepted {
-			remark("", "The trigger may have arrived all the same, so it was resolved.")
+	var open []drill
+	for _, d := range drills {
+		status := d.open(lasting)
+		if worst = max(worst, status); status == fine {
+			open = append(open, d)
 		}
-		return status
 	}
-	fmt.Println("PagerDuty accepted the trigger:", trigger.DedupKey)
-	if c.Hold > 0 {
+	if c.Hold > 0 && len(open) > 0 {
 		fmt.Printf("Holding it open for %s. Ctrl-C resolves it now.\n", c.Hold)
 		select {
 		case <-ctx.Done():
 		case <-time.After(c.Hold):
 		}
 	}
-	outcome := client.Send(lasting, resolve)
-	for attempt := 1; attempt < resolveAttempts && outcome.Result != alerts.Accepted && outcome.Result != alerts.Refused; attempt++ {
-		remark("", "Trying the resolve again: "+outcome.Reason)
-		time.Sleep(min(longestRetry, max(outcome.RetryAfter, time.Duration(attempt)*time.Second/2)))
-		outcome = client.Send(lasting, resolve)
+	paged := false
+	for _, d := range open {
+		status := d.close(lasting)
+		worst, paged = max(worst, status), paged || (status == fine && d.kind.Pages())
 	}
-	if outcome.Result != alerts.Accepted {
-		status := explainFailure(resolve, outcome)
-		remark("", "The test incident is still open: resolve it in PagerDuty.")
-		return status
-	}
-	fmt.Println("PagerDuty accepted the resolve.")
-	if c.Hold <= 0 {
+	if paged && c.Hold <= 0 {
 		fmt.Println("It may have closed before anyone was notified. To hear a phone ring, add --hold=2m.")
-	} else {
+	} else if paged {
 		fmt.Println("If no phone rang, check that the service is enabled and not in maintenance, and its urgency and escalation policy.")
 	}
-	return nil
+	return worst
 }
 
-const routingKeyMend = "set `routing_key` to the Integration Key of the service's Events API v2 integration"
+func (d drill) open(ctx context.Context) exitStatus {
+	verb := "Posting to"
+	if d.kind.Pages() {
+		verb = "Paging"
+	}
+	fmt.Printf("%s receiver %s for %s, with severity %s.\n", verb, d.trigger.Route.Receiver, d.trigger.Page.Component, d.trigger.Page.Severity)
+	outcome := d.client.Send(ctx, d.trigger)
+	if outcome.Result == notify.Accepted {
+		fmt.Println(d.kind.Subject(), "accepted the trigger:", d.trigger.DedupKey)
+		return fine
+	}
+	status := d.explain(d.trigger, outcome)
+	if d.kind.Pages() && outcome.Result == notify.Failed && d.client.Send(ctx, d.resolve).Result == notify.Accepted {
+		remark("", "The trigger may have arrived all the same, so it was resolved.")
+	}
+	return status
+}
 
-func explainFailure(d alerts.Delivery, outcome alerts.Outcome) exitStatus {
-	switch outcome.Result {
-	case alerts.Refused:
-		remark("", fmt.Sprintf("PagerDuty refused the %s: %s", d.Action(), outcome.Reason),
-			fmt.Sprintf("Under receiver %s, %s. An account in the EU also needs `url: https://events.eu.pagerduty.com`.", d.Route.Receiver, routingKeyMend))
-		return failing
-	case alerts.Throttled:
-		remark("", fmt.Sprintf("PagerDuty refused the %s: %s", d.Action(), outcome.Reason),
-			"The routing key is over its rate limit: try again in a minute, and look for what else sends to it.")
-		return failing
-	default:
-		remark("", fmt.Sprintf("The %s did not reach PagerDuty: %s", d.Action(), outcome.Reason),
-			fmt.Sprintf("Check the `url` of receiver %s, and the proxy and the CA under its `http_config`.", d.Route.Receiver))
+func (d drill) close(ctx context.Context) exitStatus {
+	time.Sleep(d.kind.Pace.Interval)
+	outcome := d.client.Send(ctx, d.resolve)
+	for attempt := 1; attempt < resolveAttempts && outcome.Result != notify.Accepted && outcome.Result != notify.Refused; attempt++ {
+		remark("", "Trying the resolve again: "+outcome.Reason)
+		time.Sleep(min(longestRetry, max(outcome.RetryAfter, time.Duration(attempt)*time.Second/2)))
+		outcome = d.client.Send(ctx, d.resolve)
+	}
+	if outcome.Result == notify.Accepted {
+		fmt.Println(d.kind.Subject(), "accepted the resolve.")
+		return fine
+	}
+	status := d.explain(d.resolve, outcome)
+	if d.kind.Pages() {
+		remark("", "The test incident is still open: resolve it in "+d.kind.Title+".")
+	}
+	return status
+}
+
+func (d drill) explain(event alerts.Delivery, outcome notify.Outcome) exitStatus {
+	name := event.Route.Receiver
+	if outcome.Result == notify.Failed {
+		remark("", fmt.Sprintf("The %s did not reach %s: %s", event.Action(), d.kind.Title, outcome.Reason),
+			fmt.Sprintf("Check the `url` of receiver %s, and the proxy and the CA under its `http_config`.", name))
 		return unreadable
 	}
+	advice := d.kind.Advice.Refused
+	if outcome.Result == notify.Throttled {
+		advice = d.kind.Advice.Throttled
+	}
+	remark("", fmt.Sprintf("%s refused the %s: %s", d.kind.Subject(), event.Action(), outcome.Reason), fmt.Sprintf("For receiver %s: %s.", name, advice))
+	return failing
 }

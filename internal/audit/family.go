@@ -2,7 +2,6 @@ package audit
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,20 +28,25 @@ func receiver(cfg *config.Config, family *config.Family) verdict {
 		return inapplicable
 	}
 	v := want("receiver", "a maximal family pages someone")
-	paged := map[string]bool{}
+	var paged, posted []string
 	for _, rule := range family.Rules {
-		name := rule.ReceiverOr("")
-		if name != "" && rule.IsEnabled() && family.Reads(rule.Signal) && rule.SeverityOrDefault().AtLeast(cfg.Receivers[name].MinSeverity) {
-			paged[name] = true
+		if rule.IsEnabled() && family.Reads(rule.Signal) {
+			pages, posts := cfg.Audience(rule)
+			paged, posted = append(paged, pages...), append(posted, posts...)
 		}
 	}
+	slices.Sort(paged)
+	slices.Sort(posted)
 	switch {
 	case len(paged) > 0:
-		return v.pass("pages " + listed(slices.Sorted(maps.Keys(paged))))
-	case family.Receiver == "":
+		return v.pass("pages " + listed(slices.Compact(paged)))
+	case len(posted) > 0:
+		return v.fail("only posts to "+listed(slices.Compact(posted)),
+			"add a receiver that pages, or waive this check if a webhook or Alertmanager wakes someone")
+	case len(family.Receivers) == 0:
 		return v.fail("no receiver", "give the family a `receiver`")
 	}
-	return v.fail("no active rule reaches the `min_severity` of "+family.Receiver,
+	return v.fail("no active rule reaches the `min_severity` of "+listed(family.Receivers),
 		"enable the family's rules and give them something to read, or lower `min_severity`")
 }
 

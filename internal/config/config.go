@@ -25,7 +25,7 @@ type Config struct {
 	History      History
 	Silences     []Silence
 	Sources      map[collectors.SourceName]Source
-	Receivers    map[string]PagerDuty
+	Receivers    map[string]Receiver
 
 	// Access is nil if nobody can log in.
 	Access *access.Settings
@@ -87,7 +87,7 @@ type Family struct {
 	MaxRetention     time.Duration // 0 sets no bound
 	HistoryRetention time.Duration // within MaxRetention
 	Waivers          map[Check]string
-	Receiver         string // empty pages nobody, unless a rule has its own
+	Receivers        []string // for the rules that have none of their own
 	RunbookURL       string
 
 	Streams []Stream
@@ -97,7 +97,7 @@ type Family struct {
 	DoneWhen *DoneWhen
 	// Kinds holds the family's signals, and those of its preset that it leaves unbound.
 	Kinds rules.Kinds
-	// Rules holds the disabled ones too. Each has the family's receiver unless it names its own.
+	// Rules holds the disabled ones too. Each has the family's receivers unless it names its own.
 	Rules map[rules.Name]rules.Rule
 }
 

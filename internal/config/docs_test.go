@@ -24,7 +24,7 @@ func TestMinimalExample(t *testing.T) {
 	t.Setenv("PAGERDUTY_KEY", routingKey)
 	c, err := config.Load("../../examples/minimal.yml", sources.Kinds())
 	servers.Check(t, err)
-	equal(t, "the receiver of dlq-growth", c.Family("booking-transitions").Rules["dlq-growth"].ReceiverOr(""), "oncall")
+	equal(t, "the receiver of dlq-growth", c.Family("booking-transitions").Rules["dlq-growth"].Receivers, []string{"oncall"})
 }
 
 func TestSevenFamiliesExampleCoversThePolicy(t *testing.T) {
@@ -105,7 +105,7 @@ var sectionOf = map[string]string{
 	"file": "Top level", "source": "Sources", "kafka": "Kafka", "sasl": "Kafka", "schemaregistry": "Kafka", "nats": "NATS",
 	"postgres": "PostgreSQL", "prometheus": "Prometheus", "tls": "TLS", "tlsconfig": "TLS",
 	"http": "HTTP clients", "authorization": "HTTP clients", "basicauth": "HTTP clients", "header": "HTTP clients", "oauth2": "HTTP clients",
-	"receiver": "Receivers", "pagerduty": "Receivers", "family": "Families", "envelope": "Envelope", "replay": "Envelope", "schemafile": "Envelope", "selector": "Fields",
+	"receiver": "Receivers", "pagerduty": "Receivers", "slack": "Receivers", "webhook": "Receivers", "family": "Families", "envelope": "Envelope", "replay": "Envelope", "schemafile": "Envelope", "selector": "Fields",
 	"stream": "Streams", "consumer": "Streams", "dlq": "DLQs", "donewhen": "Done when", "signal": "Signals", "rule": "Rules", "silence": "Silences", "limits": "Limits",
 	"history": "History", "access": "Access", "user": "Access", "proxy": "Access",
 }

@@ -1,8 +1,10 @@
 package config_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"dlqwatch/collectors"
@@ -51,7 +53,7 @@ families:
 		"unassigned":        " high   map[]",
 	} {
 		f := c.Family(name)
-		equal(t, string(name), fmt.Sprintf("%s %s %s %s %v", f.Preset.Name, f.Criticality, f.Owner, f.Receiver, f.Waivers), want)
+		equal(t, string(name), fmt.Sprintf("%s %s %s %s %v", f.Preset.Name, f.Criticality, f.Owner, strings.Join(f.Receivers, "+"), f.Waivers), want)
 	}
 	for _, want := range []struct {
 		family collectors.Family
@@ -68,7 +70,7 @@ families:
 		{"quiet", "lag-age", "lag_seconds above 2m, for 10m: nobody"},
 	} {
 		rule := c.Family(want.family).Rules[want.rule]
-		equal(t, fmt.Sprint(want.family, " ", want.rule), rule.Test()+": "+rule.ReceiverOr("nobody"), want.text)
+		equal(t, fmt.Sprint(want.family, " ", want.rule), rule.Test()+": "+cmp.Or(strings.Join(rule.Receivers, "+"), "nobody"), want.text)
 	}
 	equal(t, "blind is enabled", c.Family("offer-publication").Rules["blind"].IsEnabled(), false)
 	equal(t, "merged envelope", c.Family("offer-publication").Streams[0].Envelope, &message.Envelope{ID: message.Headers("id"), Key: message.Headers("offer")})
@@ -198,7 +200,7 @@ families:
   a: {}
   unassigned: {}
 `).Family(collectors.Unassigned)
-	equal(t, "receiver", f.Receiver, "oncall")
+	equal(t, "receiver", f.Receivers, []string{"oncall"})
 	equal(t, "keep_firing_for", f.Rules["dlq-growth"].KeepFiring().String(), "5m0s")
 	equal(t, "things to read", len(f.DLQs)+len(f.Signals), 0)
 }

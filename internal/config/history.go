@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"dlqwatch/alerts/notify"
 )
 
 // History says what is kept of dead letters, and for how long.
@@ -43,7 +45,7 @@ type historySpec struct {
 func (r *resolver) history() History {
 	spec, keys := r.spec.History, RecordPlainKeys
 	for _, receiver := range r.config.Receivers {
-		if receiver.PageKeys != PlainKeys {
+		if receiver.Kind.Pages() && receiver.PageKeys != notify.PlainKeys {
 			keys = RecordHashedKeys
 		}
 	}

@@ -18,7 +18,7 @@ const maxIncludedFiles = 2000
 // includedSpec is an included file as it is written. Each of its fields is also one of fileSpec.
 type includedSpec struct {
 	Families  map[collectors.Family]layer[familySpec] `yaml:"families"`
-	Receivers map[receiverName]receiverSpec           `yaml:"receivers"`
+	Receivers map[receiverName]located[receiverSpec]  `yaml:"receivers"`
 	Silences  []located[Silence]                      `yaml:"silences"`
 }
 

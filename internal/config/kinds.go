@@ -27,9 +27,7 @@ func IncludeJSONSchema(kinds []*descriptor.Kind) ([]byte, error) {
 func grammarOf(kinds []*descriptor.Kind) *decode.Grammar {
 	g := &decode.Grammar{
 		Choices: map[reflect.Type][]string{
-			reflect.TypeFor[PageKeys]():          decode.Words(PlainKeys, HashedKeys, NoKeys),
 			reflect.TypeFor[HistoryKeys]():       decode.Words(RecordPlainKeys, RecordHashedKeys),
-			reflect.TypeFor[PageErrors]():        decode.Words(NoErrors, MaskedErrors),
 			reflect.TypeFor[Check]():             decode.Words(Checks()...),
 			reflect.TypeFor[role]():              decode.Words(liveRole, retryRole),
 			reflect.TypeFor[closer]():            decode.Words(byHand, byReplay),
@@ -47,17 +45,18 @@ func grammarOf(kinds []*descriptor.Kind) *decode.Grammar {
 		Synonyms: map[string]string{
 			"ssl": "tls", "tls_config": "tls", "user": "username", "integration_key": "routing_key", "service_key": "routing_key",
 			"groups": "consumers", "consumer_groups": "consumers", "topics": "streams", "interval": "poll_interval", "threshold": "above",
-			"regex": "pattern", "basic_auth": "http_config", "authorization": "http_config", "proxy_url": "http_config",
+			"receivers": "receiver", "webhook_url": "url", "api_url": "url", "regex": "pattern", "basic_auth": "http_config", "authorization": "http_config", "proxy_url": "http_config",
 		},
 		URLMistake: clientconfig.URLMistake,
 		IfEmpty:    "it needs `sources` and `families`, which `dlqwatch discover` can write",
 		Slots:      map[string][]reflect.Type{},
 		Names:      map[reflect.Type]string{},
 	}
+	addReceiverKinds(g)
 	for _, kind := range kinds {
 		maps.Copy(g.Synonyms, kind.Synonyms)
 		g.Names[structOf(kind.Settings)] = kind.Name
-		g.Slots["source"] = append(g.Slots["source"], settingsHolder(kind))
+		g.Slots["source"] = append(g.Slots["source"], holderOf(kind.Name, kind.Settings))
 		if kind.Entries != nil {
 			g.Slots["target"] = append(g.Slots["target"], structOf(kind.Entries.Target))
 			g.Slots["dlq"] = append(g.Slots["dlq"], structOf(kind.Entries.DLQ))
@@ -94,10 +93,10 @@ func decoded[T any](slot decode.Slot, pointer T) T {
 	return value
 }
 
-// settingsHolder is a struct with one key, the kind's name, that holds its settings.
-func settingsHolder(kind *descriptor.Kind) reflect.Type {
+// holderOf is a struct with one key, a kind's name, that holds its settings.
+func holderOf[T any](name string, settings T) reflect.Type {
 	return reflect.StructOf([]reflect.StructField{
-		{Name: "Settings", Type: reflect.TypeOf(kind.Settings), Tag: reflect.StructTag(`yaml:"` + kind.Name + `"`)},
+		{Name: "Settings", Type: reflect.TypeOf(settings), Tag: reflect.StructTag(`yaml:"` + name + `"`)},
 	})
 }
 
@@ -108,7 +107,7 @@ func (r *resolver) kindOf(spec sourceSpec, n *decode.Node) (*descriptor.Kind, de
 	if i < 0 {
 		return nil, nil
 	}
-	field := spec.Settings.Get(settingsHolder(r.kinds[i])).Elem().Field(0)
+	field := spec.Settings.Get(holderOf(r.kinds[i].Name, r.kinds[i].Settings)).Elem().Field(0)
 	if field.IsNil() { // its key was faulty, and so was not decoded
 		return r.kinds[i], nil
 	}

@@ -99,14 +99,14 @@ func (r *resolver) resolve() {
 		Heartbeat:    r.heartbeat(),
 		Limits:       r.limits(),
 		Sources:      map[collectors.SourceName]Source{},
-		Receivers:    map[string]PagerDuty{},
+		Receivers:    map[string]Receiver{},
 	}
 	r.include()
 	for _, name := range slices.Sorted(maps.Keys(r.spec.Sources)) {
 		r.addSource(name, r.spec.Sources[name])
 	}
 	for name, receiver := range r.spec.Receivers {
-		r.config.Receivers[string(name)] = receiver.PagerDuty
+		r.addReceiver(string(name), receiver)
 	}
 	r.config.History = r.history()
 	r.addFamilies()

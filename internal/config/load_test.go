@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"dlqwatch/alerts/notify"
+	"dlqwatch/alerts/pagerduty"
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/jetstream"
 	"dlqwatch/collectors/kafka"
@@ -37,15 +39,15 @@ func TestTheLeastThatPages(t *testing.T) {
 		Name: "main", Kind: kafka.Kind, PollInterval: 10 * time.Second, Timeout: 10 * time.Second,
 		Settings: &kafka.Config{Brokers: []string{"localhost:9092"}},
 	})
-	equal(t, "receiver", c.Receivers["oncall"], config.PagerDuty{
-		RoutingKey: decode.NewSecret(routingKey), URL: "https://events.pagerduty.com", MinSeverity: rules.Error, PageKeys: config.PlainKeys,
-		PageErrors: config.NoErrors,
+	equal(t, "receiver", c.Receivers["oncall"].Settings.(*pagerduty.Config), &pagerduty.Config{
+		RoutingKey: decode.NewSecret(routingKey), URL: "https://events.pagerduty.com",
+		Options: notify.Options{MinSeverity: rules.Error, PageKeys: notify.PlainKeys, PageErrors: notify.NoErrors},
 	})
 	equal(t, "families", familyNames(c.Families), []collectors.Family{"booking-transitions", "unassigned"})
 
 	booking := c.Family("booking-transitions")
 	growth := booking.Rules["dlq-growth"]
-	equal(t, "rule", fmt.Sprint(growth.Test(), "; ", growth.Severity, "; ", growth.ReceiverOr("")),
+	equal(t, "rule", fmt.Sprint(growth.Test(), "; ", growth.Severity, "; ", strings.Join(growth.Receivers, "+")),
 		"dlq_arrivals above 0 within 15m, until dlq_messages is 0; critical; oncall")
 	equal(t, "grade", fmt.Sprint(booking.Criticality, " ", booking.Class), "maximal domain")
 	equal(t, "DLQs", c.Plans()[0].DLQs, []collectors.DLQWatch{
@@ -69,10 +71,10 @@ func TestTheWholeFile(t *testing.T) {
 	equal(t, "SASL", *main.SASL, kafka.SASL{Mechanism: kafka.ScramSHA512, Username: "dlqwatch", Password: decode.NewSecret(password)})
 	equal(t, "NATS", *c.Sources["events"].Settings.(*jetstream.Config), jetstream.Config{URL: decode.NewSecret("nats://nats-1:4222"), CredsFile: beside("dlqwatch.creds")})
 	equal(t, "DSN", secretText(c.Sources["orders"].Settings.(*postgres.Config).DSN), "postgres://dlqwatch:"+password+"@localhost/orders")
-	equal(t, "routing key", secretText(c.Receivers["oncall"].RoutingKey), routingKey)
+	equal(t, "routing key", secretText(c.Receivers["oncall"].Settings.(*pagerduty.Config).RoutingKey), routingKey)
 
 	f := c.Family("booking-transitions")
-	equal(t, "family", []string{f.Owner, f.Receiver, f.RunbookURL, f.Waivers["replicas"]},
+	equal(t, "family", []string{f.Owner, f.Receivers[0], f.RunbookURL, f.Waivers["replicas"]},
 		[]string{"booking-team", "oncall", "https://wiki.example.com/booking", "single-node staging"})
 	equal(t, "keep_firing_for", f.Rules["dlq-growth"].KeepFiring(), 5*time.Minute)
 	equal(t, "the rest of that rule", f.Rules["dlq-growth"].Test(), "dlq_arrivals above 0 within 15m, until dlq_messages is 0")
@@ -215,7 +217,7 @@ families: {a: {dlqs: {source: msk, topic: a}}}
 		"[prod] http://proxy:3128 TLS13 true map[team:a]\n")
 	_, err := apps.Client()
 	servers.Check(t, err)
-	equal(t, "PagerDuty", c.Receivers["eu"].URL, "https://events.eu.pagerduty.com")
+	equal(t, "PagerDuty", c.Receivers["eu"].Settings.(*pagerduty.Config).URL, "https://events.eu.pagerduty.com")
 }
 
 func TestVariablesAreOnlyText(t *testing.T) {
@@ -245,7 +247,7 @@ families: {a: {dlqs: {source: main, topic: a}}}
 `)
 	var printed strings.Builder
 	for _, value := range []any{
-		c, c.Heartbeat, c.Receivers, c.Plans(), c.Sources["main"].Settings.(*kafka.Config).SASL, c.Sources["events"].Settings.(*jetstream.Config), c.Sources["orders"].Settings.(*postgres.Config),
+		c, c.Heartbeat, c.Receivers, c.Receivers["oncall"].Settings, c.Plans(), c.Sources["main"].Settings.(*kafka.Config).SASL, c.Sources["events"].Settings.(*jetstream.Config), c.Sources["orders"].Settings.(*postgres.Config),
 		c.Sources["apps"].Settings.(*prometheus.Config),
 		struct{ private decode.Secret }{c.Heartbeat.URL},
 	} {

@@ -2,42 +2,22 @@ package config
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
-	"strings"
+	"reflect"
+	"slices"
 
+	"dlqwatch/alerts/notify"
+	"dlqwatch/alerts/receivers"
 	"dlqwatch/internal/clientconfig"
 	"dlqwatch/internal/decode"
 	"dlqwatch/rules"
 )
 
-// PageKeys says how a page shows business keys.
-type PageKeys string
-
-// The ways.
-const (
-	PlainKeys  PageKeys = "plain"
-	HashedKeys PageKeys = "hash"
-	NoKeys     PageKeys = "none"
-)
-
-// PageErrors says whether a page shows the text of errors.
-type PageErrors string
-
-// The ways. Masking leaves names in a text, so no text is shown unless a receiver asks for it.
-const (
-	NoErrors     PageErrors = "none"
-	MaskedErrors PageErrors = "masked"
-)
-
-// PagerDuty is a receiver that opens incidents through the Events API v2.
-type PagerDuty struct {
-	RoutingKey  decode.Secret      `yaml:"routing_key" config:"required"`
-	URL         string             `yaml:"url" config:"url"` // without /v2/enqueue or a closing slash
-	MinSeverity rules.Severity     `yaml:"min_severity"`
-	PageKeys    PageKeys           `yaml:"page_keys"`
-	PageErrors  PageErrors         `yaml:"page_errors"`
-	HTTP        *clientconfig.HTTP `yaml:"http_config"`
+// Receiver is one entry of `receivers`.
+type Receiver struct {
+	Kind *notify.Kind
+	// Settings has the type of the kind's own.
+	Settings notify.Settings
+	notify.Options
 }
 
 // Heartbeat is the address that is called while dlqwatch is healthy.
@@ -46,29 +26,71 @@ type Heartbeat struct {
 	HTTP *clientconfig.HTTP
 }
 
-const routingKeyLength = 32
-
-var alphanumeric = regexp.MustCompile(`^[A-Za-z0-9]+$`)
-
-// Check implements decode.Checked.
-func (p *PagerDuty) Check(d *decode.Decoder, n *decode.Node) {
-	d.CheckSecret(n, "routing_key", p.RoutingKey, routingKeyMistake)
-	if key, _ := p.RoutingKey.Read(); key == strings.Repeat("0", routingKeyLength) {
-		d.Warnf(n.At("routing_key"), "this routing key is a placeholder, and pages nobody: copy the Integration Key of your PagerDuty service")
+// Audience returns those of a rule's receivers whose `min_severity` it reaches: the ones that page, and the ones that get posts.
+func (c *Config) Audience(rule rules.Rule) (paged, posted []string) {
+	for _, name := range rule.Receivers {
+		switch receiver := c.Receivers[name]; {
+		case !rule.SeverityOrDefault().AtLeast(receiver.MinSeverity):
+		case receiver.Kind.Pages():
+			paged = append(paged, name)
+		default:
+			posted = append(posted, name)
+		}
 	}
-	p.URL = strings.TrimSuffix(strings.TrimRight(cmp.Or(p.URL, "https://events.pagerduty.com"), "/"), "/v2/enqueue")
-	p.MinSeverity = cmp.Or(p.MinSeverity, rules.Error)
-	p.PageErrors = cmp.Or(p.PageErrors, NoErrors)
-	p.PageKeys = cmp.Or(p.PageKeys, PlainKeys)
+	return paged, posted
 }
 
-func routingKeyMistake(key string) string {
-	const mend = "copy the Integration Key of an Events API v2 integration; a REST API key does not work"
-	switch {
-	case len(key) != routingKeyLength:
-		return fmt.Sprintf("a routing key has %d characters, and this has %d: %s", routingKeyLength, len(key), mend)
-	case !alphanumeric.MatchString(key):
-		return "a routing key has only letters and digits: " + mend
+// MainReceiver returns the first of some receivers that pages, or else the first, or "".
+func (c *Config) MainReceiver(names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	return ""
+	return names[max(0, slices.IndexFunc(names, func(name string) bool { return c.Receivers[name].Kind.Pages() }))]
+}
+
+type receiverName string
+
+type receiverSpec struct {
+	Settings decode.Slot `slot:"receiver"`
+}
+
+// addReceiverKinds tells a grammar the keys of each kind of receiver.
+func addReceiverKinds(g *decode.Grammar) {
+	for _, kind := range receivers.Kinds() {
+		g.Names[structOf(kind.Settings)] = kind.Name
+		g.Slots["receiver"] = append(g.Slots["receiver"], holderOf(kind.Name, kind.Settings))
+	}
+}
+
+// addReceiver keeps the name of a receiver with a mistake, so that what refers to it is no further one.
+func (r *resolver) addReceiver(name string, written located[receiverSpec]) {
+	r.config.Receivers[name] = Receiver{}
+	kinds := receivers.Kinds()
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.Name)
+	}
+	i := slices.Index(names, r.ExactlyOne(written.node, names...))
+	if i < 0 {
+		return
+	}
+	kind := kinds[i]
+	field := written.value.Settings.Get(holderOf(kind.Name, kind.Settings)).Elem().Field(0)
+	if field.IsNil() { // its key was faulty, and so was not decoded
+		return
+	}
+	settings, _ := reflect.TypeAssert[notify.Settings](field)
+	r.config.Receivers[name] = Receiver{Kind: kind, Settings: settings, Options: settings.Common()}
+}
+
+// receiverNames reads the `receiver` of a family or a rule, which is one name or a list. It gives each name once.
+func (r *resolver) receiverNames(n *decode.Node) (names []string) {
+	for _, item := range r.SplitAtCommas(cmp.Or(n, &decode.Node{}).Items()) {
+		name, _ := r.Text(item)
+		lookUp(r, item, "receivers", r.config.Receivers, name)
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -114,10 +114,9 @@ func (f *familyResolver) resolve(name collectors.Family) {
 		MaxRetention:     time.Duration(f.spec.MaxRetention),
 		HistoryRetention: f.historyRetention(),
 		Waivers:          f.spec.Waive,
-		Receiver:         f.spec.Receiver.value,
+		Receivers:        f.receiverNames(f.spec.Receiver.node),
 		RunbookURL:       f.spec.RunbookURL,
 	}
-	lookUp(f.resolver, f.spec.Receiver.node, "receivers", f.config.Receivers, f.family.Receiver)
 
 	params := preset.Complete(rules.Parameters{
 		Criticality:      f.spec.Criticality,
@@ -204,8 +203,9 @@ func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {
 		if all[name].Signal == "" && f.dropUnknownRule(name, all) {
 			delete(all, name)
-		} else if receiver := all[name].Receiver; receiver != nil {
-			lookUp(f.resolver, f.ruleNode(name, "receiver"), "receivers", f.config.Receivers, *receiver)
+		} else if rule := all[name]; len(rule.Receivers) > 0 {
+			rule.Receivers = f.receiverNames(f.ruleNode(name, "receiver"))
+			all[name] = rule
 		}
 	}
 	for _, mistake := range rules.Validate(all, f.family.Kinds) {
@@ -214,8 +214,8 @@ func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
 		}
 	}
 	for name, rule := range all {
-		if f.Spend(f.node, 0) && rule.Receiver == nil && f.family.Receiver != "" {
-			rule.Receiver = &f.family.Receiver
+		if f.Spend(f.node, 0) && rule.Receivers == nil {
+			rule.Receivers = f.family.Receivers
 			all[name] = rule
 		}
 	}

@@ -23,7 +23,7 @@ type fileSpec struct {
 	HeartbeatURL  decode.Secret                                 `yaml:"heartbeat_url"`
 	HeartbeatHTTP *clientconfig.HTTP                            `yaml:"heartbeat_http_config"`
 	Sources       map[collectors.SourceName]located[sourceSpec] `yaml:"sources" config:"required"`
-	Receivers     map[receiverName]receiverSpec                 `yaml:"receivers"`
+	Receivers     map[receiverName]located[receiverSpec]        `yaml:"receivers"`
 	Defaults      layer[familySpec]                             `yaml:"defaults"`
 	Families      map[collectors.Family]layer[familySpec]       `yaml:"families"`
 	Include       []located[string]                             `yaml:"include"`
@@ -39,12 +39,6 @@ type sourceSpec struct {
 	Timeout      model.Duration `yaml:"timeout"`
 }
 
-type receiverName string
-
-type receiverSpec struct {
-	PagerDuty PagerDuty `yaml:"pagerduty" config:"required"`
-}
-
 type presetName string
 
 type familySpec struct {
@@ -57,7 +51,7 @@ type familySpec struct {
 	MaxRetention     model.Duration    `yaml:"max_retention"`
 	HistoryRetention model.Duration    `yaml:"history_retention"`
 	Waive            map[Check]string  `yaml:"waive"`
-	Receiver         located[string]   `yaml:"receiver"`
+	Receiver         located[[]string] `yaml:"receiver"`
 	RunbookURL       string            `yaml:"runbook_url" config:"url"`
 
 	Envelope *envelopeSpec                                 `yaml:"envelope"`

@@ -20,7 +20,7 @@ func (f *familyResolver) warn() {
 		f.Warnf(f.node, "this family has nothing to read: add `dlqs`, `streams` or `signals`")
 		return
 	}
-	pages, awaitsEmpty := false, false
+	pages, heard, awaitsEmpty := false, false, false
 	for _, name := range slices.Sorted(maps.Keys(f.family.Rules)) {
 		rule := f.family.Rules[name]
 		switch at, lacks := f.ownRule(name), f.family.Lacks(rule.Signal); {
@@ -29,15 +29,19 @@ func (f *familyResolver) warn() {
 			f.Warnf(at, "this rule has nothing to read: it needs %s", lacks)
 		case lacks == "":
 			if f.warnIfUnheard(rule, at) {
-				pages = true
+				paged, _ := f.config.Audience(rule)
+				pages, heard = pages || len(paged) > 0, true
 				awaitsEmpty = awaitsEmpty || rule.UntilZero != nil && *rule.UntilZero == rules.DLQMessages
 			}
 		}
 	}
-	if !pages && f.family.Receiver == "" {
+	switch {
+	case !heard && len(f.family.Receivers) == 0:
 		f.Warnf(f.node, "this family pages nobody: give it a `receiver`")
-	} else if !pages {
-		f.Warnf(f.node, "this family pages nobody: none of its rules reaches the `min_severity` of `%s`", f.family.Receiver)
+	case !heard:
+		f.Warnf(f.node, "this family pages nobody: none of its rules reaches the `min_severity` of `%s`", strings.Join(f.family.Receivers, "` or `"))
+	case !pages && f.family.Criticality == rules.Maximal && f.family.Waivers["receiver"] == "":
+		f.Warnf(f.node, "this family is maximal, and its rules are only posted, which wakes nobody: add a receiver that pages, or `waive` the check `receiver`")
 	}
 	if awaitsEmpty {
 		f.noteUnresolved()
@@ -115,19 +119,19 @@ func (f *familyResolver) ownRule(name rules.Name) *decode.Node {
 	return nil
 }
 
-// warnIfUnheard reports whether a rule pages.
+// warnIfUnheard reports whether a rule reaches any receiver.
 func (f *familyResolver) warnIfUnheard(rule rules.Rule, at *decode.Node) bool {
-	name := rule.ReceiverOr("")
-	if name == "" {
-		return false
+	if paged, posted := f.config.Audience(rule); len(paged)+len(posted) > 0 {
+		return true
 	}
-	least := f.config.Receivers[name].MinSeverity
-	pages := rule.SeverityOrDefault().AtLeast(least)
-	if !pages && at != nil {
+	if at != nil && len(rule.Receivers) > 0 {
+		mildest := slices.MinFunc(rule.Receivers, func(a, b string) int {
+			return f.config.Receivers[a].MinSeverity.Rank() - f.config.Receivers[b].MinSeverity.Rank()
+		})
 		f.Warnf(at, "this rule pages nobody: it is %s, and `%s` takes %s and above; raise `severity`, or lower `min_severity`",
-			rule.SeverityOrDefault(), name, least)
+			rule.SeverityOrDefault(), mildest, f.config.Receivers[mildest].MinSeverity)
 	}
-	return pages
+	return false
 }
 
 func (f *familyResolver) warnOfStreams() {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/family"
@@ -53,7 +52,7 @@ func (e *Engine) reload(request reload, now time.Time) {
 
 // configure changes nothing when it fails.
 func (e *Engine) configure(cfg *config.Config, now time.Time) error {
-	client, err := pagerduty.NewClient(cfg.Receivers, e.options.Log)
+	client, err := alerts.NewClient(cfg.Receivers, e.options.Log)
 	if err != nil {
 		return err
 	}
@@ -80,13 +79,14 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	paging := alerts.ConfigOf(cfg)
 	e.departing = e.findDeparting()
 	paging.Departing = e.departing
+	paging.SharesPosts = e.sharesPosts()
+	e.setRoutingKeys(readRoutingKeys(client, cfg))
 	e.pager.Configure(paging)
 	e.finishDepartures()
 	e.dropUnconfiguredState()
 	e.storeInstance()
 	e.options.Store.SetRetention(retentionOf(cfg))
 	e.audit.due = time.Time{}
-	e.setRoutingKeys(readRoutingKeys(client, cfg))
 	e.evaluateAll(now)
 	return nil
 }

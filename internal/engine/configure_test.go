@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/store"
 	"dlqwatch/internal/testing/servers"
 )
@@ -99,12 +99,12 @@ func TestAnOpenIncidentFollowsARotatedKeyFile(t *testing.T) {
 
 		write(second)
 		w.pass(poll)
-		got := map[string]alerts.RoutingKey{}
+		got := map[string]notify.Secret{}
 		w.change(func() {
 			for _, event := range w.accepted[w.told:] {
 				got[event.Action()] = event.Route.Key
 			}
 		})
-		equal(t, "routing keys", got, map[string]alerts.RoutingKey{"resolve": alerts.RoutingKey(first), "trigger": alerts.RoutingKey(second)})
+		equal(t, "routing keys", got, map[string]notify.Secret{"resolve": notify.Secret(first), "trigger": notify.Secret(second)})
 	})
 }

@@ -21,6 +21,9 @@ func (e *Engine) deliver(ctx context.Context, now time.Time) time.Time {
 	if e.options.Sender != nil {
 		sender = e.options.Sender
 	}
+	if e.sharesPosts() {
+		sender = alerts.PostOnce{Sender: sender, Claims: e.claims, Log: e.options.Log}
+	}
 	for _, delivery := range due {
 		e.start(func() func() {
 			select {
@@ -33,3 +36,6 @@ func (e *Engine) deliver(ctx context.Context, now time.Time) time.Time {
 	}
 	return next
 }
+
+// sharesPosts is false for a dry run, whose claims would keep a replica from posting.
+func (e *Engine) sharesPosts() bool { return e.claims != nil && !e.options.DryRun }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/config"
@@ -79,7 +79,7 @@ func (w ledgerWorld) fail(key string)   { w.bus.Write("dlt", memsource.Letter{Ke
 func (w ledgerWorld) handleAll()        { w.bus.Commit("dlt", "redrive") }
 
 // lastPage returns the latest trigger that was accepted under a dedup key.
-func (w ledgerWorld) lastPage(dedupKey string) (page *alerts.Page) {
+func (w ledgerWorld) lastPage(dedupKey string) (page *notify.Page) {
 	w.change(func() {
 		for _, d := range w.accepted {
 			if d.DedupKey == dedupKey && d.Page != nil {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/poll"
@@ -24,7 +23,7 @@ import (
 const (
 	// tickInterval is how often time alone moves the rules on, and the longest that state goes unwritten.
 	tickInterval = time.Second
-	// At shutdown, requests to PagerDuty get sendTimeout to be answered, and everything gets stopTimeout to end.
+	// At shutdown, requests to receivers get sendTimeout to be answered, and everything gets stopTimeout to end.
 	// With the last commit, that stays under five seconds.
 	sendTimeout = 1500 * time.Millisecond
 	stopTimeout = 2500 * time.Millisecond
@@ -38,7 +37,7 @@ type Options struct {
 	Open func(config.Source, collectors.Plan) (collectors.Source, error)
 	// Audit may be nil.
 	Audit *Audit
-	// Sender, if set, takes the place of PagerDuty.
+	// Sender, if set, takes the place of the receivers.
 	Sender alerts.Sender
 	// DryRun leaves the stored incidents alone and calls no heartbeat.
 	DryRun bool
@@ -59,7 +58,9 @@ type Engine struct {
 	// departing has the removed families whose incidents stay open until their letters have been read again.
 	departing map[collectors.Family][]rules.Name
 	pager     *alerts.Pager
-	client    *pagerduty.Client
+	client    *alerts.Client
+	// claims is nil unless replicas share their posts.
+	claims alerts.Claims
 
 	// now and monotonic are the last reading of the clock.
 	now       time.Time

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/snapshot"
@@ -56,10 +57,10 @@ func TestACrashWhileSendingLosesNoPage(t *testing.T) {
 		w.pass(time.Second / 2)
 		var crashed string
 		w.change(func() {
-			w.answer = func(ctx context.Context) alerts.Result {
+			w.answer = func(ctx context.Context) notify.Result {
 				crashed = w.copyOfState()
 				<-ctx.Done()
-				return alerts.Failed
+				return notify.Failed
 			}
 		})
 		w.deadLetter()
@@ -162,7 +163,7 @@ func TestStoppingTakesUnderFiveSecondsWhateverHangs(t *testing.T) {
 		w.start(load(base))
 		never := make(chan struct{})
 		defer close(never)
-		w.change(func() { w.answer = func(context.Context) alerts.Result { <-never; return alerts.Failed } })
+		w.change(func() { w.answer = func(context.Context) notify.Result { <-never; return notify.Failed } })
 		w.deadLetter()
 		w.pass(poll)
 		w.change(func() { w.frozen = true })

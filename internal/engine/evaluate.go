@@ -42,7 +42,7 @@ func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
 	}
 	reach := w.readings.Reachability()
 	e.pager.Observe(now, alerts.Observation{
-		Family: w.settings.Name, Verdicts: verdicts, Holds: holds, Backlog: w.readings.Backlog(now),
+		Family: w.settings.Name, Verdicts: verdicts, Holds: holds, Backlog: w.readings.Backlog(now), Endings: w.readings.Endings(),
 		Up: reach.Up, Down: reach.Down, ResourceUnreadable: reach.ResourceUnreadable,
 		Facts: func(v rules.Verdict) alerts.Facts { return e.facts(w, v, now) },
 	})

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/engine"
 )
 
@@ -152,7 +152,7 @@ func TestTheCountsOfAReadingFromBeforeAGapPageOnceWithTheirKeys(t *testing.T) {
 
 func TestAGapDelaysNoRetry(t *testing.T) {
 	acrossEachGap(t, func(w *world, gap func(func())) {
-		w.change(func() { w.answer = func(context.Context) alerts.Result { return alerts.Failed } })
+		w.change(func() { w.answer = func(context.Context) notify.Result { return notify.Failed } })
 		w.deadLetter()
 		w.expect(poll + 2*time.Second)
 		gap(func() { w.change(func() { w.answer = nil }) })

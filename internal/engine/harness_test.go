@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
@@ -61,7 +62,7 @@ type world struct {
 	down, frozen     bool
 	opens, audits    int
 	openErr          error
-	answer           func(context.Context) alerts.Result
+	answer           func(context.Context) notify.Result
 	accepted         []alerts.Delivery
 	told             int
 }
@@ -178,16 +179,16 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func (w *world) Send(ctx context.Context, d alerts.Delivery) alerts.Outcome {
-	var answer func(context.Context) alerts.Result
+func (w *world) Send(ctx context.Context, d alerts.Delivery) notify.Outcome {
+	var answer func(context.Context) notify.Result
 	w.change(func() { answer = w.answer })
 	if answer != nil {
-		if result := answer(ctx); result != alerts.Accepted {
-			return alerts.Outcome{Result: result, Reason: "made to fail"}
+		if result := answer(ctx); result != notify.Accepted {
+			return notify.Outcome{Result: result, Reason: "made to fail"}
 		}
 	}
 	w.change(func() { w.accepted = append(w.accepted, d) })
-	return alerts.Outcome{Result: alerts.Accepted}
+	return notify.Outcome{Result: notify.Accepted}
 }
 
 func (w *world) open(config.Source, collectors.Plan) (collectors.Source, error) {

@@ -57,7 +57,7 @@ func (e *Engine) show(w *watchedFamily, verdicts []rules.Verdict, now time.Time)
 			quiet = "it needs " + f.Lacks(v.Rule.Signal)
 		}
 		out.Rules[i] = snapshot.Rule{
-			Name: string(v.Name), Severity: string(v.Severity), Receiver: v.Rule.ReceiverOr(f.Receiver),
+			Name: string(v.Name), Severity: string(v.Severity), Receiver: e.config.MainReceiver(v.Rule.Receivers), Receivers: v.Rule.Receivers,
 			Test: w.tests[v.Name], Value: v.Value, InSeconds: v.Rule.InSeconds(),
 			Inactive: v.State == rules.StateInactive, Pending: v.State == rules.StatePending, Firing: v.Firing(),
 			Since: v.Since, Unknown: v.Unknown,

@@ -4,11 +4,11 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/internal/config"
 )
 
-// keyInterval is how soon a rotated routing key is noticed.
+// keyInterval is how soon a rotated routing key, address or signing secret is noticed.
 const keyInterval = 5 * time.Second
 
 type routingKeys struct {
@@ -18,15 +18,15 @@ type routingKeys struct {
 }
 
 type keyReading struct {
-	key alerts.RoutingKey
-	err error
+	route notify.Route
+	err   error
 }
 
-func readRoutingKeys(client *pagerduty.Client, cfg *config.Config) map[string]keyReading {
+func readRoutingKeys(client *alerts.Client, cfg *config.Config) map[string]keyReading {
 	readings := map[string]keyReading{}
 	for name := range cfg.Receivers {
 		route, err := client.Route(name)
-		readings[name] = keyReading{route.Key, err}
+		readings[name] = keyReading{route, err}
 	}
 	return readings
 }
@@ -53,9 +53,9 @@ func (e *Engine) refreshRoutingKeys(now time.Time) {
 func (e *Engine) setRoutingKeys(readings map[string]keyReading) {
 	for name, reading := range readings {
 		if reading.err == nil {
-			e.pager.SetRoutingKey(name, reading.key)
+			e.pager.SetRoute(reading.route)
 		} else if e.routingKeys.last[name].err == nil {
-			e.options.Log.Error("A routing key cannot be read; the last one, if any, stays in use", "err", reading.err)
+			e.options.Log.Error("A receiver's secret cannot be read; the last one, if any, stays in use", "err", reading.err)
 		}
 	}
 	e.routingKeys.last = readings

@@ -40,6 +40,9 @@ func (f *Family) Describe(facts *alerts.Facts, now time.Time) {
 	}
 }
 
+// Endings counts the letters that have ended since the family was made.
+func (f *Family) Endings() collectors.Endings { return f.endings }
+
 // describeLetters takes the latest readings, whole or not: a page says what is known, and that there may be more.
 func (f *Family) describeLetters(facts *alerts.Facts) {
 	var keys []collectors.KeySet

@@ -199,7 +199,9 @@ type Problem struct {
 type Rule struct {
 	Name     string `json:"name"`
 	Severity string `json:"severity"`
-	Receiver string `json:"receiver,omitempty"`
+	// Receiver is the first of Receivers that pages, or else the first.
+	Receiver  string   `json:"receiver,omitempty"`
+	Receivers []string `json:"receivers,omitempty"`
 	// Test is the rule in words, with its threshold: "dlq_arrivals above 0 within 15m".
 	Test string `json:"test"`
 	// Value is the number that the test compared, in seconds where InSeconds is set.

@@ -43,7 +43,10 @@ type Source struct {
 
 // Receiver is the state of delivery to one receiver.
 type Receiver struct {
-	Name      string `json:"name"`
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Pages is false for a receiver that only gets posts.
+	Pages     bool   `json:"pages"`
 	Sent      uint64 `json:"sent"`
 	Failures  uint64 `json:"failures"`
 	Pending   int    `json:"pending"`

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
-	"dlqwatch/alerts/pagerduty"
+	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
@@ -31,7 +31,7 @@ type process struct {
 	*machine
 	engine *engine.Engine
 	store  *store.Store
-	client *pagerduty.Client
+	client *alerts.Client
 	cancel context.CancelFunc
 
 	state processState
@@ -45,7 +45,7 @@ func startProcess(m *machine, cfg *config.Config) *process {
 	w, log := m.world, slog.New(slog.DiscardHandler)
 	p := &process{machine: m}
 	var err error
-	if p.client, err = pagerduty.NewClient(cfg.Receivers, log); err != nil {
+	if p.client, err = alerts.NewClient(cfg.Receivers, log); err != nil {
 		w.t.Fatal(err)
 	}
 	p.client.UseTransport(roundTripper(p.roundTrip))
@@ -149,7 +149,7 @@ func (p *process) carry(ctx context.Context, serverName string, lane collectors.
 type requestKey struct{}
 
 // Send implements alerts.Sender, with the real client.
-func (p *process) Send(ctx context.Context, d alerts.Delivery) alerts.Outcome {
+func (p *process) Send(ctx context.Context, d alerts.Delivery) notify.Outcome {
 	r := &request{address: address{string(d.Route.Key), d.DedupKey}, process: p.index, isTrigger: d.Page != nil}
 	if r.isTrigger {
 		r.severity, r.summary = string(d.Page.Severity), d.Page.Summary

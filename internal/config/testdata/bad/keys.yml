@@ -16,7 +16,7 @@ sources:
 receivers:
   oncall: {pagerduty: {routing_key: "${PAGERDUTY_KEY}", routing_key_file: pagerduty.secret}}  #! receivers.oncall.pagerduty.routing_key_file: both `routing_key` and `routing_key_file` are given: keep one
   keyless: {pagerduty: {min_severity: error}}  #! receivers.keyless.pagerduty: `routing_key` or `routing_key_file` is missing: add it
-  slack: {}  #! receivers.slack: `pagerduty` is missing: add it
+  slack: {}  #! receivers.slack: `pagerduty` or `slack` or `webhook` is missing: add it
 families:
   booking:
     dlq: [{source: main, topic: dlt}]  #! families.booking: unknown key `dlq`: did you mean `dlqs`?

@@ -1,0 +1,146 @@
+package alerts
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dlqwatch/alerts/notify"
+	"dlqwatch/collectors"
+	"dlqwatch/rules"
+)
+
+// thread is what an incident remembers for a receiver that gets posts. Such a receiver keeps no incident that a dedup
+// key could point to, so a resolve has to say by itself what has ended, and how. It is stored.
+type thread struct {
+	// Heading is the last trigger, without its findings.
+	Heading *notify.Page `json:"heading"`
+	Began   time.Time    `json:"began"`
+	// AboutLetters means that the rule fires for pending letters. Endings then counts those that have ended since Began.
+	AboutLetters bool                        `json:"about_letters,omitempty"`
+	Endings      map[collectors.State]uint64 `json:"endings,omitempty"`
+	// Reminder means that the queued trigger is to be posted only if a replica has posted a resolve.
+	Reminder bool `json:"reminder,omitempty"`
+	// Resolution is written once, so that every attempt says the same.
+	Resolution *notify.Page `json:"resolution,omitempty"`
+}
+
+// moved is the thread for an incident at another address. A nil thread stays nil.
+func (t *thread) moved() *thread {
+	if t == nil {
+		return nil
+	}
+	return &thread{Heading: t.Heading, Began: t.Began, AboutLetters: t.AboutLetters, Endings: maps.Clone(t.Endings)}
+}
+
+// heading keeps of a page what says whose it is. That holds no business key.
+func heading(page *notify.Page) *notify.Page {
+	kept, all := *page, page.Details
+	kept.Summary = ""
+	kept.Details = notify.Details{Family: all.Family, Owner: all.Owner, Criticality: all.Criticality, Rule: all.Rule, Since: all.Since}
+	kept.Links = slices.DeleteFunc(slices.Clone(page.Links), func(link notify.Link) bool { return link.Href != page.StatusURL })
+	return &kept
+}
+
+// noteTrigger is called before a trigger is queued as a post.
+func (i *incident) noteTrigger(now time.Time, page *notify.Page) {
+	// A resolve that is under way may arrive, and what it has counted is not to be told twice.
+	resolving := i.Resolve && i.Trigger == nil && i.attempt.state == inFlight
+	if i.Thread == nil || resolving {
+		i.Thread = &thread{Began: now}
+	}
+	i.Thread.Heading, i.Thread.Reminder, i.Thread.Resolution = heading(page), false, nil
+}
+
+// remind queues a trigger that only makes sure that no replica has told the readers that the incident is over.
+func (a *alert) remind(inc *incident, page *notify.Page) {
+	inc.Trigger, inc.Thread.Reminder = page, true
+	a.Deferred, a.changed = deferredRepeat, true
+}
+
+// endedSince returns how many letters of a family have ended since it was last observed, by state, or nil if none has.
+func (p *Pager) endedSince(family collectors.Family, total collectors.Endings) (ended map[collectors.State]uint64) {
+	before := p.endings[family]
+	if total.Letters == before.Letters {
+		return nil
+	}
+	p.endings[family], ended = total, map[collectors.State]uint64{}
+	for i, state := range collectors.EndStates {
+		if total.Letters[i] > before.Letters[i] {
+			ended[state] = total.Letters[i] - before.Letters[i]
+		}
+	}
+	return ended
+}
+
+// noteEndings adds letters that have just ended to the threads whose resolve has not been written.
+func (a *alert) noteEndings(rule *rules.Rule, ended map[collectors.State]uint64, backlog Backlog) {
+	a.backlog = backlog
+	for _, inc := range a.Incidents {
+		t := inc.Thread
+		if t == nil || t.Resolution != nil {
+			continue
+		}
+		set(a, &t.AboutLetters, aboutLetters(rule.Signal) || (rule.UntilZero != nil && *rule.UntilZero == rules.DLQMessages))
+		if !t.AboutLetters || len(ended) == 0 {
+			continue
+		}
+		if t.Endings == nil {
+			t.Endings = map[collectors.State]uint64{}
+		}
+		for state, n := range ended {
+			t.Endings[state] += n
+		}
+		a.changed = true
+	}
+}
+
+// writeResolution writes what the resolve of a post says, as soon as that may be sent.
+func (a *alert) writeResolution(now time.Time, inc *incident) {
+	t := inc.Thread
+	if t == nil || t.Resolution != nil || !inc.Resolve || !inc.resolveAllowed {
+		return
+	}
+	lasted, endings := span(now.Sub(t.Began)), endingsInWords(t.Endings)
+	closure, what := notify.Cleared, fmt.Sprintf("%s has ended after %s", a.Rule, lasted)
+	switch {
+	case len(a.Heirs) > 0:
+		closure, what = notify.Moved, fmt.Sprintf("%s has ended here, since its letters now belong to %s", a.Rule, some(a.Heirs, 3))
+	case inc.abandoned && (inc.replaced || a.newest() != nil):
+		closure, what = notify.Moved, fmt.Sprintf("%s still fires, and is now reported at another address", a.Rule)
+	case inc.abandoned:
+		closure, what = notify.Unconfigured, fmt.Sprintf("%s is no longer reported here, since the configuration has changed", a.Rule)
+	case a.Source != "":
+		what = fmt.Sprintf("the source answers again, %s after it was reported down", lasted)
+	case t.AboutLetters && a.backlog.Depth > 0:
+		endings = phrase(endings, fmt.Sprintf("%d still pending", a.backlog.Depth))
+	case endings == "":
+		what += ", as its condition no longer holds"
+	}
+	if endings != "" {
+		what += ": " + endings
+	}
+	t.Resolution = resolutionOf(t.Heading, now, closure, what)
+	t.Resolution.Details.Lasted, t.Resolution.Details.Endings = lasted, maps.Clone(t.Endings)
+	a.changed = true
+}
+
+func resolutionOf(heading *notify.Page, now time.Time, closure notify.Closure, what string) *notify.Page {
+	page := *heading
+	page.Time, page.Summary = now, summary(page.Instance, page.Component+": "+what)
+	page.Details.Closure, page.Details.WhatHappened = closure, what
+	return &page
+}
+
+// endingsInWords puts the commonest first: "250 recovered, 50 discarded".
+func endingsInWords(endings map[collectors.State]uint64) string {
+	states := slices.SortedFunc(maps.Keys(endings), func(a, b collectors.State) int {
+		return cmp.Or(cmp.Compare(endings[b], endings[a]), cmp.Compare(a, b))
+	})
+	return phrase(lines(states, len(states), func(state collectors.State) string {
+		return fmt.Sprint(endings[state], " ", strings.ReplaceAll(string(state), "_", " "))
+	})...)
+}
