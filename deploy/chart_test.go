@@ -143,21 +143,60 @@ func TestProbesNeedNoPasswordOfAProtectedListener(t *testing.T) {
 	}
 }
 
+const operator = "config: {families: {a: {}}, access: {users: {helpdesk: {role: viewer}, ana: {role: operator}}}}\n"
+
+func TestViewersAndASingleReplicaNeedNoJournal(t *testing.T) {
+	t.Parallel()
+	for values, replicas := range map[string]int{operator + "replicas: 1": 1, strings.Replace(operator, "operator", "viewer", 1): 2} {
+		if got := render(t, "--values", valuesFile(t, values)).shard(t, "main").Replicas; got != replicas {
+			t.Errorf("%d replicas for %s", got, values)
+		}
+	}
+}
+
+func TestAPodHasTheFamiliesOfEveryTeam(t *testing.T) {
+	t.Parallel()
+	release, root := render(t, "--values", valuesFile(t, `
+config:
+  include: [team-*.yml, /etc/dlqwatch/teams/*/*.yml]
+  sources: {main: {kafka: {brokers: [kafka.invalid:9092]}}}
+teamFiles:
+  payments: "families: {charges: {dlqs: [{source: main, topic: charges-dlt}]}}"
+  offers: {families: {quotes: {dlqs: [{source: main, topic: quotes-dlt}]}}}
+teamConfigMaps: [cars, boats, not-created-yet]
+`)), sandbox(t.TempDir())
+	c := release.mount(t, "main", root)
+	root.check(t, nil, append(c.Args, "--family=charges", "--family=quotes", "--family=rentals", "--family=charters"))
+}
+
 func TestValuesThatAreRefused(t *testing.T) {
 	t.Parallel()
 	const two = "config: {families: {a: {}, b: {}}}\n"
 	for name, c := range map[string]struct{ values, want string }{
-		"a family in no shard":        {two + "shards: {one: {families: [a]}}", "no shard runs the family b"},
-		"a family in two":             {two + "shards: {one: {families: [a, b]}, two: {families: [b]}}", "the family b is in the shards one and two"},
-		"a family that is not there":  {two + "shards: {one: {families: [a, b, c]}}", "the family c, which is not in config"},
-		"a shard that would run all":  {two + "shards: {one: {families: [a, b]}, two: {families: []}}", "/shards/two/families"},
-		"a shard's name":              {two + "shards: {Big_One: {families: [a, b]}}", "Big_One"},
-		"a name that is too long":     {two + "shards: {" + strings.Repeat("x", 40) + ": {families: [a, b]}}", "52 characters"},
-		"a path for a configuration":  {"config: dlqwatch.yml", "--set-file"},
-		"no families":                 {"config: {name: prod}", "config has no families"},
-		"a key of another chart":      {two + "replicaCount: 3", "replicaCount"},
-		"an address without a scheme": {two + "externalUrl: dlqwatch.example.com", "/externalUrl"},
-		"an upgrade without config":   {"replicas: 3", "would stop all paging"},
+		"a family in no shard":         {two + "shards: {one: {families: [a]}}", "no shard runs the family b"},
+		"a family in two":              {two + "shards: {one: {families: [a, b]}, two: {families: [b]}}", "the family b is in the shards one and two"},
+		"a family that is not there":   {two + "shards: {one: {families: [a, b, c]}}", "the family c, which is not in config"},
+		"a shard that would run all":   {two + "shards: {one: {families: [a, b]}, two: {families: []}}", "/shards/two/families"},
+		"a shard's name":               {two + "shards: {Big_One: {families: [a, b]}}", "Big_One"},
+		"a name that is too long":      {two + "shards: {" + strings.Repeat("x", 40) + ": {families: [a, b]}}", "52 characters"},
+		"a path for a configuration":   {"config: dlqwatch.yml", "--set-file"},
+		"no families":                  {"config: {name: prod}", "config has no families"},
+		"a key of another chart":       {two + "replicaCount: 3", "replicaCount"},
+		"an address without a scheme":  {two + "externalUrl: dlqwatch.example.com", "/externalUrl"},
+		"operators without a journal":  {operator, "only one of the 2 replicas: add `journal"},
+		"a proxy's operators":          {"config: {families: {a: {}}, access: {proxy: {role: Operator}}}", "only one of the 2 replicas"},
+		"an operator without a volume": {operator + "replicas: 1\npersistence: {enabled: false}", "would be lost with the pod"},
+		"adoption in no shard":         {"config: {families: {a: {}}, adopt: [{source: main}]}\nshards: {one: {families: [a]}}", "no shard runs the family adopt:main"},
+		"a team's file left out":       {two + "teamFiles: {cars: {families: {c: {}}}}", "does not include teamFiles.cars"},
+		"a team's ConfigMap left out":  {"config: {include: team-*.yml}\nteamConfigMaps: [cars]", "does not include the ConfigMap cars"},
+		"a path for a team's file":     {"config: {include: team-*.yml}\nteamFiles: {cars: cars.yml}", "teamFiles.cars is not a YAML map"},
+		"a team's family in no shard": {
+			"config: {include: [team-*.yml], families: {a: {}}}\nteamFiles: {cars: {families: {c: {}}}}\nshards: {one: {families: [a]}}", "no shard runs the family c",
+		},
+		"shards of families that the chart cannot see": {
+			"config: {include: [../teams/*/*.yml], families: {a: {}}}\nteamConfigMaps: [cars]\nshards: {one: {families: [a]}}", "use teamFiles with shards",
+		},
+		"an upgrade without config": {"replicas: 3", "would stop all paging"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := helm(t, "template", "prod", chart, "--is-upgrade", "--values", valuesFile(t, c.values))

@@ -68,8 +68,11 @@ type (
 	}
 	volume struct {
 		Name      string
-		ConfigMap struct{ Name string } `yaml:"configMap"`
-		Secret    struct {
+		ConfigMap struct {
+			Name     string
+			Optional bool
+		} `yaml:"configMap"`
+		Secret struct {
 			Name string `yaml:"secretName"`
 		}
 	}
@@ -131,6 +134,14 @@ func (m manifests) shard(t *testing.T, name string) statefulSet {
 var secrets = map[string]map[string]string{
 	"kafka":     {"password": "password"},
 	"pagerduty": {"routing-key": pagerdutytest.Key("oncall")},
+	"journal":   {"dsn": "postgres://dlqwatch@journal.invalid/dlqwatch"},
+	"logins":    {"ana": "correct horse battery staple"},
+}
+
+// teamConfigMaps are those that the cluster is taken to have.
+var teamConfigMaps = map[string]map[string]string{
+	"cars":  {"families.yml": "families: {rentals: {dlqs: [{source: main, topic: rentals-dlt}]}}"},
+	"boats": {"families.yml": "families: {charters: {dlqs: [{source: main, topic: charters-dlt}]}}"},
 }
 
 // mount writes the files that a shard's container would see, and returns that container.
@@ -142,7 +153,12 @@ func (m manifests) mount(t *testing.T, shard string, root sandbox) container {
 		files[claim.Metadata.Name] = nil
 	}
 	for _, v := range set.Template.Spec.Volumes {
-		if files[v.Name] = secrets[v.Secret.Name]; v.ConfigMap.Name != "" {
+		switch {
+		case v.ConfigMap.Name == "":
+			files[v.Name] = secrets[v.Secret.Name]
+		case v.ConfigMap.Optional:
+			files[v.Name] = teamConfigMaps[v.ConfigMap.Name]
+		default:
 			files[v.Name] = m.get(t, "ConfigMap", v.ConfigMap.Name).Data
 		}
 	}

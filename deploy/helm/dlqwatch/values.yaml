@@ -8,7 +8,17 @@ imagePullSecrets: []
 # dlqwatch's configuration, as text (--set-file config=dlqwatch.yml) or as a map.
 # In a map Helm reads the version 1.10 as 1.1: quote it.
 # It goes in a ConfigMap, so give its secrets by reference. Pods reload it without a restart.
+# Replicas share decisions and silences only through a journal, so `access` with an operator needs one:
+#   journal: {postgres: {dsn_file: /etc/dlqwatch/secrets/journal/dsn}}
+#   access: {users: {ana: {password_file: /etc/dlqwatch/secrets/logins/ana, role: operator}}}
 config:
+
+# Teams' files of `families` and `silences`, each as text (--set-file teamFiles.payments=payments.yml) or as a map.
+# They lie beside the configuration as team-NAME.yml, and it takes them with `include: [team-*.yml]`.
+teamFiles: {}
+# Names of ConfigMaps that teams keep themselves. Each key becomes /etc/dlqwatch/teams/NAME/KEY, and the configuration
+# takes them with `include: [/etc/dlqwatch/teams/*/*.yml]`. One that does not exist keeps no pod from starting.
+teamConfigMaps: []
 
 # Names of existing Secrets. Each key becomes /etc/dlqwatch/secrets/NAME/KEY, and may be rotated.
 secrets: []
@@ -19,7 +29,7 @@ envFrom: []
 # Pods for each shard. Each reads everything of its shard, and PagerDuty merges their pages.
 replicas: 2
 
-# One StatefulSet for each entry. Every family of the configuration must be in exactly one.
+# One StatefulSet for each entry. Every family must be in exactly one, and so must adopt:SOURCE for each source under `adopt`.
 # Without entries, one named "main" runs them all.
 #   main: {families: [booking-transitions]}
 #   money:

@@ -1,4 +1,4 @@
-# Two shards, each with its own heartbeat, beside a Prometheus Operator.
+# Two shards, each with its own heartbeat, with one journal and a login, beside a Prometheus Operator.
 config:
   name: prod-eu
   heartbeat_url: "${HEARTBEAT_URL}"
@@ -10,6 +10,10 @@ config:
         sasl: {mechanism: scram-sha-512, username: dlqwatch, password_file: /etc/dlqwatch/secrets/kafka/password}
   receivers:
     oncall: {pagerduty: {routing_key_file: /etc/dlqwatch/secrets/pagerduty/routing-key}}
+  journal: {postgres: {dsn_file: /etc/dlqwatch/secrets/journal/dsn}}
+  access:
+    users:
+      ana: {password_file: /etc/dlqwatch/secrets/logins/ana, role: operator}
   defaults: {receiver: oncall}
   families:
     booking-transitions:
@@ -19,7 +23,7 @@ config:
     settlement-reconciliation:
       dlqs: [{source: main, topic: settlement.events-dlt}]
 
-secrets: [kafka, pagerduty]
+secrets: [kafka, pagerduty, journal, logins]
 externalUrl: https://dlqwatch.example.com
 
 shards:

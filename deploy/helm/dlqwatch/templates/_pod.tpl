@@ -71,6 +71,9 @@ containers:
       {{- range $i, $name := $values.secrets }}
       - {name: secret-{{ $i }}, mountPath: {{ print "/etc/dlqwatch/secrets/" $name | quote }}, readOnly: true}
       {{- end }}
+      {{- range $i, $name := $values.teamConfigMaps }}
+      - {name: team-{{ $i }}, mountPath: {{ print "/etc/dlqwatch/teams/" $name | quote }}, readOnly: true}
+      {{- end }}
       {{- with $values.extraVolumeMounts }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
@@ -80,6 +83,10 @@ volumes:
   {{- range $i, $name := $values.secrets }}
   - name: secret-{{ $i }}
     secret: {secretName: {{ quote $name }}}
+  {{- end }}
+  {{- range $i, $name := $values.teamConfigMaps }}
+  - name: team-{{ $i }}
+    configMap: {name: {{ quote $name }}, optional: true}
   {{- end }}
   {{- if not $values.persistence.enabled }}
   - name: state
