@@ -7,7 +7,6 @@ package alerts
 
 import (
 	"slices"
-	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
@@ -26,7 +25,7 @@ type Config struct {
 	// Departing has the rules of removed families that fire for letters which may yet turn up in another family.
 	// Their incidents stay open until that is known, so that a rename leaves no gap.
 	Departing map[collectors.Family][]rules.Name
-	Silences  []Silence
+	Silences  []config.Silence
 }
 
 // Family says how one family pages.
@@ -41,58 +40,12 @@ type Family struct {
 func ConfigOf(from *config.Config) Config {
 	c := Config{
 		Name: from.Name, EventsPerMinute: from.Limits.EventsPerMinute, Receivers: from.Receivers,
-		Families: map[collectors.Family]Family{},
+		Families: map[collectors.Family]Family{}, Silences: from.Silences,
 	}
 	for i, f := range slices.Concat(from.Families, from.Elsewhere) {
-		c.Families[f.Name] = Family{Rules: f.Rules, Sources: sourcesOf(from, f), Elsewhere: i >= len(from.Families)}
-	}
-	for _, silence := range from.Silences {
-		c.Silences = append(c.Silences, Silence(silence))
+		c.Families[f.Name] = Family{Rules: f.Rules, Sources: from.SourcesOf(f), Elsewhere: i >= len(from.Families)}
 	}
 	return c
-}
-
-func sourcesOf(from *config.Config, f *config.Family) []collectors.SourceName {
-	var sources []collectors.SourceName
-	for _, stream := range f.Streams {
-		sources = append(sources, stream.Source)
-	}
-	for _, dlq := range f.DLQs {
-		sources = append(sources, dlq.Source)
-	}
-	for _, signal := range f.Signals {
-		if signal.Form == config.QuerySignal {
-			sources = append(sources, signal.Source)
-		}
-	}
-	if f.Name == collectors.Unassigned {
-		for _, plan := range from.Plans() {
-			if len(plan.DLQs) > 0 {
-				sources = append(sources, plan.Source)
-			}
-		}
-	}
-	slices.Sort(sources)
-	return slices.Compact(sources)
-}
-
-// Silence holds back the triggers of one family.
-type Silence config.Silence
-
-// Covers reports whether the silence holds for a rule now.
-func (s Silence) Covers(now time.Time, family collectors.Family, rule rules.Name) bool {
-	return config.Silence(s).Holds(now, family) && (len(s.Rules) == 0 || slices.Contains(s.Rules, rule))
-}
-
-func (s Silence) String() string {
-	text := "silenced until " + stamp(s.Until)
-	if s.By != "" {
-		text += " by " + s.By
-	}
-	if s.Reason != "" {
-		text += ": " + s.Reason
-	}
-	return text
 }
 
 // receiversOf returns the receivers of a rule, which has none unless it is enabled.

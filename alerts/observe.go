@@ -108,10 +108,8 @@ func (p *Pager) suppression(now time.Time, seen *Observation, a *alert, v rules.
 	} else {
 		set(a, &a.EventsInhibited, false)
 	}
-	for _, silence := range p.config.Silences {
-		if silence.Covers(now, seen.Family, v.Name) {
-			return silence.String()
-		}
+	if silenced := p.config.silenced(now, seen.Family, v.Name); silenced != "" {
+		return silenced
 	}
 	switch {
 	case cause != "":

@@ -32,14 +32,19 @@ type Facts struct {
 	DashboardURL string
 	StatusURL    string
 	TraceURL     config.TraceURL
+	// SilenceURL silences the rule that pages. SourceSilenceURLs has, for each source that is down, one that covers all its families.
+	SilenceURL        string
+	SourceSilenceURLs map[collectors.SourceName]string
 
 	Pending      *int64
 	OldestAge    *time.Duration
 	AffectedKeys *int
 	// Partial means that some DLQ was not read, so that these numbers are lower bounds.
 	Partial bool
-	Reasons map[string]int64
-	Letters []Letter
+	// DecisionsUnknown means that the journal has never been read, so that settled letters may be among these.
+	DecisionsUnknown bool
+	Reasons          map[string]int64
+	Letters          []Letter
 	// Causes has those of the pending letters, the commonest first, and NewCauses the latest new ones, newest first.
 	Causes, NewCauses []Cause
 	// Unresolvable means that some pending letter lies in a topic without `resolved_by`.
@@ -103,6 +108,9 @@ func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *notif
 	if w.Partial {
 		details.Incomplete = "Some dead letters could not be read. There may be more than this page says."
 	}
+	if w.DecisionsUnknown && len(letters) > 0 {
+		details.WhatHappened += " (decisions are unknown: the journal cannot be read, so some may have been settled)"
+	}
 	if len(letters) > 0 {
 		details.Inspect = "dlqwatch inspect " + string(family)
 	}
@@ -119,7 +127,7 @@ func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *notif
 		keys, details.Repeats = w.repeats(within(w.Repeats, v))
 		details.BusinessKeys, details.Inspect, letters = keys, "", nil
 	}
-	page := w.page(string(family), v, details, w.traceLink(letters))
+	page := w.page(string(family), v, details, w.traceLink(letters), notify.Link{Href: w.SilenceURL, Text: "Silence"})
 	for ; len(letters) > 0; letters = letters[:len(letters)/2] {
 		page.Details.BusinessKeys, page.Details.NewestLetters = w.businessKeys(letters), w.letterLines(letters)
 		if data, _ := json.Marshal(page); len(data) <= maxPageBytes {
@@ -140,13 +148,17 @@ func (w pageWriter) sourcePage(source collectors.SourceName, families []collecto
 		Since:        stamp(v.Since),
 		Resolves:     "By itself, once the source answers again. Until then its dead letters page nobody, and open incidents stay open.",
 	}
+	if source == config.JournalSource {
+		what = "the journal is down, so dlqwatch takes no decisions, and does not learn of those of other processes"
+		details.WhatHappened, details.Resolves = what, "By itself, once the journal answers again. Until then dead letters page and resolve as usual."
+	}
 	if cause := w.SourceErrors[source]; cause != "" {
 		details.Problems = []string{line(cause)}
 	}
 	if len(families) == 1 {
 		details.Owner = line(w.Owner)
 	}
-	page := w.page("source:"+string(source), v, details)
+	page := w.page("source:"+string(source), v, details, notify.Link{Href: w.SourceSilenceURLs[source], Text: "Silence"})
 	page.Summary = summary(w.instance, what)
 	return page
 }

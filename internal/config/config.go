@@ -27,6 +27,8 @@ type Config struct {
 	Sources      map[collectors.SourceName]Source
 	Receivers    map[string]Receiver
 
+	// Journal is nil if decisions are not shared.
+	Journal *Journal
 	// Access is nil if nobody can log in.
 	Access *access.Settings
 
@@ -54,21 +56,6 @@ type Source struct {
 
 // Open prepares the source for a plan, without connecting.
 func (s Source) Open(plan collectors.Plan) (collectors.Source, error) { return s.Settings.Open(plan) }
-
-// Silence holds back the triggers of one family for a time.
-type Silence struct {
-	Family collectors.Family `yaml:"family" config:"required"`
-	Rules  []rules.Name      `yaml:"rules" config:"commas"` // empty means all
-	From   time.Time         `yaml:"from"`                  // zero means at once
-	Until  time.Time         `yaml:"until" config:"required"`
-	By     string            `yaml:"by"`
-	Reason string            `yaml:"reason"`
-}
-
-// Holds reports whether the silence is in force for a family now, whichever rules it names.
-func (s Silence) Holds(now time.Time, family collectors.Family) bool {
-	return s.Family == family && !now.Before(s.From) && now.Before(s.Until)
-}
 
 // Family is one family of events, after `defaults` and its preset.
 type Family struct {

@@ -19,7 +19,7 @@ const maxIncludedFiles = 2000
 type includedSpec struct {
 	Families  map[collectors.Family]layer[familySpec] `yaml:"families"`
 	Receivers map[receiverName]located[receiverSpec]  `yaml:"receivers"`
-	Silences  []located[Silence]                      `yaml:"silences"`
+	Silences  []located[silenceSpec]                  `yaml:"silences"`
 }
 
 // includedFile is a file, and the entry of `include` that matched it first.

@@ -98,6 +98,7 @@ func (r *resolver) resolve() {
 		TraceURL:     r.traceURL(),
 		Heartbeat:    r.heartbeat(),
 		Limits:       r.limits(),
+		Journal:      r.spec.Journal,
 		Sources:      map[collectors.SourceName]Source{},
 		Receivers:    map[string]Receiver{},
 	}
@@ -178,26 +179,6 @@ func lookUp[K ~string, V any](r *resolver, n *decode.Node, section string, all m
 // mayLackSome reports whether a mistake that has been reported may hide entries of a top-level key.
 func (r *resolver) mayLackSome(section string) bool {
 	return r.incomplete || slices.ContainsFunc(r.roots, func(root *decode.Node) bool { return root.Has(section) && root.Child(section).Faulty })
-}
-
-func (r *resolver) addSilence(silence Silence, n *decode.Node) {
-	if n == nil || n.Faulty {
-		return
-	}
-	if n.Has("from") && n.Sound() && !silence.From.Before(silence.Until) {
-		r.Failf(n.At("until"), "the silence ends before it starts: make `until` later than `from`")
-	}
-	family := r.config.Family(silence.Family)
-	if family == nil {
-		lookUp(r, n.At("family"), "families", r.spec.Families, silence.Family)
-		return
-	}
-	for _, name := range silence.Rules {
-		if _, ok := family.Rules[name]; !ok && !r.Full() {
-			r.Failf(n.At("rules"), "the family has no rule %s: %s", decode.Quote(string(name)), decode.Advise(string(name), slices.Sorted(maps.Keys(family.Rules))))
-		}
-	}
-	r.config.Silences = append(r.config.Silences, silence)
 }
 
 // Family returns a family that this process runs, or nil.

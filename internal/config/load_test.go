@@ -63,7 +63,7 @@ func TestTheWholeFile(t *testing.T) {
 	equal(t, "top", []string{c.Name, c.DashboardURL, secretText(c.Heartbeat.URL)},
 		[]string{"prod-eu", "https://grafana.example.com", "https://heartbeat.example.com/dlqwatch"})
 	equal(t, "silences", c.Silences, []config.Silence{{
-		Family: "booking-transitions", Rules: []rules.Name{"lag-age"}, Until: time.Date(2027, 1, 31, 6, 0, 0, 0, time.UTC),
+		Families: []collectors.Family{"booking-transitions"}, Rules: []rules.Name{"lag-age"}, Until: time.Date(2027, 1, 31, 6, 0, 0, 0, time.UTC),
 		By: "booking-team", Reason: "planned rebuild",
 	}})
 	main := c.Sources["main"].Settings.(*kafka.Config)

@@ -27,9 +27,10 @@ type fileSpec struct {
 	Defaults      layer[familySpec]                             `yaml:"defaults"`
 	Families      map[collectors.Family]layer[familySpec]       `yaml:"families"`
 	Include       []located[string]                             `yaml:"include"`
-	Silences      []located[Silence]                            `yaml:"silences"`
+	Silences      []located[silenceSpec]                        `yaml:"silences"`
 	Limits        limits.Limits                                 `yaml:"limits"`
 	History       historySpec                                   `yaml:"history"`
+	Journal       *Journal                                      `yaml:"journal"`
 	Access        accessSpec                                    `yaml:"access"`
 }
 

@@ -21,6 +21,7 @@ var (
 
 var syntaxMends = []struct{ symptom, mend string }{
 	{"escape", "put a pattern or a Windows path in single quotes"},
+	{"alphabetic or numeric character", "quote a value that starts with * or &, as in \"*\""},
 	{"tab character", "indent with spaces"},
 	{"cannot start any token", "indent with spaces and not tabs, and quote a value that starts with @, % or `"},
 	{"mapping values are not allowed", "check the indentation, and quote a value that holds `: `"},

@@ -19,6 +19,7 @@ type watchedFamily struct {
 
 	// These follow from the configuration, and are worked out once.
 	dashboardURL string
+	sources      []collectors.SourceName
 	tests        map[rules.Name]string
 
 	shown *snapshot.Family
@@ -55,9 +56,10 @@ func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
 func (e *Engine) facts(w *watchedFamily, v rules.Verdict, now time.Time) alerts.Facts {
 	facts := ConfiguredFacts(e.config, w.settings, e.options.Links, v)
 	w.readings.Describe(&facts, now)
-	facts.SourceErrors = map[collectors.SourceName]string{}
+	facts.SourceErrors, facts.SourceSilenceURLs = map[collectors.SourceName]string{}, map[collectors.SourceName]string{}
 	for _, name := range w.readings.Reachability().Down {
 		facts.SourceErrors[name] = e.sources[name].health.Status().Error
+		facts.SourceSilenceURLs[name] = e.options.Links.SilenceSource(name, v.Name)
 	}
 	return facts
 }

@@ -20,6 +20,7 @@ func (e *Engine) publish(now time.Time) {
 		ReloadSuccessful: !e.reloadFailed,
 		StateWritable:    e.options.Store.Writable(),
 		Receivers:        e.pager.Receivers(),
+		Silences:         e.showSilences(now),
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.sources)) {
 		snap.Sources = append(snap.Sources, e.sources[name].health.Status())
@@ -36,6 +37,7 @@ func (e *Engine) publish(now time.Time) {
 
 func (w *watchedFamily) setSettings(cfg *config.Config, settings *config.Family, links Links) {
 	w.settings, w.dashboardURL = settings, dashboardURL(cfg, links, settings.Name, time.Time{})
+	w.sources = cfg.SourcesOf(settings)
 	w.tests = map[rules.Name]string{}
 	for name, rule := range settings.Rules {
 		if rule.IsEnabled() {

@@ -112,10 +112,9 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 	e.followLetters(result.Reading.DLQs, now)
 	partOf := family.Split(result.Reading)
 	for _, w := range e.families {
-		name := w.settings.Name
 		if w.readings.Apply(family.Update{
-			Source: s.settings.Name, Lane: result.Lane, Part: partOf(name), Failed: result.Err != nil, Outdated: result.Outdated(),
-			Announcement: e.announcement(name, now),
+			Source: s.settings.Name, Lane: result.Lane, Part: partOf(w.settings.Name), Failed: result.Err != nil, Outdated: result.Outdated(),
+			Announcement: e.announcement(w, now),
 		}, now) {
 			e.evaluate(w, now)
 		}
@@ -133,16 +132,6 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 	if len(result.Changes.Parts) > 0 {
 		e.commit()
 	}
-}
-
-// announcement finds a silence that holds for a family, whichever rules it names.
-func (e *Engine) announcement(name collectors.Family, now time.Time) *family.Announcement {
-	for _, silence := range e.config.Silences {
-		if silence.Holds(now, name) {
-			return &family.Announcement{By: silence.By, Reason: silence.Reason}
-		}
-	}
-	return nil
 }
 
 func (e *Engine) everySource(holds func(*poll.Health) bool) bool {

@@ -20,6 +20,14 @@ func (l Links) Runbook(rule rules.Name) string { return web.RunbookURL(l.Externa
 
 func (l Links) Status(family collectors.Family) string { return web.FamilyURL(l.External, family) }
 
+func (l Links) Silence(family collectors.Family, rule rules.Name) string {
+	return web.SilenceURL(l.External, family, string(rule))
+}
+
+func (l Links) SilenceSource(source collectors.SourceName, rule rules.Name) string {
+	return web.SourceSilenceURL(l.External, source, string(rule))
+}
+
 func (Links) Dashboard(base *url.URL, family collectors.Family, since time.Time) string {
 	return dashboards.FamilyURL(base, family, since)
 }

@@ -23,6 +23,10 @@ type Snapshot struct {
 	Sources          []Source   `json:"sources"`
 	Receivers        []Receiver `json:"receivers"`
 	Families         []*Family  `json:"families"`
+	// Silences has those of the file, and then those that people have set, oldest first.
+	Silences []Silence `json:"silences"`
+	// Journal is nil without one.
+	Journal *Journal `json:"journal,omitempty"`
 }
 
 // Seconds is a length of time.

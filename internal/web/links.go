@@ -28,10 +28,19 @@ func FamilyURL(external *url.URL, family collectors.Family) string {
 
 // SilenceURL links to the form that silences a rule of a family. A nil external URL gives "".
 func SilenceURL(external *url.URL, family collectors.Family, rule string) string {
+	return silenceForm(external, url.Values{"family": {string(family)}, "rule": {rule}})
+}
+
+// SourceSilenceURL is SilenceURL for all the families that read from a source.
+func SourceSilenceURL(external *url.URL, source collectors.SourceName, rule string) string {
+	return silenceForm(external, url.Values{"source": {string(source)}, "rule": {rule}})
+}
+
+func silenceForm(external *url.URL, filledIn url.Values) string {
 	if external == nil {
 		return ""
 	}
 	link := external.JoinPath("silences")
-	link.RawQuery = url.Values{"family": {string(family)}, "rule": {rule}}.Encode()
+	link.RawQuery = filledIn.Encode()
 	return link.String()
 }

@@ -32,3 +32,9 @@ silences:
   - {family: offers}  #! silences[1]: `until` is missing: add it
   - {family: offers, rules: [lag-ages], until: "2027-01-31T06:00:00Z"}  #! silences[2].rules: the family has no rule "lag-ages": did you mean `lag-age`?
   - {family: offers, from: "2027-01-31T07:00:00Z", until: "2027-01-31T06:00:00Z"}  #! silences[3].until: the silence ends before it starts: make `until` later than `from`
+  - {until: "2027-01-31T06:00:00Z"}  #! silences[4]: `family` or `families` or `source` is missing: add it
+  - {family: offers, source: main, until: "2027-01-31T06:00:00Z"}  #! silences[5].source: both `family` and `source` are given: keep one
+  - {families: [offers, ofers], until: "2027-01-31T06:00:00Z"}  #! silences[6].families[1]: "ofers" is not under `families`: did you mean `offers`?
+  - {family: [], until: "2027-01-31T06:00:00Z"}  #! silences[7].family: the list is empty: name a family, or write "*" for all
+  - {source: mian, until: "2027-01-31T06:00:00Z"}  #! silences[8].source: "mian" is not under `sources`: did you mean `main`?
+  - {family: "*", rules: [lag-ages], until: "2027-01-31T06:00:00Z"}  #! silences[9].rules: none of the families has a rule "lag-ages": did you mean `lag-age`?
