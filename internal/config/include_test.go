@@ -22,7 +22,7 @@ receivers:
   cars-oncall: {pagerduty: {routing_key_file: cars.secret}}
 families:
   cars: {receiver: cars-oncall, dlqs: [{source: events, stream: CARS}]}
-silences: [{family: cars, until: 2031-01-01T00:00:00Z}]
+silences: [{family: cars, until: 2021-01-01T00:00:00Z}]
 `
 )
 
@@ -43,7 +43,7 @@ func inFolderWith(t *testing.T, all files) {
 
 func TestIncludedFilesMakeOneConfiguration(t *testing.T) {
 	inFolderWith(t, files{
-		"dlqwatch.yml":      threeSources + "include: [teams/*.yml, '*.yml', teams/cars.yml]\ndefaults: {owner: platform}\nsilences: [{family: trips, until: 2031-01-01T00:00:00Z}]",
+		"dlqwatch.yml":      threeSources + "include: [teams/*.yml, '*.yml', teams/cars.yml]\ndefaults: {owner: platform}\nsilences: [{family: trips, until: 2021-01-01T00:00:00Z}]",
 		"teams/cars.yml":    carsTeam,
 		"teams/cars.secret": routingKey,
 		"teams/trips.yml":   "\uFEFFfamilies:\r\n  trips: {receiver: cars-oncall, dlqs: [{source: events, stream: TRIPS}]}\r\n",
@@ -92,7 +92,7 @@ func TestMistakesInIncludedFiles(t *testing.T) {
 			"teams/a.yml: line 1: receivers.oncall: this name is already defined in dlqwatch.yml, line 7: remove one of the two, or rename it",
 		},
 		"broken YAML, which may hide what another file names": {
-			files{"teams/a.yml": "families:\n\tcars: {}", "teams/b.yml": "silences: [{family: cars, until: 2031-01-01T00:00:00Z}]"},
+			files{"teams/a.yml": "families:\n\tcars: {}", "teams/b.yml": "silences: [{family: cars, until: 2021-01-01T00:00:00Z}]"},
 			"teams/a.yml: line 2: not valid YAML (found character that cannot start any token): indent with spaces and not tabs, and quote a value that starts with @, % or `",
 		},
 		"a folder": {

@@ -39,7 +39,7 @@ func TestALetterPagesUntilItIsDealtWith(t *testing.T) {
 			links = append(links, address)
 		}
 		equal(t, "links", links, []string{
-			"https://dlqwatch.example.com/runbooks#dlq-growth", "https://grafana.example.com/d/dlqwatch-family", "https://dlqwatch.example.com/",
+			"https://dlqwatch.example.com/runbooks#dlq-growth", "https://grafana.example.com/d/dlqwatch-family", "https://dlqwatch.example.com/", "https://dlqwatch.example.com/silences",
 		})
 
 		w.expect(30 * time.Minute)
