@@ -22,6 +22,8 @@ const (
 	LagLane     Lane = "lag"     // Consumers
 	TrafficLane Lane = "traffic" // Traffic and Backlogs
 	SignalLane  Lane = "signals" // Levels
+	// StoreLane looks for stores to adopt, which it keeps in its checkpoint. Package adopt adds it to a source.
+	StoreLane Lane = "stores"
 )
 
 // Collector reads one lane of one source. Calls to one collector never overlap.
@@ -44,6 +46,15 @@ type Watcher interface {
 	// Wait returns when Collect has something new to report, a failure included, or when ctx ends.
 	// It never returns at once twice for the same cause.
 	Wait(ctx context.Context)
+}
+
+// Replanner is a letter lane whose DLQs can change while it runs, so that the other stores are read without a break.
+type Replanner interface {
+	Collector
+	// Replan is called between two calls of Collect and Wait, with a plan that differs from the last only in its DLQs.
+	// When it returns, the collector has stopped using the books of the stores that have changed. The next Collect opens
+	// those that the plan still covers.
+	Replan(plan Plan, changed func(store string) bool)
 }
 
 // Checkpoint is what a collector needs after a restart, in entries that it names and encodes itself.

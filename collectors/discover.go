@@ -2,31 +2,54 @@ package collectors
 
 import (
 	"context"
+	"errors"
 
 	"dlqwatch/internal/message"
 )
 
 // Discoverer is a Source that can tell what it holds, whatever its plan. Discovering only looks.
-// Each request has the plan's timeout.
+// Each request has the plan's timeout. Calls must not overlap, but may run beside the source's collectors.
 type Discoverer interface {
-	// Discover lists the stores that the login can see, without the server's own. An error is of the source as a whole.
+	// List gives the stores that the login can see, without the server's own and without their consumers.
+	// It is cheap enough for every poll. An error is of the source as a whole, unless it is ErrMayNotList or ErrHarmful.
+	List(ctx context.Context) (Estate, error)
+	// Discover is List with the consumers.
 	Discover(ctx context.Context) (Estate, error)
-	// Sample reads some messages of a store that Discover found, the newest where that is cheap.
+	// Sample reads some messages of a store that was just listed, the newest where that is cheap.
 	Sample(ctx context.Context, wanted Sample) ([]*message.Message, error)
+}
+
+// ErrMayNotList is wrapped by the error of a listing that the server has refused.
+var ErrMayNotList = errors.New("the stores cannot be listed")
+
+// BatchSampler is a Discoverer that can sample many whole stores with the requests that one takes.
+type BatchSampler interface {
+	// SampleAll has an outcome for each of the stores.
+	SampleAll(ctx context.Context, stores []string, count int) map[string]Sampled
+}
+
+// Sampled is the outcome of sampling one store. There may be messages beside an error.
+type Sampled struct {
+	Messages []*message.Message
+	Err      error
 }
 
 // Estate is what one source holds.
 type Estate struct {
 	Stores []FoundStore
+	// Offline names the stores that exist, but of which nothing could be learned.
+	Offline []string
 	// Gaps says what could not be listed, and what to do about it.
 	Gaps []string
 }
 
 // FoundStore is a topic, stream or table.
 type FoundStore struct {
-	Name      string // as a configuration gives it
-	Consumers []string
-	Details   Details // may be nil
+	Name string // as a configuration gives it
+	// OtherNames has the further names by which an entry can mean the store.
+	OtherNames []string
+	Consumers  []string
+	Details    Details // may be nil
 }
 
 // Sample asks for at most Count messages.

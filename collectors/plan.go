@@ -33,12 +33,17 @@ type Plan struct {
 	Limits       limits.Limits
 	// Unassigned is whether this process reports the letters that no family claims.
 	Unassigned bool
+	// Adopter is set where the process looks for stores to adopt. It is the family that pages when that fails.
+	Adopter Family
 	// Once means that the source is read for one report, so that nothing needs to be prepared for later readings.
 	Once bool
 	Log  *slog.Logger
 	// Ledger takes the facts of the letter lane. It is nil where a source is opened only to be described or discovered.
 	Ledger Ledger
 }
+
+// ReadsLetters reports whether the source has DLQs, or may be given some while it runs.
+func (p Plan) ReadsLetters() bool { return len(p.DLQs) > 0 || p.Adopter != "" }
 
 // ForTraffic returns the plan without the streams whose messages are not read.
 func (p Plan) ForTraffic() Plan {
@@ -65,6 +70,12 @@ type Options interface {
 type SubjectFilter interface {
 	Options
 	Takes(subject string) bool
+}
+
+// Comparable is Options that can tell whether they take some of the same messages as those of another entry on the store.
+type Comparable interface {
+	Options
+	Overlaps(other Options) bool
 }
 
 // Scope describes the part of a store that the entry watches, such as a subject filter or a `where`.
@@ -163,6 +174,8 @@ type DLQWatch struct {
 	AmongLive bool
 	// Elsewhere marks a family that another process runs. Its letters are neither unassigned nor reported.
 	Elsewhere bool
+	// Adopted is nil for an entry of the configuration. It has no say in what is read from a letter that is known already.
+	Adopted *Adopted `json:"-"`
 
 	// ClosedByHand means that people settle the letters, so that none is left pending for want of a resolver.
 	ClosedByHand bool

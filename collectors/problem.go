@@ -47,6 +47,8 @@ const (
 	UpstreamDown ProblemKind = "upstream_down"
 	// OriginalsUnreadable means that letters only point to the messages that failed, and those cannot be fetched.
 	OriginalsUnreadable ProblemKind = "originals_unreadable"
+	// StoreDeleted takes the place of Missing for an adopted store, which nobody expects to stay.
+	StoreDeleted ProblemKind = "deleted"
 	// FieldMissing means that a configured field of the envelope is in none of the recent messages.
 	FieldMissing ProblemKind = "field_missing"
 )
@@ -72,6 +74,9 @@ func ConsumerResource(stream, name string) Resource {
 
 // SignalResource names a signal.
 func SignalResource(name SignalName) Resource { return Resource("signal/" + name) }
+
+// SourceResource names a source as a whole.
+func SourceResource(name SourceName) Resource { return Resource("source/" + name) }
 
 // Name is the resource without its kind.
 func (r Resource) Name() string {

@@ -79,6 +79,8 @@ type Entries struct {
 	Target TargetKeys
 	// StoreKeys are the keys that name a store, the usual one first. With a Target, an entry must have exactly one.
 	StoreKeys []string
+	// PlainName is the same for all spellings of a store's name. It is nil where a name has just one.
+	PlainName func(store string) string
 	// Usage names the kind's keys, for an entry that has those of another kind.
 	Usage string
 

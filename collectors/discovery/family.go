@@ -40,7 +40,7 @@ func (e *Entry) Set(settings ...Setting) { e.settings = append(e.settings, setti
 
 // Family returns the one with these words, which it starts if need be.
 func (s *Survey) Family(w Words) *Family {
-	i := slices.IndexFunc(s.Families, func(f *Family) bool { return slices.Equal(f.Words, w) })
+	i := slices.IndexFunc(s.Families, func(f *Family) bool { return slices.Equal(f.Words, w) || s.adopting })
 	if i < 0 {
 		i, s.Families = len(s.Families), append(s.Families, &Family{Name: w.familyName(), Words: w})
 	}
@@ -63,7 +63,7 @@ func (s *Survey) newEntry(beside []*Entry, watched *Store, scope string) *Entry 
 
 // WatchLive adds a live store and its retry stores to the `streams` of a family, unless it has them already.
 func (s *Survey) WatchLive(ctx context.Context, f *Family, live *Store, scope string) {
-	if slices.ContainsFunc(f.streams, func(e *Entry) bool { return e.Store == live }) {
+	if s.adopting || slices.ContainsFunc(f.streams, func(e *Entry) bool { return e.Store == live }) {
 		return
 	}
 	e := s.newEntry(f.streams, live, scope)

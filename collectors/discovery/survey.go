@@ -4,7 +4,7 @@
 // That text comes from the names of stores, consumers, columns and fields, and from a fixed vocabulary.
 // Samples only choose among those, so no value in a message reaches the output.
 //
-// The parts also serve for one store alone: Conventions.IsDLQ goes by its name, and GuessFailure and GuessEnvelope by its samples.
+// Survey.Adopt makes the same proposal for one store alone.
 package discovery
 
 import (
@@ -17,7 +17,8 @@ import (
 	"dlqwatch/internal/message"
 )
 
-const sampleSize = 20
+// SampleSize is how many messages of a store are looked at.
+const SampleSize = 20
 
 // Conventions says how the dead letters of one kind of source are found.
 type Conventions struct {
@@ -58,7 +59,14 @@ type Survey struct {
 	// Notes is what the user should know of the proposal as a whole.
 	Notes Notes
 
-	source collectors.Discoverer
+	source Sampler
+	// adopting means that the survey is of one store alone, for Adopt.
+	adopting bool
+}
+
+// Sampler is the part of a collectors.Discoverer that reads messages.
+type Sampler interface {
+	Sample(ctx context.Context, wanted collectors.Sample) ([]*message.Message, error)
 }
 
 // Store is a store with the words of its name.
@@ -119,7 +127,7 @@ func (s *Survey) Sample(ctx context.Context, wanted collectors.Sample) []*messag
 	}
 	s.Doing("sampling " + wanted.Store)
 	if wanted.Count == 0 {
-		wanted.Count = sampleSize
+		wanted.Count = SampleSize
 	}
 	messages, err := s.source.Sample(ctx, wanted)
 	if err != nil && !slices.Contains(s.Gaps, err.Error()) {

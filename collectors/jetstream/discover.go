@@ -11,51 +11,66 @@ import (
 	"dlqwatch/internal/message"
 )
 
-// Discover implements collectors.Discoverer.
-func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
-	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+// List implements collectors.Discoverer.
+func (s *source) List(ctx context.Context) (collectors.Estate, error) {
+	if s.listingHarms != nil {
+		return collectors.Estate{}, s.listingHarms
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
 	defer cancel()
-	l := s.newLink("discover")
-	var err error
-	// Not through the link, whose first look would be one more request, and spares only the streams of a plan.
-	l.current, err = connect(step, s.settings, l.name)
+	if s.discovery == nil {
+		s.discovery = s.newLink("discover")
+	}
+	// Not through the guard, whose first look would be one more request, and which spares only the streams of a plan.
+	if err := s.discovery.reconnect(ctx); err != nil {
+		return collectors.Estate{}, err
+	}
+	streams, err := s.discovery.current.listStreams(ctx, "")
+	if errors.Is(err, errDenied) {
+		return collectors.Estate{}, fmt.Errorf("%w: %w", collectors.ErrMayNotList, err)
+	}
 	if err != nil {
+		s.discovery.close() // The fix may be another server or another login.
 		return collectors.Estate{}, err
 	}
-	if err := s.refuseHarm(step, l.current); err != nil {
-		return collectors.Estate{}, err
-	}
-	streams, err := l.current.listStreams(step, "")
-	if err != nil {
-		return collectors.Estate{}, err
-	}
-	var estate collectors.Estate
+	estate := collectors.Estate{Offline: streams.offline}
 	for _, name := range streams.offline {
 		estate.Gaps = append(estate.Gaps, streamProblem(name, errOffline))
 	}
 	for _, found := range streams.found {
-		if kindOf(found.name) != collectors.StreamStore || strings.HasPrefix(found.name, "$MQTT_") {
-			continue
+		if s.listingHarms = s.harmTo(found); s.listingHarms != nil {
+			return collectors.Estate{}, s.listingHarms
 		}
-		store := collectors.FoundStore{Name: found.name, Details: capturedSubjects(found.subjects)}
-		store.Consumers, err = s.durables(ctx, l.current, found.name)
-		if err != nil {
-			estate.Gaps = append(estate.Gaps, "the consumers of "+streamProblem(found.name, err))
+		if kindOf(found.name) == collectors.StreamStore && !strings.HasPrefix(found.name, "$MQTT_") {
+			estate.Stores = append(estate.Stores, collectors.FoundStore{Name: strings.Clone(found.name), Details: capturedSubjects(found.subjects)})
 		}
-		estate.Stores = append(estate.Stores, store)
 	}
-	return estate, ctx.Err()
+	return estate, nil
 }
 
-func (s *source) refuseHarm(ctx context.Context, via *session) error {
-	capturing, err := via.listStreams(ctx, auditSubject)
-	for _, found := range capturing.found {
-		if found.sizeLimited() && subject.AnyOverlaps(found.subjects, consumerAdvisories) && !s.settings.AllowAdvisoryCapture {
-			return fmt.Errorf("%w: stream %s has a size limit and captures %s. Narrow its subjects to %s",
-				collectors.ErrHarmful, found.name, auditSubject, consumerAdvisories)
+// harmTo returns an error for a stream from which each request could evict a letter.
+func (s *source) harmTo(found *stream) error {
+	audited := subject.AnyCovers(found.subjects, auditSubject)
+	if !audited || !found.sizeLimited() || !subject.AnyOverlaps(found.subjects, consumerAdvisories) || s.settings.AllowAdvisoryCapture {
+		return nil
+	}
+	return fmt.Errorf("%w: stream %s has a size limit and captures %s. Narrow its subjects to %s",
+		collectors.ErrHarmful, found.name, auditSubject, consumerAdvisories)
+}
+
+// Discover implements collectors.Discoverer.
+func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
+	estate, err := s.List(ctx)
+	if err != nil {
+		return estate, err
+	}
+	for i := range estate.Stores {
+		found := &estate.Stores[i]
+		if found.Consumers, err = s.durables(ctx, s.discovery.current, found.Name); err != nil {
+			estate.Gaps = append(estate.Gaps, "the consumers of "+streamProblem(found.Name, err))
 		}
 	}
-	return err
+	return estate, ctx.Err()
 }
 
 func (s *source) durables(ctx context.Context, via *session, stream string) ([]string, error) {
@@ -79,7 +94,7 @@ const sampleReach = 500
 func (s *source) Sample(ctx context.Context, wanted collectors.Sample) ([]*message.Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
 	defer cancel()
-	via := s.links[len(s.links)-1].current // Discover's
+	via := s.discovery.current
 	from, err := via.askStream(wanted.Store).stream(ctx)
 	if err != nil {
 		return nil, errors.New(streamProblem(wanted.Store, err))

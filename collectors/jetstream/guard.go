@@ -17,7 +17,7 @@ const auditSubject = "$JS.EVENT.ADVISORY.API"
 // guard stops all lanes of a source whose requests could push messages out of a watched stream.
 // Once it has stopped them it does not check again, since that would be a request too.
 type guard struct {
-	watched map[string]bool
+	watched atomic.Pointer[map[string]bool]
 	allowed bool
 	// listTimeout bounds the first listing of streams, which would hold up the first poll while a server is down.
 	listTimeout time.Duration
@@ -30,14 +30,21 @@ type guard struct {
 }
 
 func newGuard(plan collectors.Plan, allowed bool) *guard {
-	g := &guard{watched: map[string]bool{}, allowed: allowed, listTimeout: max(time.Second, plan.Timeout/10), listing: make(chan struct{}, 1)}
+	g := &guard{allowed: allowed, listTimeout: max(time.Second, plan.Timeout/10), listing: make(chan struct{}, 1)}
+	g.watch(plan)
+	return g
+}
+
+// watch sets the streams that must come to no harm.
+func (g *guard) watch(plan collectors.Plan) {
+	watched := map[string]bool{}
 	for _, w := range plan.DLQs {
-		g.watched[w.Store] = true
+		watched[w.Store] = true
 	}
 	for _, w := range plan.Streams {
-		g.watched[w.Store] = true
+		watched[w.Store] = true
 	}
-	return g
+	g.watched.Store(&watched)
 }
 
 // err says why polling has stopped, and is nil while it may go on.
@@ -79,7 +86,7 @@ func (g *guard) findAuditStream(ctx context.Context, s *session) error {
 func (g *guard) notice(s *stream) bool {
 	if subject.AnyCovers(s.subjects, auditSubject) {
 		g.audited.Store(true)
-		if s.sizeLimited() && g.watched[s.name] && !g.allowed {
+		if s.sizeLimited() && (*g.watched.Load())[s.name] && !g.allowed {
 			g.stopped.Store(&sourceError{fmt.Sprintf(
 				"polling has stopped: stream %s has a size limit and captures %s, so each request of dlqwatch could evict a letter. "+
 					"Narrow its subjects to $JS.EVENT.ADVISORY.CONSUMER.> and restart dlqwatch, or set allow_advisory_capture",

@@ -62,6 +62,11 @@ func (o Options) Scope() string { return o.Subject }
 // Takes implements collectors.SubjectFilter.
 func (o Options) Takes(sentTo string) bool { return subject.Covers(o.Subject, sentTo) }
 
+// Overlaps implements collectors.Comparable.
+func (o Options) Overlaps(other collectors.Options) bool {
+	return subject.Overlap(o.Subject, other.Scope())
+}
+
 func holdsAdvisories(w *collectors.DLQWatch) bool {
 	options, _ := w.Options.(Options)
 	return options.Advisory

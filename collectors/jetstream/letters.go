@@ -51,6 +51,23 @@ func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 	return reading, collectors.Checkpoint{}, err
 }
 
+// Replan implements collectors.Replanner.
+func (l *letterLane) Replan(plan collectors.Plan, changed func(string) bool) {
+	kept := map[string]*store{}
+	for _, st := range l.stores {
+		if changed(st.name) {
+			st.expectLate(nil)
+		} else {
+			kept[st.name] = st
+		}
+	}
+	l.stores = newStores(plan)
+	for i, st := range l.stores {
+		l.stores[i] = cmp.Or(kept[st.name], st)
+	}
+	l.link.guard.watch(plan)
+}
+
 // look gets the state of every stream and of its resolvers in one round trip.
 func (l *letterLane) look(ctx context.Context, s *session) []error {
 	ctx, cancel := deadline.Share(ctx, 0.5)

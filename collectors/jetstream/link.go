@@ -31,6 +31,14 @@ func (l *link) session(ctx context.Context) (*session, error) {
 	if err := l.guard.err(); err != nil {
 		return nil, err
 	}
+	if err := l.reconnect(ctx); err != nil {
+		return nil, err
+	}
+	return l.current, l.guard.findAuditStream(ctx, l.current)
+}
+
+// reconnect connects unless the present connection is still usable.
+func (l *link) reconnect(ctx context.Context) error {
 	if l.current != nil {
 		l.current.awaitFailover(ctx)
 		if !l.current.usable() {
@@ -40,11 +48,11 @@ func (l *link) session(ctx context.Context) (*session, error) {
 	if l.current == nil {
 		s, err := connect(ctx, l.settings, l.name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		l.current = s
 	}
-	return l.current, l.guard.findAuditStream(ctx, l.current)
+	return nil
 }
 
 // awaitFailover waits while the client tries the cluster's other servers, each once.

@@ -15,6 +15,10 @@ type source struct {
 	guard    *guard
 	lanes    map[collectors.Lane]collectors.Collector
 	links    []*link
+	// discovery is nil until the streams are first listed.
+	discovery *link
+	// listingHarms is why the streams are not listed again.
+	listingHarms error
 }
 
 // Open returns a source for the plan. It does no I/O.
@@ -28,7 +32,7 @@ func Open(settings Config, plan collectors.Plan) (collectors.Source, error) {
 		guard:    newGuard(plan, settings.AllowAdvisoryCapture),
 		lanes:    map[collectors.Lane]collectors.Collector{},
 	}
-	if stores := newStores(plan); len(stores) > 0 {
+	if stores := newStores(plan); len(stores) > 0 || plan.Adopter != "" {
 		s.lanes[collectors.LetterLane] = &letterLane{link: s.newLink(string(collectors.LetterLane)), stores: stores}
 	}
 	if len(plan.Streams) > 0 {

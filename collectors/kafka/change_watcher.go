@@ -24,7 +24,7 @@ type changeWatcher struct {
 	client   *client
 	log      *slog.Logger
 	timeout  time.Duration
-	metadata *metadataCache
+	metadata atomic.Pointer[metadataCache]
 	changed  chan struct{}
 	// topologyChanged tells the next Collect that its metadata is out of date.
 	topologyChanged atomic.Bool
@@ -64,10 +64,18 @@ func expectationOf(layout *topology, topics []*dlqTopic, resolvers map[string]*g
 
 func newChangeWatcher(c *client, plan collectors.Plan) *changeWatcher {
 	ctx, end := context.WithCancel(context.Background())
-	return &changeWatcher{
-		client: c, log: plan.Log, timeout: plan.Timeout, metadata: newDLQMetadata(plan), changed: make(chan struct{}, 1),
+	w := &changeWatcher{
+		client: c, log: plan.Log, timeout: plan.Timeout, changed: make(chan struct{}, 1),
 		ctx: ctx, end: end, replaced: make(chan struct{}), listening: map[int32]bool{},
 	}
+	w.metadata.Store(newDLQMetadata(plan))
+	return w
+}
+
+// replan compares nothing until a Collect has seen the topics of the new plan.
+func (w *changeWatcher) replan(plan collectors.Plan) {
+	w.expect(nil)
+	w.metadata.Store(newDLQMetadata(plan))
 }
 
 func (w *changeWatcher) close() {
@@ -202,11 +210,12 @@ func (w *changeWatcher) probe() {
 func (w *changeWatcher) differs(expected *expectation) bool {
 	ctx, cancel := context.WithTimeout(w.ctx, w.timeout)
 	defer cancel()
-	w.metadata.current = expected.layout
-	if _, err := w.metadata.refresh(ctx, w.client); err != nil {
+	metadata := w.metadata.Load()
+	metadata.current = expected.layout
+	if _, err := metadata.refresh(ctx, w.client); err != nil {
 		return false // The held fetches fail too, and report that.
 	}
-	if w.metadata.current != expected.layout {
+	if metadata.current != expected.layout {
 		w.topologyChanged.Store(true)
 		return true
 	}

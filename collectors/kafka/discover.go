@@ -1,41 +1,64 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/message"
 )
 
-// Discover implements collectors.Discoverer.
-func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
-	c, err := s.newClient()
-	if err != nil {
-		return collectors.Estate{}, err
+// discoveryClient connects apart from the lanes, so that listing and sampling delay none of them.
+func (s *source) discoveryClient() (_ *client, err error) {
+	if s.discovery == nil {
+		s.discovery, err = s.newClient()
 	}
-	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	return s.discovery, err
+}
+
+// List implements collectors.Discoverer. A broker never refuses it, but leaves out the topics that may not be described.
+func (s *source) List(ctx context.Context) (collectors.Estate, error) {
+	estate, _, err := s.list(ctx)
+	return estate, err
+}
+
+func (s *source) list(ctx context.Context) (estate collectors.Estate, brokers []int32, _ error) {
+	c, err := s.discoveryClient()
+	if err != nil {
+		return estate, nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
 	defer cancel()
-	metadata, err := c.metadata(step, metadataOf())
+	metadata, err := c.metadata(ctx, metadataOf())
 	if err != nil {
-		return collectors.Estate{}, err
+		return estate, nil, err
 	}
-	var brokers []int32
 	for _, broker := range metadata.Brokers {
 		brokers = append(brokers, broker.NodeID)
 	}
-	consumers, gaps := c.newRound().consumersByTopic(step, brokers)
-	estate := collectors.Estate{Gaps: gaps}
+	estate.Stores = make([]collectors.FoundStore, 0, len(metadata.Topics))
 	for i := range metadata.Topics {
 		// By custom, the topics of a cluster's own tools start with an underscore.
 		if name := nameOf(&metadata.Topics[i]); !metadata.Topics[i].IsInternal && !strings.HasPrefix(name, "_") {
-			estate.Stores = append(estate.Stores, collectors.FoundStore{Name: name, Consumers: consumers[name]})
+			estate.Stores = append(estate.Stores, collectors.FoundStore{Name: name})
 		}
+	}
+	return estate, brokers, nil
+}
+
+// Discover implements collectors.Discoverer.
+func (s *source) Discover(ctx context.Context) (collectors.Estate, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
+	defer cancel()
+	estate, brokers, err := s.list(ctx)
+	if err != nil {
+		return estate, err
+	}
+	var consumers map[string][]string
+	consumers, estate.Gaps = s.discovery.newRound().consumersByTopic(ctx, brokers)
+	for i := range estate.Stores {
+		estate.Stores[i].Consumers = consumers[estate.Stores[i].Name]
 	}
 	return estate, nil
 }
@@ -63,63 +86,4 @@ func (r *round) consumersByTopic(ctx context.Context, brokers []int32) (consumer
 		}
 	}
 	return consumers, gaps
-}
-
-// Sample implements collectors.Discoverer.
-func (s *source) Sample(ctx context.Context, wanted collectors.Sample) ([]*message.Message, error) {
-	c := s.clients[len(s.clients)-1] // Discover's
-	step, cancel := context.WithTimeout(ctx, s.plan.Timeout)
-	defer cancel()
-	watched := newMetadataCache([]collectors.Target{{Store: wanted.Store}}, 1)
-	if _, err := watched.refresh(step, c); err != nil || len(watched.current.topics) == 0 {
-		return nil, err
-	}
-	t := watched.current.topics[0]
-	if t.err != nil {
-		_, detail := topicTrouble(t)
-		return nil, errors.New(detail)
-	}
-	logs := make([]*extent, len(t.leaders))
-	for i := range logs {
-		logs[i] = &extent{partition: t.partition(i)}
-	}
-	r := c.newRound()
-	measureEnds(step, r, logs)
-	measureStarts(step, r, logs)
-
-	var messages []*message.Message
-	for _, log := range logs {
-		from := max(log.start, log.end-int64(wanted.Count-len(messages)))
-		newest := &span{partition: log.partition, next: from, end: log.end, err: log.err}
-		for !newest.done() {
-			readSome(step, r, []*span{newest}, brokerFetchBytes, func(_ *span, _ int64, m *message.Message) {
-				kept := *m
-				kept.Headers = slices.Clone(m.Headers)
-				messages = append(messages, &kept)
-			})
-		}
-		if newest.err != nil {
-			return messages, errors.New(partitionTrouble(newest.partition, newest.err))
-		}
-	}
-	return messages, c.awaitSchemas(step, messages)
-}
-
-// awaitSchemas has the registry answer for every schema that the messages name. Reading a field would not wait for a slow one.
-func (c *client) awaitSchemas(ctx context.Context, messages []*message.Message) error {
-	const pause = 100 * time.Millisecond
-	undecided := func(m *message.Message) bool {
-		fresh := *m // A copy has decoded nothing yet.
-		fresh.ShownKey()
-		fresh.ValueJSON(nil)
-		message.Field{{Place: message.InRegistry}}.Read(&fresh)
-		return fresh.Undecided()
-	}
-	for slices.ContainsFunc(messages, undecided) {
-		if err := cmp.Or(c.schemas.Err(), ctx.Err()); err != nil {
-			return fmt.Errorf("the fields of records with a schema were not found: %w", err)
-		}
-		time.Sleep(pause)
-	}
-	return nil
 }

@@ -13,7 +13,9 @@ type source struct {
 	plan    collectors.Plan
 	clients []*client
 	lanes   map[collectors.Lane]collectors.Collector
-	changes *changeWatcher // nil without DLQs
+	changes *changeWatcher // nil without a letter lane
+	// discovery is nil until the cluster is first listed.
+	discovery *client
 }
 
 // Open prepares to watch a cluster, without connecting.
@@ -47,7 +49,7 @@ func (s *source) openLanes(plan collectors.Plan) error {
 		}
 		s.lanes[collectors.TrafficLane] = newTrafficLane(c, plan, positions)
 	}
-	if len(plan.DLQs) > 0 {
+	if plan.ReadsLetters() {
 		reader, err := s.newClient()
 		if err != nil {
 			return err

@@ -46,6 +46,15 @@ func newDLQMetadata(plan collectors.Plan) *metadataCache {
 	return newMetadataCache(targets, plan.Limits.Streams)
 }
 
+// Replan implements collectors.Replanner.
+func (l *letterLane) Replan(plan collectors.Plan, changed func(string) bool) {
+	before := l.metadata
+	l.plan, l.metadata = plan, newDLQMetadata(plan)
+	l.metadata.current = before.current // It has the topics that patterns have matched, which must not go unnoticed.
+	maps.DeleteFunc(l.topics, func(name string, _ *dlqTopic) bool { return changed(name) })
+	l.changes.replan(plan)
+}
+
 // Wait implements collectors.Watcher.
 func (l *letterLane) Wait(ctx context.Context) { l.changes.wait(ctx) }
 

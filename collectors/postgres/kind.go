@@ -20,6 +20,7 @@ var Kind = &descriptor.Kind{
 	Settings: (*Config)(nil),
 	Entries: &descriptor.Entries{
 		StoreKeys:     []string{"table"},
+		PlainName:     plainName,
 		Usage:         "`table`, and `where` for a part of it",
 		DLQ:           (*dlqKeys)(nil),
 		DLQKeysAreFor: "only a table takes SQL and retry counts",
@@ -60,6 +61,12 @@ type Table struct {
 
 // Scope implements collectors.Options.
 func (t Table) Scope() string { return string(t.Where) }
+
+// Overlaps implements collectors.Comparable. It knows no SQL, so it goes by the text of the expressions.
+func (t Table) Overlaps(other collectors.Options) bool {
+	o, _ := other.(Table)
+	return t.Format == o.Format && t.Pending == o.Pending && (t.Where == o.Where || t.Where == "" || o.Where == "")
+}
 
 func tableOf(w *collectors.DLQWatch) Table {
 	table, _ := w.Options.(Table)

@@ -97,6 +97,9 @@ func (l *layout) addClaimant(c *claimant, first bool, payloadBytes int) error {
 		}
 	}
 	l.include(slices.Concat(all...), payloadBytes)
+	if c.watch.GuessesKey() {
+		l.payloadBytes = payloadBytes
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,11 +18,12 @@ const surveySessions = 3
 // letterLane reads the tables. Surveys run beside it, on connections of their own,
 // so that its probes find a new letter while a million old ones are being read.
 type letterLane struct {
-	plan    collectors.Plan
-	specs   []*tableSpec
-	tables  []*table // nil before the server first answers
-	session *session
-	clock   serverClock
+	plan   collectors.Plan
+	tables []*table // nil before the server first answers
+	// specs has all, and unopened those whose books are not open yet.
+	specs, unopened []*tableSpec
+	session         *session
+	clock           serverClock
 	// restoreWait is how long the rows of a dropped table are given to come back. Tests shorten it.
 	restoreWait time.Duration
 
@@ -31,8 +33,9 @@ type letterLane struct {
 	// probeFailure is a failure of the whole source that a probe met, for the next Collect to return.
 	probeFailure error
 
-	sessions chan *session
-	surveys  sync.WaitGroup
+	// sessions has the idle ones of the sessionCount that surveys use.
+	sessions     chan *session
+	sessionCount int
 	// changed wakes the lane when a survey has ended or has paused for a report.
 	changed  chan struct{}
 	lifetime context.Context
@@ -41,24 +44,37 @@ type letterLane struct {
 
 func newLetterLane(settings Config, plan collectors.Plan, specs []*tableSpec) *letterLane {
 	l := &letterLane{
-		plan: plan, specs: specs, restoreWait: restoreWait,
+		plan: plan, specs: specs, unopened: specs, restoreWait: restoreWait,
 		session:  &session{settings: settings, lockWait: probeLockWait},
-		sessions: make(chan *session, min(len(specs), surveySessions)),
+		sessions: make(chan *session, surveySessions),
 		changed:  make(chan struct{}, 1),
 	}
 	l.lifetime, l.end = context.WithCancel(context.Background())
-	for range cap(l.sessions) {
-		l.sessions <- &session{settings: settings}
-	}
 	return l
+}
+
+// Replan implements collectors.Replanner.
+func (l *letterLane) Replan(plan collectors.Plan, changed func(string) bool) {
+	l.tables = slices.DeleteFunc(l.tables, func(t *table) bool {
+		if changed(t.spec.name) {
+			t.close()
+		}
+		return changed(t.spec.name)
+	})
+	l.specs, _ = tableSpecs(plan) // It fails only for a format that no configuration can have.
+	l.unopened = slices.DeleteFunc(slices.Clone(l.specs), func(spec *tableSpec) bool {
+		return slices.ContainsFunc(l.tables, func(t *table) bool { return t.spec.name == spec.name })
+	})
 }
 
 func (l *letterLane) close() {
 	l.end()
-	l.surveys.Wait()
+	for _, t := range l.tables {
+		t.close()
+	}
 	var closing sync.WaitGroup
 	closing.Go(l.session.close)
-	for range cap(l.sessions) {
+	for range l.sessionCount {
 		closing.Go((<-l.sessions).close)
 	}
 	closing.Wait()
@@ -92,7 +108,7 @@ func (l *letterLane) refresh(ctx context.Context, from collectors.Checkpoint) er
 		return err
 	}
 	l.clock.set(server.time)
-	if l.tables == nil {
+	if len(l.unopened) > 0 {
 		l.openTables(from)
 	}
 	every := time.Duration(0)
@@ -112,11 +128,15 @@ func (l *letterLane) refresh(ctx context.Context, from collectors.Checkpoint) er
 func (l *letterLane) openTables(from collectors.Checkpoint) {
 	l.nextProbe = collectors.NextBeat(time.Now(), probeInterval)
 	probeLocks := map[string]*sync.Mutex{}
-	for _, spec := range l.specs {
+	for _, spec := range l.unopened {
 		if probeLocks[spec.name] == nil {
 			probeLocks[spec.name] = new(sync.Mutex)
 		}
 		l.tables = append(l.tables, openTable(l, spec, from, probeLocks[spec.name]))
+	}
+	l.unopened = nil
+	for ; l.sessionCount < min(len(l.tables), surveySessions); l.sessionCount++ {
+		l.sessions <- &session{settings: l.session.settings}
 	}
 }
 
@@ -195,12 +215,15 @@ func (l *letterLane) startSurveys(every time.Duration) {
 		if !t.beginSurvey(every) {
 			continue
 		}
-		l.surveys.Go(func() {
-			s := <-l.sessions
-			outcome, err := l.survey(t, s)
-			l.sessions <- s
-			t.finishSurvey(outcome, err)
-			notify(l.changed)
+		t.surveys.Go(func() {
+			select {
+			case s := <-l.sessions:
+				outcome, err := l.survey(t, s)
+				l.sessions <- s
+				t.finishSurvey(outcome, err)
+				notify(l.changed)
+			case <-t.lifetime.Done():
+			}
 		})
 	}
 }
@@ -208,7 +231,7 @@ func (l *letterLane) startSurveys(every time.Duration) {
 // survey keeps one row that cannot be coped with from ending the paging for all others.
 func (l *letterLane) survey(t *table, s *session) (outcome tableState, err error) {
 	err = fault.Catch(l.plan.Log.With("table", t.spec.name), func() (err error) {
-		outcome, err = t.survey(l.lifetime, s)
+		outcome, err = t.survey(t.lifetime, s)
 		return err
 	})
 	if errors.Is(err, fault.ErrPanic) {

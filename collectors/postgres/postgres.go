@@ -9,6 +9,9 @@ type source struct {
 	plan     collectors.Plan
 	letters  *letterLane // nil without tables
 	signals  *signalLane // nil without queries
+	// discovery connects only if the tables are listed.
+	discovery *session
+	listed    catalogListing
 }
 
 // Open returns a source for the plan. It does no I/O.
@@ -17,8 +20,8 @@ func Open(settings Config, plan collectors.Plan) (collectors.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{settings: settings, plan: plan}
-	if len(specs) > 0 {
+	s := &source{settings: settings, plan: plan, discovery: &session{settings: settings}}
+	if len(specs) > 0 || plan.Adopter != "" {
 		s.letters = newLetterLane(settings, plan, specs)
 	}
 	if len(plan.Queries) > 0 {
@@ -39,6 +42,7 @@ func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
 }
 
 func (s *source) Close() {
+	s.discovery.close()
 	if s.letters != nil {
 		s.letters.close()
 	}

@@ -70,7 +70,7 @@ func isDLQ(table *discovery.Store) bool {
 }
 
 func proposeTable(ctx context.Context, s *discovery.Survey, table *discovery.Store) {
-	if !isDLQ(table) {
+	if !isDLQ(table) && !s.Adopting() {
 		return
 	}
 	if name := jobQueue(table); name != "" {

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +30,10 @@ type table struct {
 	book collectors.TableBook
 	// reported wakes a survey that waits for the ledger to make room.
 	reported chan struct{}
+	// lifetime ends with close, and surveys has the survey that must have stopped by then.
+	lifetime context.Context
+	end      context.CancelFunc
+	surveys  sync.WaitGroup
 
 	// These belong to the lane's goroutine.
 	surveyBegan time.Time
@@ -75,11 +80,18 @@ func openTable(lane *letterLane, spec *tableSpec, from collectors.Checkpoint, pr
 		lane: lane, spec: spec, book: lane.plan.Ledger.OpenTable(store), probeLock: probeLock,
 		reported: make(chan struct{}, 1), lastProbe: serverState{time: lane.clock.now()},
 	}
+	t.lifetime, t.end = context.WithCancel(lane.lifetime)
 	if json.Unmarshal(t.book.Memo(), &t.memo) != nil {
 		t.memo = memo{}
 		t.takeOverFormat1(from)
 	}
 	return t
+}
+
+// close returns once nothing uses the table's book any more.
+func (t *table) close() {
+	t.end()
+	t.surveys.Wait()
 }
 
 func (t *table) remembered() memo {

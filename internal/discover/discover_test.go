@@ -25,6 +25,8 @@ type listed struct {
 	messages map[string]*message.Message
 }
 
+func (l listed) List(ctx context.Context) (collectors.Estate, error) { return l.Discover(ctx) }
+
 func (l listed) Discover(context.Context) (collectors.Estate, error) {
 	return collectors.Estate{Stores: l.stores}, nil
 }

@@ -299,7 +299,7 @@ func (a *addition) recordFor(view claim) (record Record, key string) {
 	if version := text(envelope.Version, labelBytes); version != "" {
 		record.Version = string(message.ParseVersion(version))
 	}
-	if value, found := envelope.Key.Read(l.Message); found {
+	if value, found := a.keyField(view.watch, l.Message).Read(l.Message); found {
 		key, record.KeyHash = message.Clean(value, keyBytes), HashKey(value)
 	}
 	if !a.ledger.options.HashKeys {

@@ -94,8 +94,8 @@ func (b *book) begin() {
 	b.stored = Book{
 		ID: BookID(l.options.Storage.NextID()), Source: l.plan.Source, Kind: l.options.Kind, Store: b.store.Name, Wording: b.store.Wording,
 	}
-	b.head = head{Since: millisOf(b.now()), Known: b.store.New}
-	b.recent.Learned = b.store.New
+	b.head = head{Since: millisOf(b.now()), Known: b.isNew()}
+	b.recent.Learned = b.isNew()
 	b.emptyIndex()
 	b.followOtherVariant()
 	b.takeOverFormat1()
@@ -132,7 +132,7 @@ func (b *book) resume() {
 	if b.index.failure = b.load(); b.index.failure != nil {
 		b.forget()
 	}
-	if !b.stored.Unwatched.IsZero() {
+	if !b.stored.Unwatched.IsZero() && !b.isNew() {
 		b.watchAgain()
 	}
 	if b.head.Revision != b.revision {

@@ -23,6 +23,9 @@ func (b *book) report(reading *collectors.Reading) {
 	if !b.closedAt.IsZero() && !b.finished() {
 		status = &collectors.Status{}
 	}
+	if status == nil && b.deletedAdoption() {
+		status, b.troubles = &collectors.Status{}, []trouble{storeDeleted}
+	}
 	if status != nil && status.Counts != nil {
 		b.countUnreadArrivals(status.Counts)
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -40,6 +41,8 @@ type Result struct {
 	Changes ledger.Changes
 	Err     error
 	Took    time.Duration
+	// Halted marks the answer to HaltLetters, which is the outcome of no call.
+	Halted bool
 
 	// period is the one in which the read began. The lane may wait for its next read until rest ends.
 	period, rest context.Context
@@ -68,6 +71,13 @@ type Runner struct {
 	// rest lasts from one WakeLetters to the next, and no longer than the period. Its end cuts short the wait of the letter lane.
 	rest    context.Context
 	endRest context.CancelFunc
+
+	// replanner is the letter lane, or nil if its DLQs cannot change.
+	replanner  collectors.Replanner
+	haltWanted atomic.Bool
+	resumed    chan replan
+	// withoutDLQs belongs to the letter lane's goroutine.
+	withoutDLQs bool
 }
 
 // Start polls each lane from its stored checkpoint, and sends every outcome to results.
@@ -77,8 +87,11 @@ func Start(plan collectors.Plan, source collectors.Source, books *ledger.Ledger,
 	r := &Runner{Plan: plan, Ledger: books, results: results, cancel: cancel, done: make(chan struct{}), running: ctx}
 	r.period, r.endPeriod = context.WithCancel(ctx)
 	r.rest, r.endRest = context.WithCancel(r.period)
+	all := source.Collectors()
+	r.replanner, _ = all[collectors.LetterLane].(collectors.Replanner)
+	r.resumed, r.withoutDLQs = make(chan replan, 1), r.CanReplan() && len(plan.DLQs) == 0
 	var lanes sync.WaitGroup
-	for lane, collector := range source.Collectors() {
+	for lane, collector := range all {
 		r.Lanes = append(r.Lanes, lane)
 		from := stored(lane)
 		lanes.Go(func() { r.run(ctx, lane, collector, from) })
@@ -129,15 +142,21 @@ func (r *Runner) begin(lane collectors.Lane, from collectors.Checkpoint) Result 
 	return result
 }
 
-func (r *Runner) run(ctx context.Context, lane collectors.Lane, collector collectors.Collector, from collectors.Checkpoint) {
+func (r *Runner) run(ctx context.Context, lane collectors.Lane, own collectors.Collector, from collectors.Checkpoint) {
 	wakes := rate.NewLimiter(rate.Every(wakeGap), wakeBurst)
 	retry := firstRetry
 	for ctx.Err() == nil {
-		started := time.Now()
+		if r.haltIfWanted(ctx, lane) {
+			continue
+		}
+		started, collector := time.Now(), r.active(lane, own)
 		result := r.collect(ctx, lane, collector, from)
 		r.send(ctx, result)
 		from = result.Checkpoint
 
+		if r.haltIfWanted(ctx, lane) {
+			continue
+		}
 		if result.Err != nil {
 			deadline.Pause(result.rest, min(retry, r.Plan.PollInterval))
 			retry = min(2*retry, longestRetry)

@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/collectors/discovery"
+	"dlqwatch/internal/message"
+)
+
+// Replan gives the ledger other DLQs, and closes the books of the stores that have changed. The engine must have queued
+// every report so far. Such a book is then opened as it was last reported, and whatever it was told since is read again.
+func (l *Ledger) Replan(dlqs []collectors.DLQWatch, changed func(store string) bool) {
+	defer l.lock()()
+	l.plan.DLQs = dlqs
+	l.books = slices.DeleteFunc(l.books, func(b *book) bool {
+		if !changed(b.store.Name) {
+			return false
+		}
+		for _, blk := range b.index.unsaved {
+			blk.unsaved = false
+		}
+		l.changes.Written = slices.DeleteFunc(l.changes.Written, func(w Written) bool { return w.Book == b.stored.ID })
+		return true
+	})
+}
+
+// Respell gives a store's books to another name of the same store, unless that has books of its own.
+func Respell(storage Storage, source collectors.SourceName, from, to string) Changes {
+	changes := Changes{Generation: storage.Condition().Generation}
+	for _, book := range storage.Books() {
+		switch {
+		case book.Source != source || !book.Unwatched.IsZero():
+		case book.Store == to:
+			return Changes{Generation: changes.Generation}
+		case book.Store == from:
+			book.Store = to
+			changes.Books = append(changes.Books, book)
+		}
+	}
+	return changes
+}
+
+// adoption returns nil unless the store is watched because it was adopted. All its entries then say the same.
+func (c *claims) adoption() *collectors.Adopted {
+	if len(c.claimants) == 0 {
+		return nil
+	}
+	return c.claimants[0].watches[0].Adopted
+}
+
+// isNew reports whether the store did not exist at an earlier look.
+func (b *book) isNew() bool { return b.store.New || (b.adoption() != nil && b.adoption().New) }
+
+// deletedAdoption reports whether an adopted store is gone, and every letter of it has had its ending.
+// Nobody expects such a store to stay, so it is empty, and not a part of its family that cannot be read.
+func (b *book) deletedAdoption() bool {
+	return b.adoption() != nil && b.missing() && !b.behind() &&
+		b.index.kinds.count(func(k *kindSlot) bool { return k.Standing.pending() }) == 0 &&
+		!slices.ContainsFunc(b.dlqs, func(d *dlq) bool { return d.unread > 0 })
+}
+
+var storeDeleted = trouble{collectors.StoreDeleted, "the store has been deleted: its family ends once its pages are delivered and resolved"}
+
+// keyField says where a letter has its business key. The very first letter of an adopted store pages before any could
+// be sampled, so it is asked itself.
+func (b *book) keyField(w *collectors.DLQWatch, m *message.Message) message.Field {
+	if w.GuessesKey() {
+		return discovery.GuessKey(b.store.Name, w.Adopted.Binding, m)
+	}
+	return w.Envelope.Key
+}
