@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"dlqwatch/internal/message"
@@ -36,6 +37,23 @@ type Address []AddressPart
 type AddressPart struct {
 	Name  string
 	Value json.RawMessage
+}
+
+// RowPrefix is what comes before the id of a row in the wording of its position.
+const RowPrefix = "id "
+
+// RowAddress is the address of a table's row, whose position is only a hash of its id.
+func RowAddress(id string) Address {
+	value, _ := json.Marshal(id) // Any text can be encoded.
+	return Address{{Name: "row", Value: value}}
+}
+
+// AddressOf is the address of a recorded letter. where is its own wording, if it has one.
+func (w Wording) AddressOf(at Position, where string) Address {
+	if id, isRow := strings.CutPrefix(where, RowPrefix); isRow {
+		return RowAddress(id)
+	}
+	return w.Addresses()(at)
 }
 
 var namedPart = regexp.MustCompile(`(\w+) \{(partition|offset)\}`)

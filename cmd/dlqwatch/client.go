@@ -114,7 +114,7 @@ func (f byFlag) by() string {
 
 // callFailed tells why a call to serve failed. It returns 1 if serve refused the request, and 2 if it could not be asked or could not answer.
 func callFailed(err error) exitStatus {
-	remark("dlqwatch: ", err.Error())
+	remark("dlqwatch: ", strings.Split(err.Error(), "\n")...)
 	if refusal, ok := errors.AsType[*access.Refusal](err); ok && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusConflict}, refusal.Status) {
 		return failing
 	}

@@ -81,6 +81,7 @@ func TestEveryStore(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e := store.fill(t)
+			t.Run("settle", func(t *testing.T) { testSettle(t, e) })
 			binary, err := exec.LookPath("dlqwatch")
 			servers.Check(t, err)
 			serve := dlqwatchtest.New(t, dlqwatchtest.Options{Config: e.config, Binary: binary})

@@ -1,36 +1,34 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/history"
 	"dlqwatch/internal/inspect"
-	"dlqwatch/internal/store"
 )
 
+// maxWhyBytes keeps one long reason from pushing the last columns of every row off the screen.
+const maxWhyBytes = 100
+
 // read adds the letters, or their groups, to the list. It returns the number of letters.
-func (c *historyCommand) read(ctx context.Context, recorded *store.History, query history.Query, rows *list) (letters int, err error) {
+func (c *historyCommand) read(ctx context.Context, source historySource, rows *list) (letters int, err error) {
 	if c.GroupBy != nil {
 		grouping := &inspect.Grouping{By: *c.GroupBy}
-		if letters, err = history.Group(ctx, recorded, query, grouping); err == nil {
+		if letters, err = source.group(ctx, grouping); err == nil {
 			rows.addGroups(grouping)
 		}
 		return letters, err
 	}
 
-	rows.table = newGrid("TIME", "FAMILY", "KEY", "TYPE", "STATE", "ENDED", "DLQ", "POSITION", "ERROR")
+	rows.table = newGrid("TIME", "FAMILY", "KEY", "TYPE", "STATE", "ENDED", "WHY", "DLQ", "POSITION", "ERROR")
 	if rows.format == csvOutput {
 		rows.addCSV(historyColumns...)
 	}
-	expected := 0
-	if c.Limit > 0 {
-		expected = int(min(c.Limit, math.MaxInt32-1)) + 1 // one more tells whether the list was cut
-	}
-	err = history.List(ctx, recorded, query, expected, func(letter *history.Letter) bool {
+	err = source.list(ctx, func(letter *history.Letter) bool {
 		if !rows.admit() {
 			return false
 		}
@@ -43,7 +41,7 @@ func (c *historyCommand) read(ctx context.Context, recorded *store.History, quer
 // historyColumns has the names that the JSON has.
 var historyColumns = []string{
 	"letter", "id", "family", "source", "dlq", "store", "position", "time", "key", "type", "version", "producer", "release",
-	"consumer", "origin", "reason", "cause", "error", "frame", "trace_id", "state", "cautions", "ended", "how",
+	"consumer", "origin", "reason", "cause", "error", "frame", "trace_id", "state", "cautions", "ended", "how", "decision", "by", "why", "evidence",
 }
 
 func addHistoryRow(rows *list, l *history.Letter) {
@@ -53,15 +51,19 @@ func addHistoryRow(rows *list, l *history.Letter) {
 	case csvOutput:
 		rows.addCSV(l.LetterID, l.ID, string(l.Family), string(l.Source), l.DLQ, l.Store, l.Position, csvTime(l.Time), l.Key, l.Type, l.Version,
 			l.Producer, l.Release, l.Consumer, l.Origin, l.Reason, string(l.Cause), l.Error, l.Frame, l.TraceID,
-			string(l.State), strings.Join(l.Cautions, " "), csvTime(l.Ended), string(l.How))
+			string(l.State), strings.Join(l.Cautions, " "), csvTime(l.Ended), string(l.How), string(l.Decision), l.By, l.Why, l.DescribeEvidence())
 	default:
 		state, ended := plain(string(l.State), maxFieldBytes), cell{text: "-"}
-		if l.How != "" {
+		switch {
+		case l.By != "":
+			state, ended = plain(fmt.Sprintf("%s by %s", l.State, l.By), maxFieldBytes), moment(l.Ended)
+		case l.How != "":
 			state, ended = plain(fmt.Sprintf("%s (%s)", l.State, l.How), maxFieldBytes), moment(l.Ended)
 		}
 		state.colour = map[collectors.State]colour{collectors.Pending: yellow, collectors.Lost: red}[l.State]
 		rows.table.add("", moment(l.Time), plain(string(l.Family), maxFieldBytes), plain(l.Key, maxFieldBytes), plain(l.Type, maxFieldBytes),
-			state, ended, plain(l.Store, maxFieldBytes), plain(l.Position, maxErrorBytes), plain(l.Failure(maxErrorBytes), maxErrorBytes))
+			state, ended, plain(cmp.Or(l.Why, l.DescribeEvidence()), maxWhyBytes),
+			plain(l.Store, maxFieldBytes), plain(l.Position, maxErrorBytes), plain(l.Failure(maxErrorBytes), maxErrorBytes))
 	}
 }
 

@@ -110,15 +110,22 @@ func moment(t time.Time) cell {
 
 // addGroups makes the list one of groups. It must have no rows yet.
 func (l *list) addGroups(grouping *inspect.Grouping) {
-	headings := []string{"letters", "oldest", "newest", string(grouping.By)}
-	if grouping.By == inspect.ByCause {
+	l.addGroupRows(grouping.By, grouping.Groups())
+	if n := grouping.Ungrouped; n > 0 {
+		remark("note: ", fmt.Sprintf("only the first %d values were grouped, which leaves out %s: narrow the list", inspect.MaxGroups, counted(n, "letter")))
+	}
+}
+
+func (l *list) addGroupRows(by inspect.Trait, groups []inspect.Group) {
+	headings := []string{"letters", "oldest", "newest", string(by)}
+	if by == inspect.ByCause {
 		headings = append(headings, "consumer", "version", "release", "error")
 	}
 	l.table = newGrid(strings.Fields(strings.ToUpper(strings.Join(headings, " ")))...)
 	if l.format == csvOutput {
 		l.addCSV(headings...)
 	}
-	for _, group := range grouping.Groups() {
+	for _, group := range groups {
 		if l.err != nil || !l.admit() {
 			break
 		}
@@ -137,9 +144,6 @@ func (l *list) addGroups(grouping *inspect.Grouping) {
 			}
 			l.table.add("", cells[:len(headings)]...)
 		}
-	}
-	if n := grouping.Ungrouped; n > 0 {
-		remark("note: ", fmt.Sprintf("only the first %d values were grouped, which leaves out %s: narrow the list", inspect.MaxGroups, counted(n, "letter")))
 	}
 }
 

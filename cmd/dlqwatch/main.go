@@ -33,6 +33,7 @@ type commandLine struct {
 	Status   statusCommand   `cmd:"" help:"Show how each family stands now."`
 	Inspect  inspectCommand  `cmd:"" help:"List the pending dead letters of a family."`
 	History  historyCommand  `cmd:"" help:"List recorded dead letters, ended ones too."`
+	Settle   settleCommand   `cmd:"" help:"End pending dead letters by your decision."`
 	Audit    auditCommand    `cmd:"" help:"Check the settings of brokers and tables by the policy."`
 	Discover discoverCommand `cmd:"" help:"Print a configuration for what is found at a broker or database."`
 	TestPage testPageCommand `cmd:"" help:"Open and resolve a marked test incident."`

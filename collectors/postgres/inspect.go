@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -138,7 +137,6 @@ func (w *rowWalk) add(values [][]byte) {
 	r := newRow(w.spec, w.layout)
 	r.read(values)
 	letter := r.letter()
-	id, _ := json.Marshal(string(r.id)) // Any text can be encoded.
-	letter.Address = collectors.Address{{Name: "row", Value: id}}
+	letter.Address = collectors.RowAddress(string(r.id))
 	w.book.Add(letter)
 }

@@ -69,7 +69,7 @@ func (r *row) read(values [][]byte) {
 // letter is the row as the ledger takes it. One that is not pending is taken to have been.
 func (r *row) letter() collectors.SeenLetter {
 	letter := collectors.SeenLetter{
-		At: r.at, Message: &r.message, Where: "id " + string(r.id), Version: r.version, Claims: r.claimedBy, Retry: r.retryFor,
+		At: r.at, Message: &r.message, Where: collectors.RowPrefix + string(r.id), Version: r.version, Claims: r.claimedBy, Retry: r.retryFor,
 	}
 	if !r.pending {
 		letter.Ended = collectors.NoLongerPending

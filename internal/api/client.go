@@ -148,7 +148,8 @@ func (c *Client) refusal(response *http.Response, body []byte) error {
 		said.Error = cmp.Or(said.Error, "the login was refused") + ": check --user and DLQWATCH_PASSWORD"
 	case said.Error != "":
 	case status == http.StatusNotFound:
-		said.Error = "there is no such route: check the address, and that dlqwatch there is as new as this one"
+		// This is no Refusal, whose 404 would mean that dlqwatch has looked and does not have the thing.
+		return fmt.Errorf("%s has no such route: check the address, and that dlqwatch there is as new as this one", c.Name)
 	case status >= http.StatusInternalServerError:
 		return fmt.Errorf("%w from %s: %s", ErrNoAnswer, c.Name, response.Status)
 	case response.Header.Get("Location") != "":

@@ -86,6 +86,16 @@ func (e *Engine) Decide(ctx context.Context, entry decision.Entry) error {
 	return nil
 }
 
+// Decision returns the entry of the log that has an id, or nil.
+func (e *Engine) Decision(id decision.ID) (*decision.Entry, error) {
+	logged, err := e.options.Store.Decision(id)
+	if logged == nil {
+		return nil, err
+	}
+	entry, err := logged.Entry()
+	return &entry, err
+}
+
 // Record appends the entries that the log does not have yet, and has them applied. It waits neither for that nor for the disk.
 // It must not be called on the engine's goroutine.
 func (e *Engine) Record(ctx context.Context, entries ...decision.Entry) error {

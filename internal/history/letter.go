@@ -7,6 +7,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/message"
@@ -24,7 +25,30 @@ type Letter struct {
 	Ended    time.Time         `json:"ended,omitzero"`
 	How      collectors.Ending `json:"how,omitempty"`
 
+	// Decision is set if an entry of the decision log has ended the letter. That has either By and Why, or Evidence.
+	Decision decision.ID        `json:"decision,omitempty"`
+	By       string             `json:"by,omitempty"`
+	Why      string             `json:"why,omitempty"`
+	Evidence *decision.Evidence `json:"evidence,omitempty"`
+
 	cursor Cursor
+}
+
+// DescribeEvidence words the evidence for a table, or returns nothing.
+func (l *Letter) DescribeEvidence() string {
+	switch e := l.Evidence; {
+	case e == nil:
+		return ""
+	case l.How == collectors.DoneWhen:
+		return fmt.Sprintf("done_when on %s", e.Source)
+	default:
+		return fmt.Sprintf("replayed on %s", e.Stream)
+	}
+}
+
+// Traits is what filters and groupings see of a record, apart from its state.
+func Traits(record *ledger.Record) *inspect.Letter {
+	return new(traitsOf(&store.Letter{Record: *record}))
 }
 
 // traitsOf fills in only what filters and groupings look at.
@@ -48,5 +72,9 @@ func letterOf(l *store.Letter, book ledger.Book) *Letter {
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID
 	letter.Position = cmp.Or(l.Where, book.Wording.Of(l.At))
+	letter.Address = book.Wording.AddressOf(l.At, l.Where)
+	if entry := l.Decision; entry != nil && entry.Settlement != nil {
+		letter.Decision, letter.By, letter.Why, letter.Evidence = entry.ID, entry.By, entry.Why, entry.Settlement.Evidence
+	}
 	return letter
 }

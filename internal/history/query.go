@@ -99,15 +99,21 @@ func CheckStates(asked []collectors.State) error {
 func (q Query) search() store.Search {
 	search := store.Search{Families: q.Families, Since: q.Filter.Since, Until: q.Filter.Until}
 	for _, key := range q.Filter.Keys {
-		search.Keys = append(search.Keys, ledger.HashKey([]byte(key)))
-		if digits, isHash := strings.CutPrefix(key, collectors.HashedKeyPrefix); isHash {
-			if hash, err := strconv.ParseUint(digits, 16, 64); err == nil {
-				search.Keys = append(search.Keys, collectors.KeyHash(hash))
-			}
-		}
+		search.Keys = append(search.Keys, KeyHashes(key)...)
 	}
 	slices.Sort(search.Keys)
 	return search
+}
+
+// KeyHashes returns what a key that a person gave may be recorded as. It may itself be a hash that a page or the history shows.
+func KeyHashes(key string) []collectors.KeyHash {
+	hashes := []collectors.KeyHash{ledger.HashKey([]byte(key))}
+	if digits, isHash := strings.CutPrefix(key, collectors.HashedKeyPrefix); isHash {
+		if hash, err := strconv.ParseUint(digits, 16, 64); err == nil {
+			hashes = append(hashes, collectors.KeyHash(hash))
+		}
+	}
+	return hashes
 }
 
 // passes returns what filters and groupings see of a record, and whether the query wants it. keys is from search.

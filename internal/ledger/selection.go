@@ -19,6 +19,8 @@ type Selection struct {
 	// IDs has ids as LetterID makes them.
 	IDs  map[string]bool
 	Keys map[collectors.KeyHash]bool
+	// Among is nil, or the only letters that may be chosen.
+	Among *decision.Set
 	// Since and Until bound the time of the failure. Since is included, and Until is not.
 	Since, Until time.Time
 	// Passes is asked last. Of a letter without a record it is given only the position, times, key's hash, reason and cause.
@@ -132,7 +134,7 @@ func (b *book) candidates(rest *collectors.Range, s *Selection, into *Selected) 
 	for i := range entries {
 		e, k := &entries[i], b.kindOf(&entries[i])
 		at := collectors.Position{Partition: rest.Partition, Offset: e.offset}
-		if e.offset < from || k.Family != s.Family || !k.decidable() || !s.takes(b.store.Name, at, e) || (b.outcomeOfHeld(at, e).ending != "") != s.Settled {
+		if e.offset < from || k.Family != s.Family || !k.decidable() || !s.takes(b.ledger.plan.Source, b.store.Name, at, e) || (b.outcomeOfHeld(at, e).ending != "") != s.Settled {
 			continue
 		}
 		traits := Traits{Family: k.Family, DLQ: k.DLQ, Reason: k.Reason, Cause: cause.Cause{ID: k.Cause}}
@@ -149,10 +151,11 @@ func (b *book) candidates(rest *collectors.Range, s *Selection, into *Selected) 
 	return found, b.index.failure
 }
 
-func (s *Selection) takes(store string, at collectors.Position, e *entry) bool {
+func (s *Selection) takes(source collectors.SourceName, store string, at collectors.Position, e *entry) bool {
 	failed := e.failed.time()
 	return (len(s.Keys) == 0 || s.Keys[e.key]) && !failed.Before(s.Since) && (s.Until.IsZero() || failed.Before(s.Until)) &&
-		(len(s.IDs) == 0 || s.IDs[LetterID(store, at, e.stamp.time())])
+		(len(s.IDs) == 0 || s.IDs[LetterID(store, at, e.stamp.time())]) &&
+		(s.Among == nil || s.Among.Has(source, store, at, int64(e.stamp)))
 }
 
 // complete replaces what the index knows of letters by their records, where there are any.

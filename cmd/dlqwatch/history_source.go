@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/api"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/decode"
+	"dlqwatch/internal/history"
+	"dlqwatch/internal/inspect"
+	"dlqwatch/internal/sources"
+	"dlqwatch/internal/store"
+)
+
+// historySource has the letters of one query: in the state folder, or at running processes.
+type historySource interface {
+	// checkFamilies refuses a mistyped name, which would look like a family without letters.
+	checkFamilies(g *globals) error
+	list(ctx context.Context, take func(*history.Letter) bool) error
+	group(ctx context.Context, into *inspect.Grouping) (letters int, err error)
+	// coverage is asked last. With errPartial, the letters that were given are worth printing.
+	coverage() (history.Coverage, error)
+}
+
+var errPartial = errors.New("letters may be missing, since not every server answered")
+
+// open prefers the folder to the socket, so that a long query costs serve nothing and works while it is stopped.
+// expected is how many letters are wanted at most, or 0 for all.
+func (c *historyCommand) open(ctx context.Context, query history.Query, expected int) (historySource, error) {
+	if !c.remote() {
+		recorded, err := store.OpenHistory(c.StoragePath)
+		switch {
+		case errors.Is(err, store.ErrNoState):
+			return nil, fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or --server", err)
+		case !errors.Is(err, fs.ErrPermission):
+			return folderHistory{recorded, query, expected}, err
+		}
+	}
+	clients, err := c.clients()
+	if err != nil {
+		return nil, err
+	}
+	var pagers []history.Pager
+	for _, client := range clients {
+		pagers = append(pagers, client.Letters)
+	}
+	merged, err := history.Merge(ctx, pagers, query, min(cmp.Or(expected, api.MaxPageSize), api.MaxPageSize))
+	return serverHistory{merged, query}, err
+}
+
+type folderHistory struct {
+	recorded *store.History
+	query    history.Query
+	expected int
+}
+
+// checkFamilies reads the configuration only for a family without records.
+func (f folderHistory) checkFamilies(g *globals) error {
+	unrecorded := slices.DeleteFunc(slices.Clone(f.query.Families), func(name collectors.Family) bool { return slices.Contains(f.recorded.Families, name) })
+	if len(unrecorded) == 0 {
+		return nil
+	}
+	cfg, err := config.Load(g.ConfigFile, sources.Kinds())
+	if err == nil {
+		_, err = cfg.Select(decode.Words(unrecorded...))
+	}
+	return err
+}
+
+func (f folderHistory) list(ctx context.Context, take func(*history.Letter) bool) error {
+	return history.List(ctx, f.recorded, f.query, f.expected, take)
+}
+
+func (f folderHistory) group(ctx context.Context, into *inspect.Grouping) (int, error) {
+	return history.Group(ctx, f.recorded, f.query, into)
+}
+
+func (f folderHistory) coverage() (history.Coverage, error) {
+	return history.CoverageOf(f.recorded, f.query)
+}
+
+type serverHistory struct {
+	merged *history.Merged
+	query  history.Query
+}
+
+func (s serverHistory) checkFamilies(*globals) error {
+	known := s.merged.Families()
+	for _, name := range s.query.Families {
+		if !slices.Contains(known, name) && s.merged.Err() == nil {
+			return fmt.Errorf("no server has a family %s: %s", decode.Quote(string(name)), decode.Advise(string(name), known))
+		}
+	}
+	return nil
+}
+
+func (s serverHistory) list(ctx context.Context, take func(*history.Letter) bool) error {
+	s.merged.List(ctx, take)
+	return ctx.Err()
+}
+
+// group fetches every letter, because replicas' counts cannot be added up.
+func (s serverHistory) group(ctx context.Context, into *inspect.Grouping) (letters int, _ error) {
+	err := s.list(ctx, func(letter *history.Letter) bool {
+		traits := letter.Letter
+		traits.Cause, traits.Consumer = letter.Cause, letter.Consumer
+		into.Add(&traits)
+		letters++
+		return true
+	})
+	return letters, err
+}
+
+func (s serverHistory) coverage() (history.Coverage, error) {
+	if err := s.merged.Err(); err != nil {
+		return s.merged.Coverage(), errors.Join(err, errPartial)
+	}
+	return s.merged.Coverage(), nil
+}
