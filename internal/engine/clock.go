@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"dlqwatch/internal/timeline"
 	"dlqwatch/rules"
 )
 
@@ -60,6 +61,7 @@ func (e *Engine) skip(gap rules.Gap) {
 		w.evaluator.Skip(gap)
 	}
 	e.pager.Skip(gap)
+	e.timeline.Interrupt(e.now.Add(-gap.Length), timeline.Paused)
 	e.evaluateAll(e.now)
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
+	"dlqwatch/alerts/notify"
 )
 
 // commitTimeout is how long a page waits for its commit. Past that it goes regardless, and a crash may repeat it.
@@ -31,7 +32,12 @@ func (e *Engine) deliver(ctx context.Context, now time.Time) time.Time {
 			case <-time.After(commitTimeout):
 			}
 			outcome := sender.Send(ctx, delivery)
-			return func() { e.pager.Done(e.now, delivery, outcome) }
+			return func() {
+				e.pager.Done(e.now, delivery, outcome)
+				if delivery.Page != nil && outcome.Result == notify.Accepted {
+					e.timeline.NoteDelivery(e.now, delivery.DedupKey)
+				}
+			}
 		})
 	}
 	return next

@@ -17,6 +17,7 @@ import (
 	"dlqwatch/internal/poll"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/store"
+	"dlqwatch/internal/timeline"
 	"dlqwatch/rules"
 )
 
@@ -58,6 +59,7 @@ type Engine struct {
 	// departing has the removed families whose incidents stay open until their letters have been read again.
 	departing map[collectors.Family][]rules.Name
 	pager     *alerts.Pager
+	timeline  *timeline.Recorder
 	client    *alerts.Client
 	// claims is nil unless replicas share their posts.
 	claims alerts.Claims
@@ -103,6 +105,7 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 		calls:   make(chan func()),
 		stopped: make(chan struct{}),
 	}
+	e.timeline = timeline.NewRecorder(options.Store, options.Store.Entries(store.TimelineSection), options.Store.LastAlive())
 	e.markRunning()
 	if err := e.configure(cfg, e.readClock()); err != nil {
 		return nil, err
@@ -159,6 +162,7 @@ func (e *Engine) tick(ctx context.Context, now time.Time) {
 	e.sendHeartbeat(ctx, time.Now())
 	e.auditIfDue(ctx, time.Now())
 	e.evaluateAll(now)
+	e.recordProcess(now)
 	e.commit()
 }
 
@@ -195,5 +199,6 @@ func (e *Engine) stop() {
 	e.client.Close()
 	e.heartbeat.client.CloseIdleConnections()
 	e.storeIncidents()
+	e.timeline.Interrupt(e.now, timeline.Stopped)
 	e.markStopped()
 }

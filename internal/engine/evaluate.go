@@ -51,6 +51,7 @@ func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
 	before := w.shown
 	w.shown = e.show(w, verdicts, now)
 	e.logChanges(before, w.shown)
+	e.recordFamily(w, now)
 }
 
 func (e *Engine) facts(w *watchedFamily, v rules.Verdict, now time.Time) alerts.Facts {

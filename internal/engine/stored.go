@@ -73,6 +73,7 @@ func (e *Engine) commit() <-chan struct{} {
 func (e *Engine) dropUnconfiguredState() {
 	stored := e.options.Store
 	kept := map[store.Section]bool{incidentSection: true, familySection: true, processSection: true, shardSection: true, store.DecisionSection: true}
+	kept[store.TimelineSection] = true
 	memories := store.Entries{}
 	for _, f := range slices.Concat(e.config.Families, e.config.Elsewhere) {
 		kept[ruleSection(f.Name)] = true

@@ -39,6 +39,7 @@ type Family struct {
 	destroyed bool
 	endings   collectors.Endings
 	redrives  redrives
+	replayed  []snapshot.Replay // since the last call to TakeReplayed
 	keyCount  keyCount
 	derived   *derived // nil after a change
 }

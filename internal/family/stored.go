@@ -113,6 +113,7 @@ func (f *Family) noteReplay(s *source, replay snapshot.Replay, now time.Time) {
 
 	f.storedChanged = true
 	replay.Source, replay.First, replay.Last = s.name, now, now
+	add(&f.replayed, replay)
 	if i := continuedRow(f.stored.Trail, replay); i >= 0 {
 		replay.First = f.stored.Trail[i].First
 		replay.Messages += f.stored.Trail[i].Messages

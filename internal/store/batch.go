@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/timeline"
 )
 
 type entryKey struct {
@@ -23,6 +24,7 @@ type batch struct {
 	books     map[ledger.BookID]*ledger.Book
 	lastID    int64
 	decisions []loggedDecision
+	timeline  []timeline.Entry
 	letterChanges
 	// tried is closed when the attempt to write the batch is over.
 	tried chan struct{}
@@ -58,7 +60,7 @@ func noLetterChanges() letterChanges {
 }
 
 func (b *batch) isEmpty() bool {
-	return len(b.entries)+len(b.books)+len(b.cleared)+len(b.parts)+len(b.records)+len(b.decisions) == 0
+	return len(b.entries)+len(b.books)+len(b.cleared)+len(b.parts)+len(b.records)+len(b.decisions)+len(b.timeline) == 0
 }
 
 func (b *batch) merge(later *batch) {
@@ -66,6 +68,7 @@ func (b *batch) merge(later *batch) {
 	maps.Copy(b.books, later.books)
 	b.lastID = max(b.lastID, later.lastID)
 	b.decisions = append(b.decisions, later.decisions...)
+	b.timeline = append(b.timeline, later.timeline...)
 	for book := range later.cleared {
 		b.clearParts(book)
 	}

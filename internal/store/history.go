@@ -21,6 +21,10 @@ const (
 	NotStarted GapReason = "not_started"
 	// Purged means that the retention or the maximum size took records.
 	Purged GapReason = "purged"
+	// PurgedEndings is about the same records. Its time is that of their last ending.
+	PurgedEndings GapReason = "purged_endings"
+	// PurgedTimeline means that incidents, replays or silences were purged. Its time is that of their last end.
+	PurgedTimeline GapReason = "purged_timeline"
 	// NoRoom means that letters may have been counted without a record.
 	NoRoom GapReason = "no_room"
 )

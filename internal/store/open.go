@@ -108,6 +108,7 @@ func Open(path string, log *slog.Logger) (*Store, error) {
 	}
 
 	s := newStore(found.state, log)
+	s.alive = readSignOfLife(path)
 	s.followsRun = found.ledgerFile == fileCurrent && found.stateFile != fileOfFormat1
 	if found.ledgerFile == fileCurrent {
 		s.reader.Store(&reader{path: home.file(ledgerName)})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"dlqwatch/collectors"
@@ -50,7 +51,7 @@ func (w *writer) purge() (pause time.Duration, err error) {
 	}
 	var changed bool
 	err = w.transactAndMeasure(func(t *transaction) {
-		changed = t.purgeRetired() || t.purgeExpired(retention, now) || (retention.HashKeys && t.removeKeys())
+		changed = t.purgeRetired() || t.purgeExpired(retention, now) || t.purgeTimeline(retention, now) || (retention.HashKeys && t.removeKeys())
 		if size := t.size(); !changed && size.used > retention.purgeAbove() {
 			changed = t.purgeOldest(size.used - retention.purgeAbove() + retention.MaxSize/100)
 			p.nothingEnded = !changed
@@ -84,10 +85,15 @@ func (w *writer) emptyLog() error {
 	return err
 }
 
-// purgeRecords deletes the records that meet a condition, and notes up to which time of failure their families now lack letters.
+// purgeRecords deletes the records that meet a condition, and notes up to which times of failure and of ending their families
+// now lack letters. A pending one is that of a store that is no longer watched, and has counted as pending until now.
 func (t *transaction) purgeRecords(condition string, args ...any) (deleted int64) {
-	t.exec(`INSERT INTO gaps SELECT name, '`+string(Purged)+`', latest FROM names,
-		(SELECT family, max(stamp + delay) AS latest FROM records WHERE `+condition+` GROUP BY +family) WHERE names.id = family `+widenGap, args...)
+	note := func(reason GapReason, latest string) {
+		t.exec(`INSERT INTO gaps SELECT name, '`+string(reason)+`', latest FROM names,
+			(SELECT family, `+latest+` AS latest FROM records WHERE `+condition+` GROUP BY +family) WHERE names.id = family `+widenGap, args...)
+	}
+	note(Purged, "max(stamp + delay)")
+	note(PurgedEndings, fmt.Sprintf("min(max(+ended), %d)", millis(time.Now())))
 	return t.deleteRecords(condition, args...)
 }
 
@@ -108,15 +114,21 @@ func (t *transaction) purgeRetired() (changed bool) {
 	return t.exec("DELETE FROM books WHERE head IS NULL AND NOT EXISTS (SELECT 1 FROM records WHERE book = books.id AND "+isEnded+")") > 0
 }
 
-func (t *transaction) purgeExpired(retention *Retention, now time.Time) (changed bool) {
-	var id, oldest, expiredID, expiredBefore int64
+// expiredFamily finds a family with rows in a table that have outlived its retention, which ended before a time. Its id is 0 if there is none.
+func (t *transaction) expiredFamily(table string, retention *Retention, now time.Time) (expiredID, expiredBefore int64) {
+	var id, oldest int64
 	var family collectors.Family
-	const query = "SELECT id, name, coalesce((SELECT min(ended) FROM records WHERE family = names.id AND " + isEnded + "), " + never + ") FROM names"
+	query := "SELECT id, name, coalesce((SELECT min(ended) FROM " + table + " WHERE family = names.id AND " + isEnded + "), " + never + ") FROM names"
 	t.eachRow(query, nil, []any{&id, &family, &oldest}, func() {
 		if before := millis(now.Add(-retention.of(family))); oldest < before {
 			expiredID, expiredBefore = id, before
 		}
 	})
+	return expiredID, expiredBefore
+}
+
+func (t *transaction) purgeExpired(retention *Retention, now time.Time) (changed bool) {
+	expiredID, expiredBefore := t.expiredFamily("records", retention, now)
 	const expired = "id IN (SELECT id FROM records WHERE family = ? AND ended < ? AND " + isEnded + " ORDER BY ended, id LIMIT ?)"
 	return expiredID != 0 && t.purgeRecords(expired, expiredID, expiredBefore, recordsPerPurge) > 0
 }

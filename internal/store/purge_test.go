@@ -69,7 +69,7 @@ func TestEachFamilysEndedRecordsGoAfterItsRetention(t *testing.T) {
 		for name, content := range files(t, folder) {
 			equal(t, name+" holds the text of a purged cause", bytes.Contains(content, []byte("no seat for brief")), false)
 		}
-		equal(t, "gaps", gapsOf(t, folder), map[string]time.Time{" not_started": began, "brief purged": brief[0].Failed})
+		equal(t, "gaps", gapsOf(t, folder), map[string]time.Time{" not_started": began, "brief purged": brief[0].Failed, "brief purged_endings": brief[0].Failed})
 		pass(20 * time.Minute)
 		wantKeysOnDisk(t, folder, pending)
 		records, err := s.Records([]ledger.RecordID{pending[0].ID})

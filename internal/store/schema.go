@@ -46,6 +46,9 @@ var schema = []string{
 	`CREATE TABLE decisions (number INTEGER PRIMARY KEY, id TEXT, previous TEXT, hash TEXT, body TEXT, letters BLOB)`,
 	`CREATE INDEX decisions_by_id ON decisions (id)`,
 	`CREATE TABLE settled_stores (store TEXT, number INTEGER, PRIMARY KEY (store, number)) WITHOUT ROWID`,
+	// timeline has the incidents, replays, silences and periods of watching that have ended, as JSON.
+	`CREATE TABLE timeline (id INTEGER PRIMARY KEY, family INTEGER, kind TEXT, ended INTEGER, entry TEXT)`,
+	`CREATE INDEX timeline_by_end ON timeline (family, ended, kind)`,
 	// gaps says until when letters may be missing from the history, and why. The empty family stands for all.
 	`CREATE TABLE gaps (family TEXT, reason TEXT, until INTEGER, PRIMARY KEY (family, reason)) WITHOUT ROWID`,
 }

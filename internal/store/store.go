@@ -48,6 +48,7 @@ type Store struct {
 	generation                      uint64
 	disk                            diskStatus
 	phase                           runPhase
+	alive                           time.Time // the last sign of life
 }
 
 func newStore(from state, log *slog.Logger) *Store {

@@ -109,6 +109,7 @@ func (t *transaction) write(saved state, changes *batch) {
 		}
 	}
 	t.writeDecisions(changes.decisions)
+	t.appendTimeline(changes.timeline)
 	for _, step := range changes.records {
 		t.writeRecords(step.Changes)
 		t.exec("UPDATE meta SET last_step = ?", step.number)

@@ -34,12 +34,13 @@ type writer struct {
 	size                fileSize
 	purging             purging
 	noRoomNoted         time.Time // the end of the gap that the file has for NoRoom
+	aliveWritten        time.Time
 }
 
 func newWriter(s *Store, home *folder, found survey) *writer {
 	w := &writer{
 		store: s, woken: make(chan struct{}, 1), quit: make(chan struct{}), stopped: make(chan struct{}),
-		folder: home, stateFile: found.stateFile, ledgerFile: found.ledgerFile, saved: found.state,
+		folder: home, stateFile: found.stateFile, ledgerFile: found.ledgerFile, saved: found.state, aliveWritten: s.alive,
 	}
 	w.stop = sync.OnceFunc(func() { close(w.quit) })
 	return w
@@ -59,6 +60,7 @@ func (w *writer) run() {
 	for {
 		woken, pause := w.woken, retryPause
 		if w.writeCommitted() == nil {
+			w.leaveSignOfLife()
 			pause = w.purgeOrLog()
 		} else {
 			woken = nil
