@@ -25,6 +25,7 @@ require (
 	github.com/prometheus/exporter-toolkit v0.21.0
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
+	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
 	github.com/tidwall/gjson v1.21.3
 	github.com/twmb/avro v1.11.0
 	github.com/twmb/franz-go v1.22.4

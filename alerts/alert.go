@@ -173,7 +173,7 @@ func (a *alert) moveTo(to address) {
 		if inc.Trigger != nil && inc.kind() == to.kind() {
 			moved := a.at(inc.Opened, to, inc.Suffix)
 			moved.Trigger, moved.Severity, moved.Resolve = inc.Trigger, inc.Severity, inc.Resolve
-			moved.Thread = inc.Thread.moved()
+			moved.Told, moved.Thread = inc.Told, inc.Thread.moved()
 			set(a, &inc.Trigger, nil)
 		}
 		set(a, &inc.Resolve, true)

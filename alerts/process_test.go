@@ -56,6 +56,10 @@ type process struct {
 	disk   disk
 	log    bytes.Buffer
 
+	link      *journalLink       // nil without a journal
+	distrusts bool               // its stored state
+	endings   collectors.Endings // of the family booking, since it started
+
 	cutOff  bool // from every source
 	diesAt  moment
 	holds   map[rules.Name]string
@@ -75,6 +79,9 @@ type process struct {
 
 func (w *world) launch(s setup, only ...string) *process {
 	p := &process{w: w, setup: s, only: only, disk: emptyDisk()}
+	if w.journal != nil {
+		p.link = &journalLink{journal: w.journal}
+	}
 	w.processes = append(w.processes, p)
 	p.start()
 	return p
@@ -84,6 +91,10 @@ func (p *process) running() bool { return p.pager != nil }
 
 func (p *process) start() {
 	p.pager = alerts.NewPager(p.disk.pager, p.dryRun)
+	if p.distrusts {
+		p.pager.DistrustStored()
+	}
+	p.endings = collectors.Endings{}
 	p.evaluators, p.blindSince = map[collectors.Family]*rules.Evaluator{}, map[collectors.Family]time.Time{}
 	p.ctx, p.cancel = context.WithCancel(p.w.t.Context())
 	p.answers = make(chan answered, 1000)
@@ -110,8 +121,9 @@ func (p *process) reload(s setup) {
 	servers.Check(t, err)
 	p.client, err = alerts.NewClient(loaded.Receivers, slog.New(slog.NewTextHandler(&p.log, nil)))
 	servers.Check(t, err)
-	p.client.UseTransport(p.w.pagerduty)
+	p.client.UseTransport(p.w)
 	p.config = alerts.ConfigOf(loaded)
+	p.config.SharesPosts = p.link != nil
 	for name := range loaded.Receivers {
 		route, err := p.client.Route(name)
 		servers.Check(t, err)
@@ -195,6 +207,9 @@ func (p *process) send(d alerts.Delivery) {
 	if p.dryRun {
 		sender = alerts.DryRun{Log: slog.New(slog.NewTextHandler(&p.log, nil))}
 	}
+	if p.link != nil {
+		sender = alerts.PostOnce{Sender: sender, Claims: p.link, Log: slog.New(slog.DiscardHandler)}
+	}
 	ctx, answers := p.ctx, p.answers
 	go func() { answers <- answered{d, sender.Send(ctx, d)} }()
 	synctest.Wait() // keeps requests in the order of Due
@@ -203,6 +218,9 @@ func (p *process) send(d alerts.Delivery) {
 func (p *process) observation(family collectors.Family) alerts.Observation {
 	seen := alerts.Observation{Family: family, Holds: p.holds, Facts: func(rules.Verdict) alerts.Facts { return p.facts(family) }}
 	seen.Backlog = alerts.Backlog{Depth: int64(len(p.w.store(family).pending())), Causes: p.w.store(family).causes}
+	if family == "booking" {
+		seen.Endings = p.endings
+	}
 	for _, source := range p.config.Families[family].Sources {
 		if p.cutOff || p.w.down[source] {
 			seen.Down = append(seen.Down, source)

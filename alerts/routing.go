@@ -110,6 +110,9 @@ func (p *Pager) rename(a *alert, receiver string) {
 func (p *Pager) siblings(a *alert) (siblings []*alert) {
 	if a.Source == "" {
 		rule := p.rules[ruleID{a.Family, a.Rule}]
+		if len(rule.alerts)+len(rule.leaving) < 2 {
+			return nil
+		}
 		return slices.DeleteFunc(slices.Concat(rule.alerts, rule.leaving), func(other *alert) bool { return other == a })
 	}
 	for _, other := range p.active {

@@ -20,6 +20,8 @@ import (
 	"dlqwatch/internal/sources"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
+	"dlqwatch/internal/testing/servers/slacktest"
+	"dlqwatch/internal/testing/servers/webhooktest"
 	"dlqwatch/rules"
 )
 
@@ -63,10 +65,10 @@ sources:
   other: {kafka: {brokers: [localhost:9093]}}
 receivers:
   oncall: {pagerduty: {url: "http://127.0.0.1", routing_key: %s, %s}}
-  finance: {pagerduty: {url: "http://127.0.0.1", routing_key: %s}}
+  finance: {pagerduty: {url: "http://127.0.0.1", routing_key: %s}}%s
 defaults: {receiver: oncall}
 families: %s
-%s`, cmp.Or(s.name, "prod"), cmp.Or(s.key, oncallKey), s.receiver, financeKey, families, s.more)
+%s`, cmp.Or(s.name, "prod"), cmp.Or(s.key, oncallKey), s.receiver, financeKey, postReceivers, families, s.more)
 }
 
 // manyFamilies configures f000, f001 and so on, each with a DLQ on main and the keys that more gives it.
@@ -96,14 +98,18 @@ func (s *store) pending() []alerts.Letter { return s.letters[s.handled:] }
 // Its embedded process is the first, which most tests need alone.
 type world struct {
 	*process
-	t            *testing.T
-	pagerduty    *pagerdutytest.Service
-	processes    []*process
-	stores       map[collectors.Family]*store
-	down         map[collectors.SourceName]bool
-	parsed       map[setup]*config.Config
-	stepsInAWait int
-	told         int // how many events expect has seen
+	t                   *testing.T
+	pagerduty           *pagerdutytest.Service
+	slack               *slacktest.Service
+	webhook             *webhooktest.Service
+	journal             *journal // nil for none
+	processes           []*process
+	stores              map[collectors.Family]*store
+	down                map[collectors.SourceName]bool
+	parsed              map[setup]*config.Config
+	stepsInAWait        int
+	told                int // how many events expect has seen
+	chatRead, hooksRead int // the same for expectChat and expectHooks
 }
 
 // timeline runs a story in which one process has just started for the first time.
@@ -120,6 +126,7 @@ func emptyWorld(t *testing.T, story func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			t: t, pagerduty: pagerdutytest.NewService(pagerdutytest.Options{}),
+			slack: slacktest.NewService(), webhook: webhooktest.NewService(webhooktest.Secret),
 			stores: map[collectors.Family]*store{}, down: map[collectors.SourceName]bool{}, parsed: map[setup]*config.Config{}, stepsInAWait: 120,
 		}
 		defer func() {

@@ -20,10 +20,13 @@ import (
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/dlqwatchtest"
+	"dlqwatch/internal/testing/servers/hooktest"
 	"dlqwatch/internal/testing/servers/kafkatest"
 	"dlqwatch/internal/testing/servers/natstest"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 	"dlqwatch/internal/testing/servers/pgtest"
+	"dlqwatch/internal/testing/servers/slacktest"
+	"dlqwatch/internal/testing/servers/webhooktest"
 )
 
 func variables(all map[string]string) func(*testscript.Env) error {
@@ -199,7 +202,16 @@ func TestTestPage(t *testing.T) {
 	pagerDuty := pagerdutytest.New(t, pagerdutytest.Options{})
 	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusBadRequest, RoutingKey: pagerdutytest.Key("bad")})
 	pagerDuty.Fail(pagerdutytest.Fault{Status: http.StatusTooManyRequests, RoutingKey: pagerdutytest.Key("busy")})
-	scripts(t, "test-page", variables(map[string]string{"URL": pagerDuty.URL}))
+	chat, archived, tickets := slacktest.New(t), slacktest.New(t), webhooktest.New(t, webhooktest.Secret)
+	archived.Fail(hooktest.Fault{Status: http.StatusGone, Body: "channel_is_archived"})
+	t.Cleanup(func() {
+		if messages := chat.Messages(); len(messages) != 2 || !strings.Contains(messages[0].Shown(), "TEST") || !strings.Contains(messages[1].Shown(), "TEST") {
+			t.Errorf("the channel got %+v, want two messages that are marked as a test", messages)
+		}
+	})
+	scripts(t, "test-page", variables(map[string]string{
+		"URL": pagerDuty.URL, "SLACK": chat.URL, "ARCHIVED": archived.URL, "WEBHOOK": tickets.URL, "SECRET": webhooktest.Secret,
+	}))
 }
 
 func TestAHeldTestPageIsResolvedOnCtrlCEvenIfTheFirstTryFails(t *testing.T) {

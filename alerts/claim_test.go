@@ -1,0 +1,146 @@
+package alerts_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"dlqwatch/internal/testing/servers/hooktest"
+	"dlqwatch/internal/testing/servers/slacktest"
+)
+
+// replicas runs a story with two processes that share a journal. The world's own is the first.
+func replicas(t *testing.T, s setup, story func(w *world, twin *process)) {
+	t.Helper()
+	emptyWorld(t, func(w *world) {
+		w.journal = &journal{values: map[string][]byte{}}
+		w.process = w.launch(s)
+		story(w, w.launch(s))
+	})
+}
+
+func TestTwoReplicasPostOnceAndALaterIncidentAgain(t *testing.T) {
+	replicas(t, to(everywhere), func(w *world, twin *process) {
+		for range 2 {
+			w.write("booking", "BK-1")
+			w.process.step()
+			w.burst(299) // The twin never sees a depth of 1.
+			w.wait(40 * second)
+			w.expectChat(criticalPost, criticalPost)
+			contains(t, w.lastMessage(), "Pending: 300")
+			w.redrive("booking")
+			w.wait(70 * second)
+			w.expectChat(resolvedPost)
+			w.expectHooks(hookTrigger, hookTrigger, hookResolve)
+			equal(t, twin.pager.Incidents("booking"), nil)
+		}
+		for key, value := range w.journal.values {
+			equal(t, strings.Contains(key+string(value), slacktest.Token) || strings.Contains(string(value), "BK-"), false)
+		}
+	})
+}
+
+func TestAReplicaThatComesLatePostsNothingForAWhile(t *testing.T) {
+	for late, want := range map[time.Duration][]string{10 * minute: {criticalPost}, 20 * minute: {criticalPost, criticalPost}} {
+		replicas(t, to("chat"), func(w *world, twin *process) {
+			twin.kill()
+			w.letter("booking")
+			w.wait(late)
+			twin.start()
+			w.wait(5 * second)
+			w.expectChat(want...)
+		})
+	}
+}
+
+func TestBothReplicasPostWhileTheJournalIsDown(t *testing.T) {
+	for _, state := range []linkState{linkDown, linkHangs} {
+		replicas(t, to("oncall, chat"), func(w *world, twin *process) {
+			w.link.set(state)
+			twin.link.set(state)
+			w.letter("booking")
+			w.expect(opened, repeated)
+			w.wait(10 * second)
+			w.expectChat(criticalPost, criticalPost)
+		})
+	}
+}
+
+func TestAResolveThatTheJournalMissedDoesNotSwallowTheNextIncident(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		w.letter("booking")
+		w.wait(5 * second)
+		w.kill()
+		twin.link.set(linkDown)
+		w.redrive("booking")
+		w.wait(70 * second)
+		twin.link.set(linkUp)
+		w.letter("booking")
+		w.expectChat(criticalPost, resolvedPost, criticalPost)
+	})
+}
+
+func TestAReplicaWithoutStateDoesNotTakeAnEndedIncidentForANewOne(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		w.letter("booking")
+		w.redrive("booking")
+		w.wait(70 * second)
+		twin.kill()
+		w.disk = emptyDisk()
+		w.restart()
+		w.letter("booking")
+		w.expectChat(criticalPost, resolvedPost, criticalPost)
+	})
+}
+
+func TestAClaimWhoseHolderDiesLosesNoPost(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, _ *process) {
+		w.slack.Fail(hooktest.Fault{Hang: true, Times: 1})
+		w.letter("booking")
+		w.link.set(linkDown)
+		w.kill()
+		w.wait(19 * second)
+		w.expectChat()
+		w.wait(second)
+		w.expectChat(criticalPost)
+	})
+}
+
+func TestAPostThatFailsAtOneReplicaIsMadeByTheOtherAtOnce(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, _ *process) {
+		w.slack.Fail(hooktest.Fault{Status: 500, Times: 1})
+		w.letter("booking")
+		w.expectChat(criticalPost)
+		w.wait(minute)
+		w.expectChat()
+	})
+}
+
+func TestAReplicaThatMissedAResolvePostsTheNextLetterAndOtherwiseNothing(t *testing.T) {
+	for resolves, want := range map[bool][]string{true: {criticalPost, resolvedPost, criticalPost}, false: {criticalPost}} {
+		replicas(t, to("chat", "blind: {enabled: false}"), func(w *world, twin *process) {
+			w.letter("booking")
+			twin.cutOff = true
+			if resolves {
+				w.redrive("booking")
+			}
+			w.wait(2 * minute)
+			w.kill()
+			twin.cutOff = false
+			w.letter("booking")
+			w.wait(5 * second)
+			w.expectChat(want...)
+		})
+	}
+}
+
+func TestTwoReplicasPostOneDigest(t *testing.T) {
+	families, names := manyFamilies(20, func(int) string { return "receiver: chat" })
+	replicas(t, setup{families: families}, func(w *world, _ *process) {
+		for _, family := range names {
+			w.write(family, "BK-1")
+		}
+		w.wait(20 * second)
+		w.expectChat("🟠 20 error")
+	})
+}
