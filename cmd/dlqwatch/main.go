@@ -34,6 +34,7 @@ type commandLine struct {
 	Inspect  inspectCommand  `cmd:"" help:"List the pending dead letters of a family."`
 	History  historyCommand  `cmd:"" help:"List recorded dead letters, ended ones too."`
 	Settle   settleCommand   `cmd:"" help:"End pending dead letters by your decision."`
+	Report   reportCommand   `cmd:"" help:"Sum up a period for each family, or verify the decisions."`
 	Audit    auditCommand    `cmd:"" help:"Check the settings of brokers and tables by the policy."`
 	Discover discoverCommand `cmd:"" help:"Print a configuration for what is found at a broker or database."`
 	TestPage testPageCommand `cmd:"" help:"Open and resolve a marked test incident."`
@@ -93,7 +94,7 @@ func run(args []string) exitStatus {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	command.BindTo(ctx, (*context.Context)(nil))
-	return report(command.Run(&line.globals))
+	return statusAfter(command.Run(&line.globals))
 }
 
 // helpFor points past the default command, to which a mistyped one falls.
@@ -106,7 +107,8 @@ func helpFor(err error) string {
 	return "Run `dlqwatch --help` for the commands and their flags."
 }
 
-func report(err error) exitStatus {
+// statusAfter tells the user of a command's error, unless the command has.
+func statusAfter(err error) exitStatus {
 	if err == nil {
 		return fine
 	}

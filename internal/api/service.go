@@ -39,6 +39,7 @@ func New(e *engine.Engine, folder string, log *slog.Logger) *Service {
 func (s *Service) Mount(mux *http.ServeMux) {
 	mux.Handle("GET "+lettersPath, route(s, access.Viewer, s.getLetters))
 	mux.Handle("POST "+decisionsPath, route(s, access.Operator, withBody(s.Settle)))
+	s.mountReport(mux)
 }
 
 // inTurn runs work that reads through many letters, once few enough others do.

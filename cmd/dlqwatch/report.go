@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/api"
+	"dlqwatch/internal/decision"
+	"dlqwatch/internal/inspect"
+	"dlqwatch/internal/report"
+	"dlqwatch/internal/store"
+)
+
+type reportCommand struct {
+	Names []string `arg:"" optional:"" name:"family" help:"Families, present or past. The default is all."`
+
+	Since  string   `placeholder:"TIME" help:"When the period begins: 90m, 2d, yesterday, today, a date, or RFC 3339. The default is the beginning of the records."`
+	Until  string   `placeholder:"TIME" help:"When the period ends. A day means its start, in local time. The default is now."`
+	Limit  uint     `default:"20" placeholder:"N" help:"List this many pending letters and this many lost ones for each family (${default}). All are counted."`
+	Output string   `short:"o" enum:"table,json,csv,markdown" default:"table" placeholder:"FORMAT" help:"table (the default), json, csv or markdown."`
+	Verify bool     `help:"Check instead that no decision was changed or removed, and print the newest hash."`
+	Hashes []string `name:"hash" placeholder:"HASH" sep:"none" help:"Verify, and check that this hash from an earlier --verify is still in the log. May be repeated."`
+	serverFlags
+
+	query report.Query
+	kept  []decision.Hash
+}
+
+func (*reportCommand) Help() string {
+	return `Sums up a period for each family: what failed and why, how the letters ended and by whom, what is pending or was lost, the incidents, replays and silences, and when dlqwatch did not watch. It reads the state folder, whether or not serve is running, and changes nothing.
+
+Exit status: 1 for an unknown family, or when --verify finds a fault; 2 when the state or a server cannot be read; else 0.
+
+Examples:
+
+    dlqwatch report booking-transitions --since=yesterday --output=markdown
+    dlqwatch report --since=2027-01-01 --until=2027-02-01 --output=csv > january.csv
+    dlqwatch report --server=https://dlqwatch-0.example.com --server=https://dlqwatch-1.example.com --user=finance
+    dlqwatch report --verify --hash="$(cat january.hash)"`
+}
+
+func (c *reportCommand) Validate() (err error) {
+	now := time.Now()
+	c.query, c.Verify = report.Query{Listed: int(c.Limit)}, c.Verify || len(c.Hashes) > 0
+	if c.query.Since, err = inspect.ParseMoment(c.Since, now); err != nil {
+		return fmt.Errorf("--since: %w", err)
+	}
+	if c.query.Until, err = inspect.ParseMoment(c.Until, now); err != nil {
+		return fmt.Errorf("--until: %w", err)
+	}
+	if err := c.query.CheckPeriod(now); err != nil {
+		return err
+	}
+	if c.kept, err = decision.ParseHashes(c.Hashes); err != nil {
+		return fmt.Errorf("--hash: %w", err)
+	}
+	if c.Limit > report.MaxLetters {
+		return fmt.Errorf("--limit may be %d at most: `dlqwatch history` lists any number of letters", report.MaxLetters)
+	}
+	return c.serverFlags.Validate()
+}
+
+func (c *reportCommand) Run(ctx context.Context, g *globals) error {
+	signal.Ignore(syscall.SIGPIPE) // so that `| head` ends it in good order
+	folder, clients, err := c.connect()
+	if err != nil {
+		return callFailed(err)
+	}
+	for _, client := range clients {
+		defer client.Close()
+	}
+	if c.Verify {
+		return c.verify(ctx, folder, clients)
+	}
+
+	ledgers := each(clients, (*api.Client).Ledger)
+	if folder != nil {
+		ledgers = append(ledgers, report.Folder{History: folder})
+	}
+	c.query.Families = each(slices.Concat(c.Names, g.Families), func(name string) collectors.Family { return collectors.Family(name) })
+	progress := newConsole("reading the history")
+	built, err := report.Build(ctx, c.query, ledgers...)
+	progress.endProgress()
+	switch {
+	case errors.Is(err, report.ErrUnknownFamily):
+		return err
+	case err != nil:
+		return callFailed(err)
+	}
+	return printReport(c.Output, built, chaptersOf, writeReportCSV)
+}
+
+// connect returns either the state folder or the servers to ask. Whoever may enter the folder, and may not read the file, asks its socket.
+func (c *reportCommand) connect() (*store.History, []*api.Client, error) {
+	if !c.remote() {
+		folder, err := store.OpenHistory(c.StoragePath)
+		if errors.Is(err, store.ErrNoState) {
+			err = fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or its --server", err)
+		}
+		if !errors.Is(err, fs.ErrPermission) {
+			return folder, nil, err
+		}
+	}
+	clients, err := c.clients()
+	return nil, clients, err
+}
+
+// printReport writes a value to standard output in one of the formats of `report`.
+func printReport[T any](format string, value T, chapters func(T) []chapter, writeRows func(io.Writer, T)) (err error) {
+	out := bufio.NewWriter(os.Stdout)
+	switch format {
+	case jsonOutput:
+		err = printJSON(value)
+	case csvOutput:
+		writeRows(out, value)
+	case markdownOutput:
+		writeMarkdown(out, chapters(value))
+	default:
+		writeChapters(out, chapters(value))
+	}
+	if err = errors.Join(err, out.Flush()); err != nil && !errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	return nil
+}

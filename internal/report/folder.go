@@ -1,0 +1,155 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
+	"dlqwatch/internal/history"
+	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/message"
+	"dlqwatch/internal/store"
+	"dlqwatch/internal/timeline"
+)
+
+// Folder is the Ledger in a state folder, whether or not a `serve` is using it.
+type Folder struct{ History *store.History }
+
+// Outline implements Ledger.
+func (f Folder) Outline(ctx context.Context, query Query) (*Outline, error) {
+	o := &Outline{Now: time.Now().Truncate(time.Millisecond), Families: map[collectors.Family]*FamilyOutline{}}
+	// family returns a value that is thrown away for one that is not wanted.
+	family := func(name collectors.Family) *FamilyOutline {
+		outline := cmp.Or(o.Families[name], &FamilyOutline{})
+		if len(query.Families) == 0 || slices.Contains(query.Families, name) {
+			o.Families[name] = outline
+		}
+		return outline
+	}
+
+	counts, err := f.History.RecordCounts()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range f.History.Families {
+		family(name).Records = counts[name]
+	}
+	entries, err := f.History.Timeline(ctx, store.TimelineSearch{Families: query.Families}, o.Now)
+	if err != nil {
+		return nil, err
+	}
+	watches := map[collectors.Family][]timeline.Entry{}
+	for _, entry := range entries {
+		if outline := family(entry.Family); entry.Watch != nil {
+			watches[entry.Family] = append(watches[entry.Family], entry)
+		} else if entry.Overlaps(query.Since, query.Until) {
+			outline.Entries = append(outline.Entries, entry)
+		}
+	}
+	err = f.History.EachSettlementByHand(ctx, func(e decision.Entry) {
+		if outline := family(e.Settlement.Family); !e.Time.Before(query.Since) && (query.Until.IsZero() || e.Time.Before(query.Until)) {
+			outline.Decisions = append(outline.Decisions, Decision{string(e.ID), e.Time.UTC(), e.Settlement.Ending.State(), e.Settlement.Count, e.By, e.Why})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	gaps, err := f.History.Gaps()
+	for name, outline := range o.Families {
+		outline.Unwatched = unwatchedIn(watches[name], query.Since, query.end(o.Now))
+		outline.Missing = missingOf(name, gaps, watches[name], query.Since)
+		outline.Configured = outline.mayHaveRun(watches[name], query)
+	}
+	return o, err
+}
+
+var missingReasons = map[store.GapReason]MissingReason{
+	store.NotStarted: NotStarted, store.PurgedEndings: LettersPurged, store.PurgedTimeline: TimelinePurged, store.NoRoom: Unrecorded,
+}
+
+// missingOf lists the family's gaps that reach beyond a time.
+func missingOf(family collectors.Family, gaps []store.Gap, watches []timeline.Entry, since time.Time) (missing []Missing) {
+	for _, gap := range gaps {
+		reason, told := missingReasons[gap.Reason]
+		if reason == NotStarted && len(watches) > 0 && watches[0].Watch.Added {
+			gap.Until = later(gap.Until, watches[0].From)
+		}
+		if told && (gap.Family == "" || gap.Family == family) && !gap.Until.Before(since) {
+			missing = append(missing, Missing{gap.Until.UTC(), reason})
+		}
+	}
+	slices.SortStableFunc(missing, func(a, b Missing) int { return a.Until.Compare(b.Until) })
+	return missing
+}
+
+// mayHaveRun is false only where the records show that the family was not in the configuration for all of the period,
+// or where it went so long ago that nothing is left of it.
+func (o *FamilyOutline) mayHaveRun(watches []timeline.Entry, query Query) bool {
+	if len(watches) == 0 {
+		return slices.ContainsFunc(o.Missing, func(m Missing) bool { return m.Reason == LettersPurged || m.Reason == TimelinePurged })
+	}
+	return slices.ContainsFunc(o.Unwatched, func(u Unwatched) bool { return u.Reason != timeline.NotConfigured }) ||
+		slices.ContainsFunc(watches, func(w timeline.Entry) bool { return w.Overlaps(query.Since, query.Until) })
+}
+
+// Page implements Ledger.
+func (f Folder) Page(_ context.Context, query PageQuery) (*Page, error) {
+	stored, err := f.History.PendingDuring(query.Families, query.Since, query.Until, query.After)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{Rows: make([]Row, 0, len(stored.Records)), Next: stored.Next}
+	// Records of different decisions often read the same.
+	distinct, places := map[Group]int64{}, make([]int64, len(stored.Groups))
+	for i := range stored.Groups {
+		group := groupOf(&stored.Groups[i])
+		if _, known := distinct[group]; !known {
+			distinct[group], page.Groups = int64(len(page.Groups)), append(page.Groups, group)
+		}
+		places[i] = distinct[group]
+	}
+	var name []byte
+	for _, r := range stored.Records {
+		name = append(append(append(name[:0], stored.Groups[r.Group].Family...), 0), f.History.Books[r.Book].Store...)
+		for _, number := range [...]uint64{uint64(r.At.Partition), r.At.Offset, uint64(r.Stamp)} {
+			name = binary.BigEndian.AppendUint64(name, number)
+		}
+		if identity := xxhash.Sum64(name); query.Shares <= 1 || identity%query.Shares == query.Share {
+			page.Rows = append(page.Rows, Row{rowIdentity: int64(identity), rowRecord: int64(r.ID), rowGroup: places[r.Group], rowFailed: r.Failed, rowEnded: r.Ended})
+		}
+	}
+	return page, nil
+}
+
+func groupOf(l *store.Letter) Group {
+	return Group{
+		Family: l.Family, Type: l.Type, Consumer: l.Consumer, Outcome: outcomeOf(l),
+		Failure: Failure{Cause: l.Cause.ID, Reason: cmp.Or(l.Reason, message.Other), Frame: l.Cause.Frame, Error: l.Cause.Text},
+	}
+}
+
+func outcomeOf(l *store.Letter) Outcome {
+	outcome := Outcome{How: l.Ending}
+	if l.Decision == nil || l.Decision.Settlement == nil {
+		return outcome
+	}
+	outcome.By, outcome.Why = l.Decision.By, l.Decision.Why
+	if evidence := l.Decision.Settlement.Evidence; evidence != nil {
+		outcome.Evidence = "a query on " + string(evidence.Source)
+		if evidence.Stream != "" {
+			outcome.Evidence = "a replay in " + evidence.Stream + " on " + string(evidence.Source)
+		}
+	}
+	return outcome
+}
+
+// Letters implements Ledger.
+func (f Folder) Letters(_ context.Context, records []ledger.RecordID) (map[ledger.RecordID]*history.Letter, error) {
+	return history.ByRecord(f.History, records)
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/ledger"
+)
+
+const (
+	// familiesPerQuery keeps a request below the API's limit for a body.
+	familiesPerQuery = 2000
+	// pendingStill is the end time of a pending letter.
+	pendingStill = math.MaxInt64
+)
+
+// lettersPerShare bounds the memory for merging replicas, at about 100 bytes a letter. Each share takes one scan of each ledger.
+var lettersPerShare int64 = 1 << 20
+
+// letter is a Row with its group, and the number of the ledger that it came from.
+type letter struct {
+	group         *Group
+	failed, ended int64
+	record        ledger.RecordID
+	ledger        int
+}
+
+// countLetters gives each letter to its family's tally once. Only the families that several ledgers have letters of need merging.
+func (b *builder) countLetters(ctx context.Context) error {
+	own, shared := make([][]collectors.Family, len(b.ledgers)), make([][]collectors.Family, len(b.ledgers))
+	var sharedLetters int64
+	for name, t := range b.families {
+		var holders []int
+		var most int64
+		for i, outline := range t.outlines {
+			if outline.Records > 0 {
+				holders, most = append(holders, t.holders[i]), max(most, outline.Records)
+			}
+		}
+		lists := own
+		if len(holders) > 1 {
+			lists, sharedLetters = shared, sharedLetters+most
+		}
+		for _, i := range holders {
+			lists[i] = append(lists[i], name)
+		}
+	}
+
+	count := func(_ int64, l letter) { b.families[l.group.Family].add(l) }
+	for i, families := range own {
+		if err := b.eachLetter(ctx, i, PageQuery{Query: Query{Families: families, Since: b.query.Since, Until: b.query.Until}}, count); err != nil {
+			return err
+		}
+	}
+	shares := uint64((sharedLetters + lettersPerShare - 1) / lettersPerShare)
+	for share := range shares {
+		// Replicas may put a letter's ending in different periods, so all their letters are compared.
+		copies := letterCopies{}
+		for i, families := range shared {
+			if err := b.eachLetter(ctx, i, PageQuery{Query: Query{Families: families}, Share: share, Shares: shares}, copies.add); err != nil {
+				return err
+			}
+		}
+		for identity, merged := range copies {
+			count(identity, merged.letter)
+		}
+	}
+	return nil
+}
+
+var errWrongPage = errors.New("a server answered with letters that were not asked for")
+
+func (b *builder) eachLetter(ctx context.Context, from int, query PageQuery, take func(identity int64, l letter)) error {
+	for families := range slices.Chunk(query.Families, familiesPerQuery) {
+		query.Families, query.After = families, 0
+		for more := true; more; {
+			page, err := b.ledgers[from].Page(ctx, query)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			if !page.answers(query) {
+				return errWrongPage
+			}
+			for _, row := range page.Rows {
+				// A clock that is behind the broker's cannot end a letter before it has failed.
+				ended := max(row[rowFailed], cmp.Or(row[rowEnded], pendingStill))
+				take(row[rowIdentity], letter{&page.Groups[row[rowGroup]], row[rowFailed], ended, ledger.RecordID(row[rowRecord]), from})
+			}
+			query.After, more = page.Next, page.Next != 0
+		}
+	}
+	return nil
+}
+
+// answers reports whether a page is whole, and brings the query nearer to its end.
+func (p *Page) answers(query PageQuery) bool {
+	return (p.Next == 0 || p.Next > query.After) &&
+		!slices.ContainsFunc(p.Groups, func(g Group) bool { return !slices.Contains(query.Families, g.Family) }) &&
+		!slices.ContainsFunc(p.Rows, func(row Row) bool { return row[rowGroup] < 0 || row[rowGroup] >= int64(len(p.Groups)) })
+}
+
+// letterCopies merges what several ledgers say of each letter. They must be added one ledger after the other.
+type letterCopies map[int64]mergedLetter
+
+type mergedLetter struct {
+	letter
+	lastLedger int
+}
+
+// add keeps the earliest failure and the earliest ending, since a replica that was down learns of both late.
+func (c letterCopies) add(identity int64, l letter) {
+	known, exists := c[identity]
+	// One ledger has two letters of one id if two of its sources mirror each other.
+	for exists && known.lastLedger == l.ledger {
+		identity++
+		known, exists = c[identity]
+	}
+	merged := mergedLetter{l, l.ledger}
+	if exists {
+		if known.ended <= l.ended {
+			merged.letter = known.letter
+		}
+		merged.failed = min(known.failed, l.failed)
+	}
+	c[identity] = merged
+}
