@@ -92,7 +92,7 @@ func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *notif
 		Criticality:  w.Criticality,
 		Rule:         ruleLine(v),
 		Since:        stamp(v.Since),
-		Resolves:     w.resolution(v.Rule),
+		Resolves:     w.resolution(family, v.Rule),
 		Depth:        w.Pending,
 		AffectedKeys: w.AffectedKeys,
 		TopReasons:   w.topReasons(),
@@ -183,13 +183,13 @@ func summary(instance, text string) string {
 	return message.Clean(text, maxSummaryBytes)
 }
 
-func (w pageWriter) resolution(rule *rules.Rule) string {
+func (w pageWriter) resolution(family collectors.Family, rule *rules.Rule) string {
 	calm := "all has been well"
 	switch {
 	case rule.UntilZero == nil:
 	case *rule.UntilZero == rules.DLQMessages && w.Unresolvable:
-		return "Not until retention has emptied the topic, since its DLQ has no `resolved_by`. " +
-			"Resolve it by hand when the letters are dealt with: a new one pages again."
+		return fmt.Sprintf("Once no dead letter has been pending for %s. Its DLQ has no `resolved_by`, so end the letters that nothing else ends "+
+			"with `dlqwatch settle %s --key=KEY --as=fixed --why=TEXT`, or with --all for every one.", span(rule.KeepFiring()), family)
 	case *rule.UntilZero == rules.DLQMessages:
 		calm = "no dead letter has been pending"
 	default:

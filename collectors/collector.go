@@ -22,6 +22,8 @@ const (
 	LagLane     Lane = "lag"     // Consumers
 	TrafficLane Lane = "traffic" // Traffic and Backlogs
 	SignalLane  Lane = "signals" // Levels
+	// DoneWhenLane gives its answers to the plan's Recovery.
+	DoneWhenLane Lane = "done_when"
 	// StoreLane looks for stores to adopt, which it keeps in its checkpoint. Package adopt adds it to a source.
 	StoreLane Lane = "stores"
 )

@@ -30,6 +30,7 @@ type Plan struct {
 	Streams      []StreamWatch
 	DLQs         []DLQWatch
 	Queries      []Query
+	KeyQueries   []KeyQuery
 	Limits       limits.Limits
 	// Unassigned is whether this process reports the letters that no family claims.
 	Unassigned bool
@@ -40,6 +41,8 @@ type Plan struct {
 	Log  *slog.Logger
 	// Ledger takes the facts of the letter lane. It is nil where a source is opened only to be described or discovered.
 	Ledger Ledger
+	// Recovery takes the evidence of how pending letters stand. It is nil where none is looked for.
+	Recovery Recovery
 }
 
 // ReadsLetters reports whether the source has DLQs, or may be given some while it runs.
@@ -47,7 +50,7 @@ func (p Plan) ReadsLetters() bool { return len(p.DLQs) > 0 || p.Adopter != "" }
 
 // ForTraffic returns the plan without the streams whose messages are not read.
 func (p Plan) ForTraffic() Plan {
-	p.Streams = slices.DeleteFunc(slices.Clone(p.Streams), func(w StreamWatch) bool { return !w.ReadsTraffic() })
+	p.Streams = slices.DeleteFunc(slices.Clone(p.Streams), func(w StreamWatch) bool { return !w.IsRead() })
 	return p
 }
 
@@ -128,9 +131,13 @@ type StreamWatch struct {
 	Exclude  *regexp.Regexp
 	Envelope *message.Envelope // nil when the family has none: then no traffic is read
 	Signals  []Match           // the family's `events` signals
+	Matching Matching
 }
 
-// ReadsTraffic reports whether the entry's messages are read at all.
+// IsRead reports whether the entry's messages are read at all. Those of a retry stream are only compared with letters.
+func (w StreamWatch) IsRead() bool { return w.ReadsTraffic() || w.Matching != 0 }
+
+// ReadsTraffic reports whether the entry's messages are counted.
 func (w StreamWatch) ReadsTraffic() bool { return w.Envelope != nil && !w.Retry }
 
 // Listed returns a consumer that the entry lists, or nil.
@@ -182,6 +189,8 @@ type DLQWatch struct {
 	// ReplayGrace is how long nothing new may come for a replayed event before its letter has recovered.
 	// It is 0 unless `closed_by` names replay.
 	ReplayGrace time.Duration
+	// Followed means that the family compares its pending letters with live messages, or asks `done_when` about them.
+	Followed bool
 }
 
 // ClosedByReplay reports whether a successful replay ends the entry's letters.

@@ -32,6 +32,11 @@ func (q Query) Unanswered(why error) Problem {
 	return Problem{q.Family, SignalResource(q.Signal), Unreadable, why.Error()}
 }
 
+// Unanswered is the problem of a `done_when` that has failed. It does not blind: letters only stay pending.
+func (q KeyQuery) Unanswered(why error) Problem {
+	return Problem{q.Family, "query/done_when", QueryFailed, why.Error()}
+}
+
 // ProblemKind is the `problem` label.
 type ProblemKind string
 
@@ -49,6 +54,8 @@ const (
 	OriginalsUnreadable ProblemKind = "originals_unreadable"
 	// StoreDeleted takes the place of Missing for an adopted store, which nobody expects to stay.
 	StoreDeleted ProblemKind = "deleted"
+	// QueryFailed means that `done_when` gave no answer.
+	QueryFailed ProblemKind = "query_failed"
 	// FieldMissing means that a configured field of the envelope is in none of the recent messages.
 	FieldMissing ProblemKind = "field_missing"
 )

@@ -17,6 +17,9 @@ type Reading struct {
 	Backlogs  []Backlog
 	Levels    []Level
 	Problems  []Problem
+	// Streams, of the traffic lane, and Positions, of the lag lane, are for the entries that have Matching.
+	Streams   []StreamProgress
+	Positions []ConsumerPosition
 	// FormerOwners is set by the ledger. It lists the families that no longer claim a store, but may have letters there
 	// that have yet to be read under the present configuration.
 	FormerOwners []Family
@@ -37,8 +40,9 @@ type DLQ struct {
 	Partial bool
 	// Unread means that Pending counts letters that were not read: Reasons, Keys and Signals are lower bounds.
 	Unread bool
-	// Unresolvable means that it has no resolver, and that nobody has undertaken to settle its letters.
-	Unresolvable bool
+	// LacksResolver means that its store cannot mark a letter as handled. Unresolvable means that, besides,
+	// nobody has undertaken to settle its letters.
+	LacksResolver, Unresolvable bool
 	// Undated means that some letters are left out as older than `ignore_before`, although they may have failed since.
 	// The levels are then no proof that nothing is pending.
 	Undated bool

@@ -124,12 +124,26 @@ func (r *lagReport) addConsumer(w *watchedStream, f *watchedConsumer) {
 			entry.Age = new(max(0, f.age.value-watch.Delay))
 		}
 		r.Consumers = append(r.Consumers, entry)
+		if watch.Matching == collectors.ForRecovery {
+			r.Positions = append(r.Positions, collectors.ConsumerPosition{
+				StreamID: collectors.StreamID{Family: watch.Family, Store: w.name}, Consumer: f.name,
+				Held: []collectors.Range{f.passed(w.stream)}, Idle: f.lag() == 0, Dormant: moved.Dormant,
+			})
+		}
 		r.flagProblems(watch, w.stream, f)
 		if !exact && f.age.doubt == "" {
 			r.flagConsumer(watch, f.name, collectors.Approximate,
 				"has overrun its `delay`, and the server does not say with which messages: the lag is an upper bound")
 		}
 	}
+}
+
+// passed is the sequences that the consumer has finished and the stream still holds. A position past the stream's end is none.
+func (f *watchedConsumer) passed(s *stream) collectors.Range {
+	if f.delivered > s.last && f.delivered == f.previous.position {
+		return collectors.Range{}
+	}
+	return collectors.Range{From: s.first, To: min(f.firstUnfinished(), s.last+1)}
 }
 
 func (f *watchedConsumer) overdue(delay time.Duration) bool {

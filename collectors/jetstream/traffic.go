@@ -215,6 +215,7 @@ func (f *trafficStream) report(into *collectors.Reading) {
 	if f.err == nil {
 		counts, backlogs := f.counter.Report(time.Now())
 		into.Traffic, into.Backlogs = append(into.Traffic, counts...), append(into.Backlogs, backlogs...)
+		into.Streams = append(into.Streams, f.counter.Progress(f.readErr == nil && f.unread() == 0)...)
 	} else if problemKind(f.err) == collectors.Missing {
 		f.cursor.missing()
 	}

@@ -106,6 +106,11 @@ func (r *lagReport) addSubscription(s subscription) {
 		}
 		own := moved
 		own.Dormant = moved.Dormant || throwaway && !watch.Lists(s.group.name)
+		if watch.Matching == collectors.ForRecovery {
+			position := s.position(watch.Family)
+			position.Idle, position.Dormant = position.Idle && s.sumLag(0, nil).lag == 0, own.Dormant
+			r.reading.Positions = append(r.reading.Positions, position)
+		}
 		r.reading.Consumers = append(r.reading.Consumers, collectors.Consumer{
 			ConsumerID: collectors.ConsumerID{Family: watch.Family, Stream: watch.Label(name), Consumer: s.group.name},
 			Partial:    at.partial,

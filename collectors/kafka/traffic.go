@@ -220,6 +220,7 @@ func (l *trafficLane) report() (reading collectors.Reading) {
 			f.counts.SetResuming(f.resuming())
 			counted, backlogs := f.counts.Report(now)
 			reading.Traffic, reading.Backlogs = append(reading.Traffic, counted...), append(reading.Backlogs, backlogs...)
+			reading.Streams = append(reading.Streams, f.counts.Progress(!slices.ContainsFunc(f.logs, (*trafficLog).isBehind))...)
 			if kind != "" {
 				l.metadata.invalidate()
 			}
@@ -236,6 +237,8 @@ func (l *trafficLane) report() (reading collectors.Reading) {
 	reading.Problems = append(reading.Problems, overLimitProblems(l.plan, l.layout)...)
 	return reading
 }
+
+func (l *trafficLog) isBehind() bool { return l.err != nil || !l.placed || l.next < l.end }
 
 // trouble returns what keeps a part of the topic from being read, or no kind.
 func (f *trafficTopic) trouble() (kind collectors.ProblemKind, detail string) {

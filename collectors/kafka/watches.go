@@ -41,12 +41,12 @@ func (x watchIndex) covering(name string) []*collectors.StreamWatch {
 	return watches
 }
 
-// reading returns the entries that count a topic's messages. A pattern leaves out its family's retry topics.
+// reading returns the entries that read a topic's messages. A live pattern leaves out its family's retry topics.
 func (x watchIndex) reading(name string) (chosen []collectors.StreamWatch) {
 	watches := x.covering(name)
 	for _, watch := range watches {
 		retries := func(w *collectors.StreamWatch) bool { return w.Retry && w.Family == watch.Family }
-		if watch.ReadsTraffic() && (watch.Pattern == nil || !slices.ContainsFunc(watches, retries)) {
+		if watch.IsRead() && (watch.Pattern == nil || watch.Retry || !slices.ContainsFunc(watches, retries)) {
 			chosen = append(chosen, *watch)
 		}
 	}

@@ -7,8 +7,9 @@ import "dlqwatch/collectors"
 type source struct {
 	settings Config
 	plan     collectors.Plan
-	letters  *letterLane // nil without tables
-	signals  *signalLane // nil without queries
+	letters  *letterLane   // nil without tables
+	signals  *signalLane   // nil without queries
+	doneWhen *doneWhenLane // nil without `done_when`
 	// discovery connects only if the tables are listed.
 	discovery *session
 	listed    catalogListing
@@ -27,6 +28,9 @@ func Open(settings Config, plan collectors.Plan) (collectors.Source, error) {
 	if len(plan.Queries) > 0 {
 		s.signals = newSignalLane(&session{settings: settings}, plan.Queries)
 	}
+	if len(plan.KeyQueries) > 0 {
+		s.doneWhen = &doneWhenLane{&session{settings: settings}, plan.KeyQueries, plan.Recovery}
+	}
 	return s, nil
 }
 
@@ -38,6 +42,9 @@ func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
 	if s.signals != nil {
 		lanes[collectors.SignalLane] = s.signals
 	}
+	if s.doneWhen != nil {
+		lanes[collectors.DoneWhenLane] = s.doneWhen
+	}
 	return lanes
 }
 
@@ -48,5 +55,8 @@ func (s *source) Close() {
 	}
 	if s.signals != nil {
 		s.signals.session.close()
+	}
+	if s.doneWhen != nil {
+		s.doneWhen.session.close()
 	}
 }

@@ -46,13 +46,6 @@ type Settlement struct {
 	Letters []Letters `json:"-"`
 }
 
-// Evidence is what showed the outcome of letters that no person settled.
-type Evidence struct {
-	// Source and Stream are where the replay was seen. For `done_when`, Source is where the query ran.
-	Source collectors.SourceName `json:"source,omitempty"`
-	Stream string                `json:"stream,omitempty"`
-}
-
 // Silence holds back the pages of some rules from the time of its entry.
 type Silence struct {
 	// Families is empty for all, or for all that use Source if that is set.

@@ -194,6 +194,7 @@ func (a *addition) takePending(view claim, earlier *entry, arrives bool) {
 	a.noteCause(view, &record, isNews)
 	a.noteFields(view, &record)
 	k.Reading = a.write(&record, &e, k.Reading)
+	a.follow(view, &record, earlier, arrives, isNews)
 	a.head.HadUnassigned = a.head.HadUnassigned || view.owner == a.unassigned
 	a.keep(k, e)
 	if view.standing == counted {
@@ -204,10 +205,14 @@ func (a *addition) takePending(view claim, earlier *entry, arrives bool) {
 func (a *addition) countArrival(view claim, record *Record) {
 	a.arrived = true
 	view.dlq.countArrivals(view.standing, 1)
-	failedBefore := a.novelty == fresh && record.EventID != "" && a.pastIDs.has(record.EventID, record.Consumer)
-	if failedBefore || view.watch.Envelope.Replay.Marks(a.letter.Message) {
+	if a.isFailedReplay(view, record) {
 		view.dlq.count(view.standing, func(e *collectors.DLQEvents) { e.FailedReplays++ })
 	}
+}
+
+func (a *addition) isFailedReplay(view claim, record *Record) bool {
+	failedBefore := a.novelty == fresh && record.EventID != "" && a.pastIDs.has(record.EventID, record.Consumer)
+	return failedBefore || view.watch.Envelope.Replay.Marks(a.letter.Message)
 }
 
 // changeHands tells a family whose letter it has been given by an edit, and reports whether that letter had arrived.

@@ -89,7 +89,7 @@ func unassignedWatch(store string, covering []collectors.DLQWatch) *collectors.D
 	watch := covering[0]
 	watch.Store, watch.Pattern, watch.Alias = store, nil, ""
 	watch.Family, watch.Match, watch.Signals, watch.Elsewhere = collectors.Unassigned, nil, nil, false
-	watch.ReplayGrace = 0 // It has no live stream.
+	watch.ReplayGrace, watch.Followed = 0, false // It has no live stream.
 	for _, other := range covering[1:] {
 		watch.ClosedByHand = watch.ClosedByHand && other.ClosedByHand
 		if other.ResolvedBy != watch.ResolvedBy {

@@ -129,7 +129,7 @@ func (l *Ledger) Report(reading *collectors.Reading) Changes {
 	}
 	l.books = slices.DeleteFunc(l.books, (*book).finished)
 	changes := l.changes
-	changes.Generation, changes.Applied = l.condition.Generation, l.applied()
+	changes.Generation, changes.Applied, changes.Provisional = l.condition.Generation, l.applied(), l.provisional()
 	l.changes, l.work = Changes{}, 0
 	l.cache.reports++
 	l.cache.trim()

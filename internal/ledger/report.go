@@ -121,8 +121,9 @@ func (r *bookReport) add(reading *collectors.Reading, d *dlq, l *levels) {
 	out := collectors.DLQ{
 		Family: d.family, Name: d.label, Store: r.store.Name,
 		Partial: status.Partial || r.behind, Unread: l.stale > 0, Undated: l.doubtful > 0,
-		Unresolvable: r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" && !w.ClosedByHand }),
-		Keys:         d.keys.current(!r.behind && !r.ending), Newest: l.newest, Lost: r.word(d.lost),
+		LacksResolver: r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" }),
+		Unresolvable:  r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" && !w.ClosedByHand }),
+		Keys:          d.keys.current(!r.behind && !r.ending), Newest: l.newest, Lost: r.word(d.lost),
 	}
 	if r.claimant(d.family).dlqs[0] == d {
 		out.KnownCauses, out.NewCauses = r.recent.Causes[d.family].list(), d.newCauses

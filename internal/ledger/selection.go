@@ -60,14 +60,16 @@ func (l *Ledger) Select(ctx context.Context, s *Selection, into *Selected) error
 				return err
 			}
 		}
-		if encoded := runs.Runs(); len(encoded) > 0 {
-			others := slices.DeleteFunc(slices.Clone(l.options.Sources), func(name collectors.SourceName) bool { return name == l.plan.Source })
-			into.Letters = append(into.Letters, decision.Letters{
-				Source: l.plan.Source, Kind: l.options.Kind, Store: b.name(), OtherSources: others, Runs: encoded,
-			})
-		}
+		l.addLetters(b, runs.Runs(), into)
 	}
 	return nil
+}
+
+func (l *Ledger) addLetters(b *book, runs decision.Runs, into *Selected) {
+	if len(runs) > 0 {
+		others := slices.DeleteFunc(slices.Clone(l.options.Sources), func(name collectors.SourceName) bool { return name == l.plan.Source })
+		into.Letters = append(into.Letters, decision.Letters{Source: l.plan.Source, Kind: l.options.Kind, Store: b.name(), OtherSources: others, Runs: runs})
+	}
 }
 
 func (b *book) name() string {

@@ -75,7 +75,7 @@ func (b *book) decide(at collectors.Position, e *entry, by *settlement, isNews b
 	}
 	if k = k.settledAs(by.Ending); by.Ending == "" {
 		// Like a letter after an edit, it counts at once and has to be read again.
-		k.Standing, k.Revision, b.decided.reopened = counted, 0, true
+		k.Standing, k.Revision, k.Reopened, b.decided.reopened = counted, 0, true, true
 		if d != nil && k.Arrived {
 			d.reopened = true
 		}

@@ -68,6 +68,12 @@ var formats = []Format{
 	}},
 }
 
+// groupHeaders are those of the formats' headers that name a Kafka group, and not a connector or a handler.
+var groupHeaders = Headers("kafka_dlt-original-consumer-group", "__dlq.errors.group", "source_consumer_group", "original_consumer_group")
+
+// NamesGroup reports whether a dead letter names the consumer group in which it failed.
+func NamesGroup(m *Message) bool { return groupHeaders.Finds(m) }
+
 // Headers is the field that takes the first of the named headers that is present.
 func Headers(names ...string) Field {
 	field := make(Field, len(names))

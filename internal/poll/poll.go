@@ -40,6 +40,7 @@ type Result struct {
 	// Changes is what the letter lane has done to the ledger. It is committed together with the checkpoint.
 	Changes ledger.Changes
 	Err     error
+	Started time.Time
 	Took    time.Duration
 	// Halted marks the answer to HaltLetters, which is the outcome of no call.
 	Halted bool
@@ -51,7 +52,7 @@ type Result struct {
 // Outdated reports whether the runner's Refresh has been called since the read began.
 func (r Result) Outdated() bool { return r.period != nil && r.period.Err() != nil }
 
-// Woken reports whether the runner's WakeLetters or Refresh has been called since the read began.
+// Woken reports whether the lane has been woken, or the runner refreshed, since the read began.
 func (r Result) Woken() bool { return r.rest != nil && r.rest.Err() != nil }
 
 // Runner polls one source until it is stopped.
@@ -68,9 +69,8 @@ type Runner struct {
 	// period lasts from one Refresh to the next. Its end cuts short the wait between two reads.
 	period    context.Context
 	endPeriod context.CancelFunc
-	// rest lasts from one WakeLetters to the next, and no longer than the period. Its end cuts short the wait of the letter lane.
-	rest    context.Context
-	endRest context.CancelFunc
+	// rests has the present rest of each lane that has begun a read since it was last woken.
+	rests map[collectors.Lane]rest
 
 	// replanner is the letter lane, or nil if its DLQs cannot change.
 	replanner  collectors.Replanner
@@ -80,13 +80,19 @@ type Runner struct {
 	withoutDLQs bool
 }
 
+// rest lasts until its lane is woken, and no longer than the period. Its end cuts short the lane's wait between two reads.
+type rest struct {
+	lasting context.Context
+	end     context.CancelFunc
+}
+
 // Start polls each lane from its stored checkpoint, and sends every outcome to results.
 // The runner owns the source from here on. books is the ledger that the source was opened with.
 func Start(plan collectors.Plan, source collectors.Source, books *ledger.Ledger, stored func(collectors.Lane) collectors.Checkpoint, results chan<- Result) *Runner {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Runner{Plan: plan, Ledger: books, results: results, cancel: cancel, done: make(chan struct{}), running: ctx}
 	r.period, r.endPeriod = context.WithCancel(ctx)
-	r.rest, r.endRest = context.WithCancel(r.period)
+	r.rests = map[collectors.Lane]rest{}
 	all := source.Collectors()
 	r.replanner, _ = all[collectors.LetterLane].(collectors.Replanner)
 	r.resumed, r.withoutDLQs = make(chan replan, 1), r.CanReplan() && len(plan.DLQs) == 0
@@ -120,31 +126,40 @@ func (r *Runner) Refresh() {
 	defer r.mu.Unlock()
 	r.endPeriod()
 	r.period, r.endPeriod = context.WithCancel(r.running)
-	r.rest, r.endRest = context.WithCancel(r.period)
+	clear(r.rests)
 }
 
-// WakeLetters has the letter lane read and report again as soon as it is free.
-func (r *Runner) WakeLetters() {
+// WakeLetters wakes the letter lane.
+func (r *Runner) WakeLetters() { r.Wake(collectors.LetterLane) }
+
+// Wake has a lane read and report again as soon as it is free.
+func (r *Runner) Wake(lane collectors.Lane) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.endRest()
-	r.rest, r.endRest = context.WithCancel(r.period)
+	if present, rests := r.rests[lane]; rests {
+		present.end()
+		delete(r.rests, lane)
+	}
 }
 
 // begin returns the result of a read that begins now.
 func (r *Runner) begin(lane collectors.Lane, from collectors.Checkpoint) Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	result := Result{From: r, Lane: lane, Checkpoint: from, period: r.period, rest: r.period}
-	if lane == collectors.LetterLane {
-		result.rest = r.rest
+	present, rests := r.rests[lane]
+	if !rests {
+		present.lasting, present.end = context.WithCancel(r.period)
+		r.rests[lane] = present
 	}
-	return result
+	return Result{From: r, Lane: lane, Checkpoint: from, Started: time.Now(), period: r.period, rest: present.lasting}
 }
 
 func (r *Runner) run(ctx context.Context, lane collectors.Lane, own collectors.Collector, from collectors.Checkpoint) {
 	wakes := rate.NewLimiter(rate.Every(wakeGap), wakeBurst)
 	retry := firstRetry
+	if lane == collectors.TrafficLane && r.Plan.Recovery != nil {
+		r.Plan.Recovery.AwaitLetters(ctx, r.Plan.Source)
+	}
 	for ctx.Err() == nil {
 		if r.haltIfWanted(ctx, lane) {
 			continue

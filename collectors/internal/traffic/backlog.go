@@ -45,6 +45,9 @@ func (s *Stream) SetConsumers(consumers []Consumer) {
 		slices.Sort(filters)
 		s.filters = slices.Compact(filters)
 	}
+	for _, p := range s.publishers {
+		clear(p.details)
+	}
 	clear(s.filtersOf)
 	for name, own := range s.subscribed {
 		s.filtersOf[name] = nil

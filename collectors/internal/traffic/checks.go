@@ -48,6 +48,8 @@ type queued struct {
 	id, operation digest
 	step          step    // without a key when the message has no place in an order
 	into          *counts // nil for history, which is remembered and not counted
+	// published is told what the checks find. It is nil if the message is compared with no letters.
+	published *collectors.Published
 }
 
 const (
@@ -157,6 +159,9 @@ func (c *checks) checkDuplicates(m *queued) (repeatsOperation bool) {
 func (c *checks) countRepeats(m *queued) (repeatsOperation bool) {
 	lacksID := c.byID && m.id.absent()
 	repeated := !m.id.absent() && repeats(&c.ids, m.id, m.step.replayed)
+	if m.published != nil {
+		m.published.Repeat, m.published.History = repeated, m.into == &c.uncounted
+	}
 	switch {
 	case lacksID:
 		m.into.uncheckedIDs++

@@ -23,6 +23,7 @@ type entry struct {
 
 	checks     *checks // shared by the family's entries
 	ownsChecks bool
+	publisher  *publisher // shared too, and nil if there is none
 	kinds      kinds
 	memory     memory
 
@@ -109,12 +110,12 @@ func (e *entry) countMarks(m *message.Message, fields *message.Fields, isOld boo
 }
 
 // compare holds a message against the family's earlier ones. found is nil for history.
-func (e *entry) compare(now time.Time, partition int32, m *message.Message, fields *message.Fields, found *counts) {
+func (e *entry) compare(now time.Time, partition int32, offset uint64, m *message.Message, fields *message.Fields, found *counts) {
 	if m.Undecided() && len(e.watch.Envelope.Sequence) > 0 && (len(fields.Key) == 0 || !fields.HasSequence) {
 		e.checks.skip(now) // Its place in a sequence is unknown, so the hole that it leaves is no gap.
 	}
 	next := queued{read: now, id: digestOf(fields.ID, e.checks.seed), operation: digestOf(fields.Operation, e.checks.seed), into: found}
-	next.step.replayed = fields.Replayed
+	next.step.replayed, next.published = fields.Replayed, e.publisher.add(partition, offset, m, fields)
 	if e.checks.byOrder && len(fields.Key) > 0 {
 		e.place(&next.step, partition, m, fields)
 	}

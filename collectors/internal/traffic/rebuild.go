@@ -156,7 +156,7 @@ func (s *Stream) Reread(now time.Time, partition int32, offset uint64, m *messag
 		cursor.next = offset + 1 // This also keeps the family's other entries from taking it.
 		fields := e.envelope.Read(m)
 		if offset >= cursor.newFrom {
-			e.compare(now, partition, m, &fields, e.countsOf(&fields))
+			e.compare(now, partition, offset, m, &fields, e.countsOf(&fields))
 			continue
 		}
 		// History is dated by its own stamps, so that a gap is given up when it would have been.
@@ -168,7 +168,7 @@ func (s *Stream) Reread(now time.Time, partition int32, offset uint64, m *messag
 			e.checks.beginHistory(published)
 		}
 		cursor.hasFound = true
-		e.compare(published, partition, m, &fields, nil)
+		e.compare(published, partition, offset, m, &fields, nil)
 	}
 }
 

@@ -16,12 +16,14 @@ import (
 
 // Stream is one topic or JetStream stream.
 type Stream struct {
-	name     string
-	caps     limits.Limits
-	entries  []*entry
-	checks   []*checks // one for each family
-	resuming bool      // whether messages from a downtime are still to come
-	now      time.Time // the latest that a call gave
+	name    string
+	caps    limits.Limits
+	entries []*entry
+	checks  []*checks // one for each family
+	// publishers has one for each family whose letters are compared with the messages, and retries those of them for which this is a retry stream.
+	publishers, retries []*publisher
+	resuming            bool      // whether messages from a downtime are still to come
+	now                 time.Time // the latest that a call gave
 
 	next     map[int32]*uint64 // the first offset that has not been observed
 	observed uint64
@@ -43,23 +45,35 @@ func New(plan collectors.Plan, name string, from collectors.Checkpoint, now time
 		subscribed: map[string][]string{}, filtersOf: map[string][]int{},
 	}
 	watches := map[collectors.Family][]*collectors.StreamWatch{}
+	retries := map[collectors.Family][]*collectors.StreamWatch{}
 	for i := range plan.Streams {
-		if watch := &plan.Streams[i]; watch.ReadsTraffic() && watch.Covers(name) {
+		switch watch := &plan.Streams[i]; {
+		case !watch.IsRead() || !watch.Covers(name):
+		case watch.Retry:
+			retries[watch.Family] = append(retries[watch.Family], watch)
+		default:
 			s.entries = append(s.entries, newEntry(watch, name, plan.Limits))
 			watches[watch.Family] = append(watches[watch.Family], watch)
 		}
 	}
-	if len(s.entries) == 0 {
+	if len(s.entries)+len(retries) == 0 {
 		return nil
 	}
-	families := map[collectors.Family]*checks{}
+	_, resumes := StoredPosition(from, name)
+	owners := map[collectors.Family]*entry{}
 	for _, e := range s.entries {
 		family := e.watch.Family
-		if e.ownsChecks = families[family] == nil; e.ownsChecks {
-			families[family] = s.openChecks(watches[family], from, !plan.Once)
-			s.checks = append(s.checks, families[family])
+		if e.ownsChecks = owners[family] == nil; e.ownsChecks {
+			owners[family], e.checks = e, s.openChecks(watches[family], from, !plan.Once)
+			e.publisher = s.newPublisher(plan, watches[family], e.checks, resumes)
+			s.checks = append(s.checks, e.checks)
 		}
-		e.checks = families[family]
+		e.checks, e.publisher = owners[family].checks, owners[family].publisher
+	}
+	for _, own := range retries {
+		if p := s.newPublisher(plan, own, nil, resumes); p != nil {
+			s.retries = append(s.retries, p)
+		}
 	}
 	for _, e := range s.entries {
 		e.namesakes = slices.DeleteFunc(slices.Clone(s.entries), func(other *entry) bool {
@@ -120,9 +134,12 @@ func (s *Stream) Observe(now time.Time, partition int32, offset uint64, m *messa
 			e.checks.lastMessage = s.observed
 			e.countMarks(m, &fields, isOld)
 			if e.checks.rebuild == nil {
-				e.compare(now, partition, m, &fields, e.countsOf(&fields))
+				e.compare(now, partition, offset, m, &fields, e.countsOf(&fields))
 			}
 		}
+	}
+	for _, p := range s.retries {
+		p.addRetry(partition, offset, m)
 	}
 	s.lacked = s.lacked || m.Undecided()
 }
@@ -148,6 +165,9 @@ func (s *Stream) Skip(now time.Time, messages uint64) {
 		return
 	}
 	s.skipped += messages
+	for _, p := range s.publishers {
+		p.miss(now)
+	}
 	for _, c := range s.checks {
 		if c.rebuild == nil {
 			c.skip(now)
@@ -157,6 +177,10 @@ func (s *Stream) Skip(now time.Time, messages uint64) {
 
 // Reset forgets positions and earlier messages, for a stream that was recreated or truncated. Counts are kept.
 func (s *Stream) Reset() {
+	for _, p := range s.publishers {
+		p.flush()
+		p.batch.Recreated, p.rebuild = true, nil
+	}
 	clear(s.next)
 	s.consumers = nil
 	for _, e := range s.entries {
@@ -170,6 +194,9 @@ func (s *Stream) Reset() {
 func (s *Stream) Report(now time.Time) ([]collectors.Traffic, []collectors.Backlog) {
 	var all []collectors.Traffic
 	var backlogs []collectors.Backlog
+	for _, p := range s.publishers {
+		p.flush()
+	}
 	for _, e := range s.entries {
 		e.takeCounts(s.filtersOf)
 		traffic := e.report(now)
