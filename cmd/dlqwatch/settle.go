@@ -48,7 +48,7 @@ Exit status: 1 when nothing is selected, or you say no; 2 when serve could not b
 Examples:
 
     dlqwatch settle booking-transitions --as=fixed --keys-from=replayed.txt --why='Replayed by script, INC-204'
-    dlqwatch settle booking-transitions --as=discarded --cause=5f2c81d0 --until=today --why='Load test'
+    dlqwatch settle booking-transitions --as=discarded --cause=c1-5f2c81d09a --until=today --why='Load test'
     dlqwatch settle booking-transitions --as=pending --key=BK-1041 --why='Not fixed after all'`
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -139,6 +141,29 @@ func TestSettleAsksOnATerminalAboutTheLettersThatItShowed(t *testing.T) {
 		}
 		serve.Await(t, pending(c.left))
 	}
+}
+
+func TestSomeoneWhoMayOnlyEnterTheFolderReadsTheHistory(t *testing.T) {
+	t.Parallel()
+	if os.Getuid() != 0 {
+		t.Skip("only root can run a command as another user")
+	}
+	_, config := natsWithLetters(t)
+	serve, _ := startServe(t, config)
+	serve.Await(t, pending(2))
+	const nobody = 65534
+	folder := filepath.Join(serve.Dir, "data")
+	servers.Check(t, errors.Join(os.Chmod(serve.Dir, 0o711), os.Chown(folder, 0, nobody), os.Chmod(folder, 0o710)))
+	servers.Eventually(t, func() error {
+		// This path reaches the test's own binary, whose folder nobody else may enter.
+		command := exec.CommandContext(t.Context(), "/proc/self/exe", "history", "--key=BK-3", "--storage.path="+folder)
+		command.Args[0], command.Dir, command.Env = "dlqwatch", "/", []string{"GORACE=atexit_sleep_ms=0"}
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		if said, err := command.CombinedOutput(); err != nil || !strings.Contains(string(said), "BK-3") {
+			return fmt.Errorf("it ended with %w, and said %s", err, said)
+		}
+		return nil
+	})
 }
 
 func TestADryRunServeShowsASelectionAndDecidesNothing(t *testing.T) {

@@ -52,6 +52,8 @@ type process struct {
 	url     string
 	client  *api.Client // of the socket
 	written int
+	// hanging keeps the source from answering while it is locked.
+	hanging sync.RWMutex
 }
 
 func parseConfig(text string) (*config.Config, error) {
@@ -71,7 +73,8 @@ func startIn(t *testing.T, folder, configuration string) *process {
 	servers.Check(t, err)
 	stored, err := store.Open(folder, log)
 	servers.Check(t, err)
-	p.engine, err = engine.New(cfg, engine.Options{Store: stored, Log: log, Open: memsource.Network{Servers: map[string]*memsource.Server{"bus": p.bus}}.Open})
+	network := memsource.Network{Servers: map[string]*memsource.Server{"bus": p.bus}, Carry: p.carry}
+	p.engine, err = engine.New(cfg, engine.Options{Store: stored, Log: log, Open: network.Open})
 	servers.Check(t, err)
 
 	service, mux := api.New(p.engine, folder, log), http.NewServeMux()
@@ -92,6 +95,13 @@ func startIn(t *testing.T, folder, configuration string) *process {
 		stored.Close()
 	})
 	return p
+}
+
+func (p *process) carry(_ context.Context, _ string, _ collectors.Lane, read func()) error {
+	p.hanging.RLock()
+	defer p.hanging.RUnlock()
+	read()
+	return nil
 }
 
 // fail writes a letter for each key, and waits for their records. A key that starts with PAY is a payment's.

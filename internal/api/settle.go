@@ -29,6 +29,8 @@ const (
 	MaxWhyBytes = 1000
 	// shortestTellingKey is the length from which a key that occurs in a reason is unlikely to do so by chance.
 	shortestTellingKey = 4
+	// updateTimePerLetter is several times what updating a record takes, so that a busy machine still finishes within it.
+	updateTimePerLetter = 100 * time.Microsecond
 )
 
 var decisionIDForm = regexp.MustCompile(`^[A-Za-z0-9_-]{8,64}$`)
@@ -88,7 +90,7 @@ func (s *Settled) notef(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
-// Settle returns once the decision is durable and, unless it is very large, shows in the history.
+// Settle returns once the decision is durable and shows in the history, or with a note that it does not show yet.
 func (s *Service) Settle(ctx context.Context, login access.Login, request SettleRequest) (Settled, error) {
 	if request.Family == "" {
 		return Settled{}, cmp.Or(login.Need(access.Operator), Invalid("family is missing"))
@@ -100,7 +102,7 @@ func (s *Service) Settle(ctx context.Context, login access.Login, request Settle
 	if err := s.checkDecides(); err != nil && !request.DryRun {
 		return Settled{}, err
 	}
-	answer := Settled{Family: request.Family, As: request.As, Causes: []inspect.Group{}, Notes: []string{}}
+	answer := Settled{Family: request.Family, As: request.As, Causes: []inspect.Group{}, Notes: []string{}, Shared: s.engine.Config().Journal != nil}
 	entry, err := s.prepare(ctx, &request, &answer)
 	if err != nil || entry == nil {
 		return answer, err
@@ -111,6 +113,11 @@ func (s *Service) Settle(ctx context.Context, login access.Login, request Settle
 		return Settled{}, err
 	}
 	answer.ID, answer.By, answer.Letters = entry.ID, entry.By, entry.Settlement.Count
+	updating, cancel := context.WithTimeout(ctx, time.Second+time.Duration(answer.Letters)*updateTimePerLetter)
+	defer cancel()
+	if s.engine.AwaitApplied(updating) != nil {
+		answer.notef("the decision is stored, but does not show in the history and the counts yet: a source is slow to answer, or the letters are many")
+	}
 	if !answer.Shared {
 		answer.notef("there is no `journal`, so the decision holds for this process only: another replica still counts these letters as before")
 	}

@@ -118,6 +118,24 @@ func TestASelectionTooLargeToCarryIsBoundedByItsTimeAndCount(t *testing.T) {
 	p.wantHistory("BK-1 fixed oncall", "BK-2 fixed oncall", "BK-3 pending")
 }
 
+func TestADecisionThatDoesNotShowYetSaysSo(t *testing.T) {
+	t.Parallel()
+	p := start(t, twoFamilies)
+	p.fail("BK-1", "BK-2")
+	late := func(key string) bool {
+		return strings.Contains(strings.Join(p.settle(api.SettleRequest{As: collectors.Fixed, Keys: []string{key}}).Notes, ""), "does not show")
+	}
+	if late("BK-1") {
+		t.Error("a decision that shows has the note")
+	}
+	p.hanging.Lock()
+	if !late("BK-2") {
+		t.Error("with a source that hangs, the note is missing")
+	}
+	p.hanging.Unlock()
+	servers.Until(t, "the decision shows", func() bool { return len(p.letters(collectors.Fixed)) == 2 })
+}
+
 func TestKeysAreFoundWhereOnlyTheirHashesAreKept(t *testing.T) {
 	t.Parallel()
 	p := start(t, twoFamilies+"history: {keys: hash}")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -29,7 +30,7 @@ func (s *Service) ServeSocket(ctx context.Context, tried chan<- struct{}) {
 	mux := http.NewServeMux()
 	s.Mount(mux)
 	server := &http.Server{
-		Handler: mux, ReadTimeout: readTimeout,
+		Handler: mux, ReadTimeout: readTimeout, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		BaseContext: func(net.Listener) context.Context { return access.Local(context.WithoutCancel(ctx)) },
 	}
 	var current *socket

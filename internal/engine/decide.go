@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -151,12 +152,16 @@ func (e *Engine) awaitCommit(ctx context.Context) error {
 	}
 }
 
-// awaitApplied waits until the saved records show every settlement so far, so that `history` agrees with what was just done.
 func (e *Engine) awaitApplied(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, applyTimeout)
 	defer cancel()
+	_ = e.AwaitApplied(ctx) // The decision holds whether or not this is waited for.
+}
+
+// AwaitApplied waits until the saved records show every settlement so far, so that `history` agrees with what was just done.
+func (e *Engine) AwaitApplied(ctx context.Context) error {
 	var applying []chan struct{}
-	_ = e.do(ctx, func() { // The decision holds whether or not this is waited for.
+	err := e.do(ctx, func() {
 		for _, s := range e.sources {
 			if s.applying != nil {
 				applying = append(applying, s.applying)
@@ -167,9 +172,10 @@ func (e *Engine) awaitApplied(ctx context.Context) {
 		select {
 		case <-done:
 		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	_ = e.awaitCommit(ctx)
+	return cmp.Or(err, e.awaitCommit(ctx))
 }
 
 // noteApplied ends the wait for a source's books.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"dlqwatch/collectors"
 	"dlqwatch/internal/ledger"
 )
@@ -96,6 +98,8 @@ func (h *History) read(query func(*sql.Tx) error) error {
 func cannotRead(path string, err error) error {
 	if failed, ok := errors.AsType[*os.PathError](err); ok {
 		err = failed.Err
+	} else if denied := unix.Access(path, unix.R_OK); errors.Is(denied, os.ErrPermission) {
+		err = denied // SQLite does not say why it cannot open a file.
 	}
 	return fmt.Errorf("%s cannot be read: %w", path, err)
 }
