@@ -14,6 +14,7 @@ import (
 
 type auditCommand struct {
 	outputFlag
+	stateFlag
 	All bool `help:"List the checks that pass too. JSON always does."`
 }
 
@@ -30,11 +31,11 @@ Examples:
 }
 
 func (c *auditCommand) Run(ctx context.Context, g *globals) error {
-	cfg, err := g.loadConfig()
+	loaded, err := g.loadWithAdopted(ctx, c.StoragePath, g.Families)
 	if err != nil {
 		return err
 	}
-	findings, err := auditOnce(ctx, cfg, g.logger())
+	findings, err := auditOnce(ctx, loaded.selected.Frozen(), g.logger())
 	if err != nil {
 		return err
 	}
@@ -43,13 +44,15 @@ func (c *auditCommand) Run(ctx context.Context, g *globals) error {
 	} else {
 		_, err = fmt.Print(auditTable(findings, c.All, stdoutPalette()))
 	}
+	remark("not read: ", loaded.unlisted...)
 	has := func(result snapshot.Result) bool {
-		return slices.ContainsFunc(findings, func(f snapshot.Finding) bool { return f.Result == result })
+		// A login that may not list the stores has all the rights that it needs.
+		return slices.ContainsFunc(findings, func(f snapshot.Finding) bool { return f.Result == result && f.Check != snapshot.UnwatchedCheck })
 	}
 	switch {
 	case err != nil:
 		return err
-	case has(snapshot.Unknown):
+	case has(snapshot.Unknown) || len(loaded.unlisted) > 0:
 		return unreadable
 	case has(snapshot.Fail):
 		return failing

@@ -14,7 +14,6 @@ import (
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/inspect"
-	"dlqwatch/internal/sources"
 )
 
 type inspectCommand struct {
@@ -59,14 +58,11 @@ Examples:
 }
 
 func (c *inspectCommand) Run(ctx context.Context, g *globals) error {
-	cfg, err := config.Load(g.ConfigFile, sources.Kinds())
+	loaded, err := g.loadWithAdopted(ctx, c.StoragePath, []string{string(c.Name)})
 	if err != nil {
 		return err
 	}
-	alone, err := cfg.Select([]string{string(c.Name)})
-	if err != nil {
-		return err
-	}
+	cfg, alone := loaded.whole.Frozen(), loaded.selected.Frozen()
 	state := engine.ReadState(c.StoragePath, alone)
 	signal.Ignore(syscall.SIGPIPE) // so that `| head` ends it in good order
 	out := newConsole("reading " + string(c.Name))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dlqwatch/internal/audit"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/serve"
 	"dlqwatch/internal/snapshot"
@@ -29,17 +30,21 @@ Examples:
 }
 
 func (c *statusCommand) Run(ctx context.Context, g *globals) error {
-	cfg, err := g.loadConfig()
+	out := newConsole("connecting")
+	loaded, err := g.loadWithAdopted(ctx, c.StoragePath, g.Families)
 	if err != nil {
+		out.endProgress()
 		return err
 	}
-	out := newConsole("connecting")
+	cfg, coverage := loaded.selected.Frozen(), make(chan snapshot.Coverage, 1)
+	go func() { coverage <- snapshot.CoverageIn(audit.Unwatched(ctx, cfg, g.quietLogger())) }()
 	state := engine.ReadState(c.StoragePath, cfg)
 	snap, err := engine.Once(ctx, cfg, state, g.quietLogger(), serve.Links{}, func(snap *snapshot.Snapshot) { out.say(stillReading(snap)) })
 	out.endProgress()
 	if err != nil {
 		return err
 	}
+	snap.Coverage = <-coverage
 	noteLack(state, "rules that fired earlier, letters that were lost or have no time of failure, and resolvers that are gone")
 	for _, f := range snap.Families {
 		if state.Lack == nil {
@@ -56,7 +61,7 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if unread := unreadParts(snap); len(unread) > 0 {
+	if unread := append(unreadParts(snap), loaded.unlisted...); len(unread) > 0 {
 		remark("not read: ", unread...)
 		return unreadable
 	}

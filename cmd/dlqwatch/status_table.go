@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/decode"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/rules"
 )
@@ -82,8 +84,26 @@ func printStatus(out io.Writer, cfg *config.Config, snap *snapshot.Snapshot) err
 	if err := table.flush(out); err != nil {
 		return err
 	}
+	notes = append(notes, coverageNotes(snap)...)
 	remark("note: ", append(notes, "replays are counted over time, by `dlqwatch serve`; one read shows n/a")...)
 	return nil
+}
+
+// coverageNotes has one note for each source with DLQs that nobody watches, and for each that is up and may not be listed.
+func coverageNotes(snap *snapshot.Snapshot) (notes []string) {
+	bySource := map[collectors.SourceName][]string{}
+	for _, dlq := range snap.Unwatched {
+		bySource[dlq.Source] = append(bySource[dlq.Source], dlq.Store)
+	}
+	for _, source := range slices.Sorted(maps.Keys(bySource)) {
+		notes = append(notes, fmt.Sprintf("source %s has DLQs that no family watches, which `adopt` can cover: %s", source, decode.Join(bySource[source])))
+	}
+	for _, unlisted := range snap.Unlisted {
+		if !slices.ContainsFunc(snap.Sources, func(s snapshot.Source) bool { return s.Name == unlisted.Source && !s.Up }) {
+			notes = append(notes, fmt.Sprintf("it is not known whether source %s has DLQs that no family watches: %s", unlisted.Source, unlisted.Why))
+		}
+	}
+	return notes
 }
 
 func statusRow(f *snapshot.Family, settings *config.Family) []cell {

@@ -17,7 +17,6 @@ import (
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/serve"
-	"dlqwatch/internal/sources"
 	"dlqwatch/rules"
 )
 
@@ -27,8 +26,9 @@ const (
 )
 
 type testPageCommand struct {
-	Name collectors.Family `arg:"" name:"family" help:"A family of the configuration."`
+	Name collectors.Family `arg:"" name:"family" help:"A family of the configuration, an adopted one, or adopt:SOURCE for those to come."`
 	linkFlags
+	stateFlag
 
 	Hold     time.Duration   `placeholder:"DURATION" help:"Keep the incident open this long, so that a phone rings. Ctrl-C resolves it sooner."`
 	Receiver string          `placeholder:"NAME" help:"Try only this receiver, such as one that a rule names."`
@@ -55,13 +55,11 @@ type drill struct {
 }
 
 func (c *testPageCommand) Run(ctx context.Context, g *globals) error {
-	cfg, err := config.Load(g.ConfigFile, sources.Kinds())
-	if err == nil {
-		cfg, err = cfg.Select([]string{string(c.Name)})
-	}
+	loaded, err := g.loadWithAdopted(ctx, c.StoragePath, []string{string(c.Name)})
 	if err != nil {
 		return err
 	}
+	cfg := loaded.selected
 	family := cfg.Family(c.Name)
 	names, err := c.receiversOf(cfg, family)
 	if err != nil {

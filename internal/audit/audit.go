@@ -59,7 +59,9 @@ func (a *Auditor) Run(ctx context.Context, cfg *config.Config, log *slog.Logger)
 			a.halted[source] = told
 		}
 	}
-	return judge(a.config, all)
+	found := append(judge(a.config, all), unwatched(ctx, cfg, log, all)...)
+	Sort(found)
+	return found
 }
 
 // describe keeps a fault in the audit from ending the process that pages.

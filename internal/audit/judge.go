@@ -31,6 +31,9 @@ func judge(cfg *config.Config, told map[collectors.SourceName]*description) []sn
 			h.buckets(family)
 			continue
 		}
+		if family.Adopts != "" {
+			continue
+		}
 		h.add(family, "", collectors.Resource("family/"+family.Name), familyOwner(family), receiver(cfg, family), familyDLQ(family))
 		h.coverage(family)
 		used := map[collectors.SourceName]bool{}

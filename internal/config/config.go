@@ -7,6 +7,8 @@ package config
 import (
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/access"
@@ -37,6 +39,13 @@ type Config struct {
 	// Elsewhere are the families that Select left to other processes.
 	Elsewhere []*Family
 
+	// Adopters has one for each source under `adopt`, in the order of the file.
+	Adopters []*Adopter
+	// adoptions is what WithAdoptions has been given, and frozen means that it takes no more.
+	adoptions map[collectors.SourceName][]Adoption
+	frozen    bool
+	claims    map[collectors.SourceName]*storeClaims
+
 	// Included has the paths of the files that `include` matched.
 	Included []string
 
@@ -57,12 +66,24 @@ type Source struct {
 // Open prepares the source for a plan, without connecting.
 func (s Source) Open(plan collectors.Plan) (collectors.Source, error) { return s.Settings.Open(plan) }
 
+// AddressHash tells one server from another, whoever logs in.
+func (s Source) AddressHash() uint64 {
+	address := s.Kind.Name
+	if settings, has := s.Settings.(descriptor.Addressed); has {
+		address += " " + settings.Address()
+	}
+	return xxhash.Sum64String(address)
+}
+
 // Family is one family of events, after `defaults` and its preset.
 type Family struct {
 	Name   collectors.Family
 	Preset rules.Preset // the zero value where it has none
-	// Configured is false only for an `unassigned` that the file does not name.
+	// Configured is false for an `unassigned` that the file does not name, and for an adopter's own family.
 	Configured bool
+	// Adopts is the source of an adopter's own family. AdoptedBy is the name of that family, in each that it has adopted.
+	Adopts    collectors.SourceName
+	AdoptedBy collectors.Family
 	// IncludedFrom is the path of the included file that defines it. It is empty for a family of the main file.
 	IncludedFrom string
 

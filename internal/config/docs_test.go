@@ -107,7 +107,7 @@ var sectionOf = map[string]string{
 	"http": "HTTP clients", "authorization": "HTTP clients", "basicauth": "HTTP clients", "header": "HTTP clients", "oauth2": "HTTP clients",
 	"receiver": "Receivers", "pagerduty": "Receivers", "slack": "Receivers", "webhook": "Receivers", "family": "Families", "envelope": "Envelope", "replay": "Envelope", "schemafile": "Envelope", "selector": "Fields",
 	"stream": "Streams", "consumer": "Streams", "dlq": "DLQs", "donewhen": "Done when", "signal": "Signals", "rule": "Rules", "silence": "Silences", "limits": "Limits",
-	"history": "History", "journal": "Journal", "journaldatabase": "Journal", "access": "Access", "user": "Access", "proxy": "Access",
+	"adopt": "Adopt", "history": "History", "journal": "Journal", "journaldatabase": "Journal", "access": "Access", "user": "Access", "proxy": "Access",
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {

@@ -89,7 +89,9 @@ var (
 
 func (f *Family) hasLetters() bool { return len(f.DLQs) > 0 || f.Name == collectors.Unassigned }
 
-func (f *Family) watchesAnything() bool { return f.hasLetters() || len(f.Streams)+len(f.Signals) > 0 }
+func (f *Family) watchesAnything() bool {
+	return f.hasLetters() || len(f.Streams)+len(f.Signals) > 0 || f.Adopts != ""
+}
 
 func (f *Family) readsLive(has func(*message.Envelope) bool) bool {
 	return slices.ContainsFunc(f.Streams, func(s Stream) bool { return !s.Retry && s.Envelope != nil && has(s.Envelope) })

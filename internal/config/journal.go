@@ -51,6 +51,9 @@ func (c *Config) SourcesOf(f *Family) []collectors.SourceName {
 			sources = append(sources, signal.Source)
 		}
 	}
+	if f.Adopts != "" {
+		sources = append(sources, f.Adopts)
+	}
 	if f.Name == collectors.Unassigned {
 		for _, plan := range c.Plans() {
 			if len(plan.DLQs) > 0 {

@@ -48,7 +48,7 @@ func grammarOf(kinds []*descriptor.Kind) *decode.Grammar {
 			"receivers": "receiver", "webhook_url": "url", "api_url": "url", "regex": "pattern", "basic_auth": "http_config", "authorization": "http_config", "proxy_url": "http_config",
 		},
 		URLMistake: clientconfig.URLMistake,
-		IfEmpty:    "it needs `sources` and `families`, which `dlqwatch discover` can write",
+		IfEmpty:    "it needs `sources`, and `adopt` or `families`, which `dlqwatch discover` can write",
 		Slots:      map[string][]reflect.Type{},
 		Names:      map[reflect.Type]string{},
 	}

@@ -87,6 +87,8 @@ type resolver struct {
 	incomplete bool
 
 	unresolved []unresolvedDLQ
+	// dlqs has the entries of all families of the file.
+	dlqs []writtenDLQ
 }
 
 func (r *resolver) resolve() {
@@ -112,6 +114,9 @@ func (r *resolver) resolve() {
 	r.config.History = r.history()
 	r.addFamilies()
 	r.warnOfUnresolved()
+	r.warnOfOverlaps()
+	r.config.claims = claimsOf(r.config.Families)
+	r.addAdopters()
 	r.config.Access = r.access()
 	for _, silence := range r.spec.Silences {
 		r.addSilence(silence.value, silence.node)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -11,36 +12,60 @@ import (
 )
 
 // Select returns the configuration of a process that runs only the named families. With no name it runs all.
+// The name of an adopter's family also stands for all that it adopts.
 //
 // Exactly one of a set of shards should report `unassigned`: the one that names it or,
-// where the file does not configure it, the one that runs the family that comes first by name.
+// where the file does not configure it, the one that runs the family of the file that comes first by name.
 func (c *Config) Select(names []string) (*Config, error) {
 	if len(names) == 0 {
 		return c, nil
 	}
 	var known []string
-	var first *Family
 	for _, family := range c.Families {
 		known = append(known, string(family.Name))
-		if first == nil && family.Configured {
-			first = family
-		}
 	}
 	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("the configuration has no family %q: %s", name, decode.Advise(name, known))
+		if slices.Contains(known, name) {
+			continue
 		}
+		advice := decode.Advise(name, known)
+		if len(c.Adopters) > 0 && c.adoptions == nil {
+			advice += fmt.Sprintf(". Adopted families run together, as in --family=%s", c.Adopters[0].Family)
+		}
+		return nil, fmt.Errorf("the configuration has no family %q: %s", name, advice)
 	}
-	shard := *c
+	named := func(name collectors.Family) bool { return name != "" && slices.Contains(names, string(name)) }
+	shard, first := *c, c.firstFamily()
 	shard.Families, shard.Elsewhere = nil, slices.Clone(c.Elsewhere)
 	for _, family := range c.Families {
-		if slices.Contains(names, string(family.Name)) || (!family.Configured && first != nil && slices.Contains(names, string(first.Name))) {
+		if named(family.Name) || named(family.AdoptedBy) || (family.Name == collectors.Unassigned && !family.Configured && named(first)) {
 			shard.Families = append(shard.Families, family)
 		} else {
 			shard.Elsewhere = append(shard.Elsewhere, family)
 		}
 	}
 	return &shard, nil
+}
+
+// firstFamily names the first under `families` or, if there is none, that of the first adopter.
+func (c *Config) firstFamily() collectors.Family {
+	if i := slices.IndexFunc(c.Families, func(f *Family) bool { return f.Configured && f.AdoptedBy == "" }); i >= 0 {
+		return c.Families[i].Name
+	}
+	if len(c.Adopters) > 0 {
+		return c.Adopters[0].Family
+	}
+	return ""
+}
+
+// EmptyPlan is for opening a source only to list it. log may be nil.
+func (c *Config) EmptyPlan(name collectors.SourceName, log *slog.Logger) collectors.Plan {
+	source := c.Sources[name]
+	plan := collectors.Plan{Source: name, PollInterval: source.PollInterval, Timeout: source.Timeout, Limits: c.Limits}
+	if log != nil {
+		plan.Log = log.With("source", name)
+	}
+	return plan
 }
 
 // Plans returns what each source is to watch for this process, by name. A source with nothing to watch has no plan.
@@ -50,12 +75,13 @@ func (c *Config) Plans() []collectors.Plan {
 	unassigned := c.Family(collectors.Unassigned) != nil
 	planOf := func(name collectors.SourceName) *collectors.Plan {
 		if plans[name] == nil {
-			source := c.Sources[name]
-			plans[name] = &collectors.Plan{
-				Source: name, PollInterval: source.PollInterval, Timeout: source.Timeout, Limits: c.Limits, Unassigned: unassigned,
-			}
+			plans[name] = new(c.EmptyPlan(name, nil))
+			plans[name].Unassigned = unassigned
 		}
 		return plans[name]
+	}
+	for _, adopter := range c.Listing() {
+		planOf(adopter.Source.Name).Adopter = adopter.Family
 	}
 	for _, family := range c.Families {
 		for _, stream := range family.Streams {

@@ -77,8 +77,8 @@ func TestFilesThatHoldNoConfiguration(t *testing.T) {
 		t.Errorf("a folder: got %v", err)
 	}
 	for text, want := range map[string]string{
-		"":                      "the file is empty: it needs `sources` and `families`, which `dlqwatch discover` can write",
-		"---\n# name: prod\n":   "the file is empty: it needs `sources` and `families`, which `dlqwatch discover` can write",
+		"":                      "the file is empty: it needs `sources`, and `adopt` or `families`, which `dlqwatch discover` can write",
+		"---\n# name: prod\n":   "the file is empty: it needs `sources`, and `adopt` or `families`, which `dlqwatch discover` can write",
 		"name: \xe9quipe\n":     "save the file as UTF-8",
 		"\x7fELF\x02\x01\x00":   "save the file as plain UTF-8 text",
 		"- sources\n- families": "keys are wanted here, not a list: remove the dashes or brackets, and write `name: ...`, with a space after the colon",

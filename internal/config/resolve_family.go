@@ -44,6 +44,7 @@ func (r *resolver) addFamilies() {
 		}
 		own.onto(r.Decoder, &f.spec)
 		f.resolve(name)
+		f.noteDLQs()
 		f.family.Configured = own.node != nil
 		if path := r.PathOf(f.node); path != r.path {
 			f.family.IncludedFrom = path
@@ -54,7 +55,7 @@ func (r *resolver) addFamilies() {
 }
 
 // familyKeys are the top-level keys that give a configuration its families. It needs one of them.
-var familyKeys = []string{"families", "include"}
+var familyKeys = []string{"families", "adopt", "include"}
 
 func (r *resolver) checkFamilyKeys() {
 	isFamily := func(n *decode.Node) bool { return n.Kind != decode.Null }

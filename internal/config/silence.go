@@ -140,7 +140,11 @@ func (r *resolver) silencedFamilies(written []located[collectors.Family], list *
 		r.Failf(list, `the list is empty: name a family, or write "*" for all`)
 	}
 	for _, name := range written {
-		if name.node != nil && name.value != AllFamilies && r.config.Family(name.value) == nil {
+		switch {
+		case name.node == nil || name.value == AllFamilies || r.config.Family(name.value) != nil:
+		case r.root.Has("adopt"):
+			r.Warnf(name.node, "%s is not under `families`, so this holds only if a store of that name is adopted", name.node.Shown())
+		default:
 			lookUp(r, name.node, "families", r.spec.Families, name.value)
 		}
 		names = append(names, name.value)

@@ -26,6 +26,7 @@ type fileSpec struct {
 	Receivers     map[receiverName]located[receiverSpec]        `yaml:"receivers"`
 	Defaults      layer[familySpec]                             `yaml:"defaults"`
 	Families      map[collectors.Family]layer[familySpec]       `yaml:"families"`
+	Adopt         []located[adoptSpec]                          `yaml:"adopt"`
 	Include       []located[string]                             `yaml:"include"`
 	Silences      []located[silenceSpec]                        `yaml:"silences"`
 	Limits        limits.Limits                                 `yaml:"limits"`

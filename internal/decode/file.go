@@ -20,6 +20,12 @@ func (d *Decoder) addFile(path string) error {
 	return nil
 }
 
+// Fork returns a decoder for reading the same trees again later, with limits and remarks of its own.
+// What it parses counts as a part of the first file. It must not be used at the same time as d or another fork.
+func (d *Decoder) Fork() *Decoder {
+	return &Decoder{SyntaxOnly: d.SyntaxOnly, grammar: d.grammar, files: d.files[:1:1], shared: d.shared}
+}
+
 func (d *Decoder) lastFile() *file { return d.files[len(d.files)-1] }
 
 // onLine stands for a line of the file that is being parsed.

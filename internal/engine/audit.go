@@ -33,6 +33,7 @@ type auditor struct {
 
 	ofSettings, ofLetters []snapshot.Finding
 	byFamily              map[collectors.Family][]snapshot.Finding
+	coverage              snapshot.Coverage
 }
 
 // runSoon brings the next audit forward. It is called when a source returns, since the last audit may not have seen it.
@@ -58,7 +59,7 @@ func (e *Engine) auditIfDue(ctx context.Context, now time.Time) {
 	e.start(func() func() {
 		found := e.options.Audit.Settings(ctx, cfg, e.options.Log)
 		return func() {
-			a.running = false
+			a.running, a.coverage = false, snapshot.CoverageIn(found)
 			a.keep(found, a.ofLetters)
 		}
 	})

@@ -60,6 +60,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	if err != nil {
 		return fmt.Errorf("the heartbeat's HTTP settings: %w", err)
 	}
+	cfg = e.withStoredAdoptions(cfg)
 	plans := cfg.Plans()
 	opened, err := e.openChanged(cfg, plans)
 	if err != nil {
@@ -72,23 +73,29 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	}
 	e.config, e.client, e.heartbeat.client = cfg, client, heartbeatClient
 	e.warnOfFilesThatWent()
+	e.followAdoptions()
+	e.setRoutingKeys(readRoutingKeys(client, cfg))
+	e.watch(plans, opened, now)
+	e.audit.due = time.Time{}
+	e.evaluateAll(now)
+	return nil
+}
+
+// watch brings the sources, the families and the stored state in line with the configuration. It is all that an adoption changes.
+func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource, now time.Time) {
 	e.followSources(plans, now)
 	e.noteForeignClaims(now)
 	e.replaceSources(plans, opened)
 	e.replaceFamilies(plans, func(name collectors.SourceName) bool { return opened[name] != nil })
-	paging := alerts.ConfigOf(cfg)
+	paging := alerts.ConfigOf(e.config)
 	e.departing = e.findDeparting()
 	paging.Departing = e.departing
 	paging.SharesPosts = e.sharesPosts()
-	e.setRoutingKeys(readRoutingKeys(client, cfg))
 	e.pager.Configure(paging)
 	e.finishDepartures()
 	e.dropUnconfiguredState()
 	e.storeInstance()
-	e.options.Store.SetRetention(retentionOf(cfg))
-	e.audit.due = time.Time{}
-	e.evaluateAll(now)
-	return nil
+	e.options.Store.SetRetention(retentionOf(e.config))
 }
 
 func (e *Engine) replaceFamilies(plans []collectors.Plan, reopened func(collectors.SourceName) bool) {

@@ -67,7 +67,7 @@ func (e *Engine) finishDepartures() {
 	}
 	departs := func(name collectors.Family) bool { return e.departing[name] != nil }
 	for _, s := range e.sources {
-		if s.lettersUnread || slices.ContainsFunc(s.formerOwners, departs) {
+		if s.lettersUnread || s.adopting() || slices.ContainsFunc(s.formerOwners, departs) {
 			return
 		}
 	}

@@ -19,6 +19,7 @@ func (e *Engine) publish(now time.Time) {
 		DryRun:           e.options.DryRun,
 		ReloadSuccessful: !e.reloadFailed,
 		StateWritable:    e.options.Store.Writable(),
+		Coverage:         e.audit.coverage,
 		Receivers:        e.pager.Receivers(),
 		Silences:         e.showSilences(now),
 	}
@@ -26,13 +27,21 @@ func (e *Engine) publish(now time.Time) {
 		snap.Sources = append(snap.Sources, e.sources[name].health.Status())
 	}
 	for _, w := range e.families {
-		// Where every letter has a family, an `unassigned` that nobody asked for is only noise.
-		if w.settings.Configured || len(w.shown.DLQs) > 0 {
+		if w.worthShowing() {
 			snap.Families = append(snap.Families, w.shown)
 		}
 	}
 	e.currentConfig.Store(e.config)
 	e.current.Store(snap)
+}
+
+// worthShowing leaves out a family that nobody asked for while it is only noise: `unassigned` where every letter
+// has a family, and an adopter's own while adoption works.
+func (w *watchedFamily) worthShowing() bool {
+	if w.settings.Adopts != "" {
+		return len(w.shown.Problems)+len(w.shown.Incidents) > 0 || slices.ContainsFunc(w.shown.Rules, func(r snapshot.Rule) bool { return r.Firing })
+	}
+	return w.settings.Configured || len(w.shown.DLQs) > 0
 }
 
 func (w *watchedFamily) setSettings(cfg *config.Config, settings *config.Family, links Links) {
@@ -50,7 +59,7 @@ func (e *Engine) show(w *watchedFamily, verdicts []rules.Verdict, now time.Time)
 	f := w.settings
 	out := w.readings.View(now)
 	out.Class, out.Criticality, out.Owner = string(f.Class), string(f.Criticality), f.Owner
-	out.RunbookURL, out.DashboardURL = f.RunbookURL, w.dashboardURL
+	out.RunbookURL, out.DashboardURL, out.Adopted = f.RunbookURL, w.dashboardURL, f.AdoptedBy != ""
 	out.Incidents, out.Findings = e.pager.Incidents(f.Name), e.audit.byFamily[f.Name]
 	out.Rules = make([]snapshot.Rule, len(verdicts))
 	for i, v := range verdicts {

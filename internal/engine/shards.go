@@ -22,7 +22,13 @@ const shardSection store.Section = "shards"
 type foreignClaim struct {
 	Store   string         `json:"store,omitempty"`
 	Pattern *regexp.Regexp `json:"pattern,omitempty"`
-	Since   time.Time      `json:"since"`
+	Since   time.Time      `json:"since,omitzero"`
+	// Except has, in the claim of an adopter, the stores that this process watched itself.
+	Except []foreignClaim `json:"except,omitempty"`
+}
+
+func (c foreignClaim) covers(store string) bool {
+	return c.target().Covers(store) && !slices.ContainsFunc(c.Except, func(own foreignClaim) bool { return own.covers(store) })
 }
 
 func (c foreignClaim) target() collectors.Target {
@@ -39,22 +45,46 @@ func (e *Engine) noteForeignClaims(now time.Time) {
 		}
 	}
 	e.releasedClaims = maps.Clone(before)
+	note := func(claim foreignClaim, entry []byte) {
+		claim.Since = now
+		for _, earlier := range before {
+			if earlier.target().Name() == claim.target().Name() && earlier.Since.Before(claim.Since) {
+				claim.Since = earlier.Since
+			}
+		}
+		data, _ := json.Marshal(claim) // A claim is plain data, and so is an entry.
+		sum := sha256.Sum256(entry)
+		key := hex.EncodeToString(sum[:8])
+		stored.Put(shardSection, key, data)
+		delete(e.releasedClaims, key)
+	}
 	for _, family := range e.config.Elsewhere {
 		for _, dlq := range family.DLQs {
-			claim := foreignClaim{dlq.Store, dlq.Pattern, now}
-			for _, earlier := range before {
-				if earlier.target().Name() == claim.target().Name() && earlier.Since.Before(claim.Since) {
-					claim.Since = earlier.Since
-				}
-			}
-			entry, _ := json.Marshal(dlq.DLQWatch) // An entry is plain data, and so is a claim.
-			data, _ := json.Marshal(claim)
-			sum := sha256.Sum256(entry)
-			key := hex.EncodeToString(sum[:8])
-			stored.Put(shardSection, key, data)
-			delete(e.releasedClaims, key)
+			entry, _ := json.Marshal(dlq.DLQWatch)
+			note(foreignClaim{Store: dlq.Store, Pattern: dlq.Pattern}, entry)
+		}
+		if family.Adopts != "" {
+			claim := e.adoptersClaim(family.Adopts)
+			entry, _ := json.Marshal(claim)
+			note(claim, append(entry, family.Name...))
 		}
 	}
+}
+
+var anyStore = regexp.MustCompile("")
+
+// adoptersClaim stands for whatever another process may have adopted on a source. It changes, and so is released,
+// when a family of this process claims one more store there.
+func (e *Engine) adoptersClaim(source collectors.SourceName) foreignClaim {
+	claim := foreignClaim{Pattern: anyStore}
+	for _, family := range e.config.Families {
+		for _, dlq := range family.DLQs {
+			if dlq.Source == source {
+				claim.Except = append(claim.Except, foreignClaim{Store: dlq.Store, Pattern: dlq.Pattern})
+			}
+		}
+	}
+	return claim
 }
 
 // wasWatchedElsewhere reports whether a DLQ has a pending letter that arrived under one of the released claims.
@@ -64,7 +94,7 @@ func (e *Engine) wasWatchedElsewhere(d *collectors.DLQ) bool {
 	}
 	for _, claim := range e.releasedClaims {
 		arrived := func(l collectors.Letter) bool { return l.FailedAt.After(claim.Since.Add(-collectors.YoungLetter)) }
-		if claim.target().Covers(d.Store) && slices.ContainsFunc(d.Newest, arrived) {
+		if claim.covers(d.Store) && slices.ContainsFunc(d.Newest, arrived) {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/adopt"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/family"
 	"dlqwatch/internal/ledger"
@@ -28,6 +29,7 @@ type source struct {
 	formerOwners []collectors.Family
 	// applying is closed when the books have applied the latest settlement. It is nil once they have.
 	applying chan struct{}
+	adoptions
 }
 
 // openedSource is a source that has been prepared, and is not polled yet.
@@ -35,6 +37,7 @@ type openedSource struct {
 	collectors.Source
 	plan   collectors.Plan
 	ledger *ledger.Ledger
+	finder *adopt.Finder // nil unless the plan has an adopter
 }
 
 // openChanged opens the sources that are new, or whose settings or plan changed. The others keep their connections.
@@ -52,14 +55,18 @@ func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[c
 			Sources: slices.Sorted(maps.Keys(cfg.Sources)),
 		})
 		plan.Ledger = books
+		var finder *adopt.Finder
 		next, err := e.options.Open(settings, plan)
+		if err == nil && plan.Adopter != "" {
+			next, finder, err = adopt.Extend(next, cfg, plan.Source)
+		}
 		if err != nil {
 			for _, unused := range opened {
 				unused.Close()
 			}
 			return nil, fmt.Errorf("source %s: %w", plan.Source, err)
 		}
-		opened[plan.Source] = &openedSource{next, plan, books}
+		opened[plan.Source] = &openedSource{next, plan, books, finder}
 	}
 	return opened, nil
 }
@@ -83,6 +90,7 @@ func (e *Engine) replaceSources(plans []collectors.Plan, opened map[collectors.S
 			}, e.results)
 			s.health.Follow(s.runner, s.settings.Kind.Name)
 		}
+		e.configureFinder(s, opened[plan.Source])
 		e.sources[plan.Source] = s
 	}
 	for _, s := range before {
@@ -102,6 +110,11 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 	if s == nil || s.runner != result.From {
 		return
 	}
+	if result.Halted {
+		e.applyAdoptions(s, now)
+		return
+	}
+	e.noteAdoptions(s, result)
 	wasDown := s.health.Status().Error != ""
 	s.health.Record(result, now)
 	if wasDown && s.health.Status().Up {

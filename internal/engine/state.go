@@ -7,10 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"dlqwatch/collectors"
-	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/store"
 )
@@ -31,12 +28,7 @@ type instance struct {
 func instanceOf(cfg *config.Config) instance {
 	described := instance{Name: cfg.Name, Sources: map[collectors.SourceName]uint64{}, Included: map[string][]collectors.Family{}}
 	for _, plan := range cfg.Plans() {
-		source := cfg.Sources[plan.Source]
-		address := source.Kind.Name
-		if settings, has := source.Settings.(descriptor.Addressed); has {
-			address += " " + settings.Address()
-		}
-		described.Sources[plan.Source] = xxhash.Sum64String(address)
+		described.Sources[plan.Source] = cfg.Sources[plan.Source].AddressHash()
 	}
 	for _, f := range cfg.Families {
 		described.Families = append(described.Families, f.Name)

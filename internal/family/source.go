@@ -59,6 +59,7 @@ func (s *source) configure(plan collectors.Plan, reopened bool) {
 		collectors.LagLane:     len(plan.Streams) > 0,
 		collectors.TrafficLane: slices.ContainsFunc(plan.Streams, collectors.StreamWatch.ReadsTraffic),
 		collectors.SignalLane:  len(plan.Queries) > 0,
+		collectors.StoreLane:   plan.Adopter != "",
 	} {
 		if !used {
 			continue

@@ -58,6 +58,9 @@ func add[T any](list *[]T, item T) { *list = append(*list, item) }
 
 func planFor(plan collectors.Plan, name collectors.Family) collectors.Plan {
 	plan.Unassigned = plan.Unassigned && name == collectors.Unassigned && len(plan.DLQs) > 0
+	if plan.Adopter != name {
+		plan.Adopter = ""
+	}
 	plan.Streams = only(plan.Streams, func(w collectors.StreamWatch) bool { return w.Family == name })
 	plan.DLQs = only(plan.DLQs, func(w collectors.DLQWatch) bool { return w.Family == name })
 	plan.Queries = only(plan.Queries, func(q collectors.Query) bool { return q.Family == name })

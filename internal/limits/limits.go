@@ -19,6 +19,8 @@ type Limits struct {
 
 	// Streams is how many streams and DLQs the patterns of one source may match.
 	Streams int `yaml:"streams"`
+	// AdoptedFamilies is how many stores of one source `adopt` may give a family.
+	AdoptedFamilies int `yaml:"adopted_families"`
 	// Consumers is how many pairs of consumer and stream one source may report.
 	Consumers int `yaml:"consumers"`
 
@@ -49,6 +51,7 @@ func Default() Limits {
 		LabelValues:           50,
 		PayloadBytes:          1 << 20,
 		Streams:               20_000,
+		AdoptedFamilies:       1000,
 		Consumers:             100_000,
 		TrafficBytesPerSecond: 32 << 20,
 		BacklogMessages:       200_000,

@@ -12,6 +12,8 @@ var (
 	sourcePolls        = counter("source_polls_total", "Polls of the source.")
 	sourceFailures     = counter("source_poll_failures_total", "Polls of the source that failed.")
 
+	unwatchedDLQ = gauge("unwatched_dlq", "1 for a store that looks like a DLQ and that nothing claims, as of the last audit.")
+
 	notifications        = counter("notifications_total", "Triggers and resolves that the receiver accepted.")
 	notificationFailures = counter("notification_failures_total", "Attempts at delivery that failed.")
 	notificationsPending = gauge("notifications_pending", "Triggers and resolves that are still to be delivered.")

@@ -23,6 +23,9 @@ func expose(snap *snapshot.Snapshot) scrape {
 		s.add(sourcePolls, l, float64(source.Polls))
 		s.add(sourceFailures, l, float64(source.Failures))
 	}
+	for _, dlq := range snap.Unwatched {
+		s.add(unwatchedDLQ, none.source(dlq.Source).with("store", dlq.Store), 1)
+	}
 	for _, receiver := range snap.Receivers {
 		l := none.with("receiver", receiver.Name)
 		s.add(notifications, l, float64(receiver.Sent))

@@ -16,6 +16,8 @@ type Family struct {
 	Owner        string            `json:"owner"`
 	RunbookURL   string            `json:"runbook_url,omitempty"`
 	DashboardURL string            `json:"dashboard_url,omitempty"`
+	// Adopted means that `adopt` has made the family for a store that no other claims.
+	Adopted bool `json:"adopted,omitempty"`
 	// Complete means that all of it was read. Otherwise the totals are nil or stale.
 	Complete     bool   `json:"complete"`
 	AffectedKeys *int   `json:"affected_keys"`

@@ -23,6 +23,7 @@ type Snapshot struct {
 	Sources          []Source   `json:"sources"`
 	Receivers        []Receiver `json:"receivers"`
 	Families         []*Family  `json:"families"`
+	Coverage
 	// Silences has those of the file, and then those that people have set, oldest first.
 	Silences []Silence `json:"silences"`
 	// Journal is nil without one.

@@ -23,6 +23,7 @@ func Estate(now time.Time, uptime time.Duration) *snapshot.Snapshot {
 				PollInterval: 10, PollDuration: 0.001, Polls: c.count(1), Failures: 9,
 			},
 		},
+		Coverage: snapshot.Coverage{Unwatched: []snapshot.UnwatchedDLQ{{Source: "main", Store: "cars.rentals.DLT"}}},
 		Receivers: []snapshot.Receiver{
 			{Name: "finance", Sent: 2, Failures: 3, Pending: 1, LastError: "PagerDuty answered 500"},
 			{Name: "oncall", Sent: 14},

@@ -1,6 +1,6 @@
 nme: prod  #! unknown key `nme`: did you mean `name`?
 pollInterval: 10s  #! unknown key `pollInterval`: did you mean `poll_interval`?
-colour: blue  #! unknown key `colour`: the nearest is `name`; check its indentation, or use one of name, poll_interval, dashboard_url, trace_url, heartbeat_url, heartbeat_url_file, heartbeat_http_config, sources, receivers, defaults, families, include, silences, limits, history, journal, access
+colour: blue  #! unknown key `colour`: the nearest is `adopt`; check its indentation, or use one of name, poll_interval, dashboard_url, trace_url, heartbeat_url, heartbeat_url_file, heartbeat_http_config, sources, receivers, defaults, families, adopt, include, silences, limits, history, journal, access
 x-common: &common {anything: goes}
 sources:
   main:

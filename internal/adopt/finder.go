@@ -1,0 +1,194 @@
+// Package adopt finds the DLQs that no family claims, and proposes a family for each. It asks every kind of source
+// in the same way: through collectors.Discoverer and the conventions of `discover`.
+//
+// A Finder is one more lane of a source. What it has adopted is in its checkpoint, so adoptions are committed like
+// any position, and outlive a restart while the source is down. The engine turns them into families.
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+)
+
+// maxResamples is how often one process looks again at a store whose letters have told it little.
+const maxResamples = 10
+
+// Finder lists one source in each poll. Configure, Resample and Forget may be called from any goroutine.
+type Finder struct {
+	source collectors.Discoverer
+	wake   chan struct{}
+
+	mu        sync.Mutex
+	requests  requests
+	resamples map[string]int
+
+	// The rest belongs to Collect. state is nil until the first.
+	state    *state
+	verdicts verdicts
+	listed   collectors.Estate
+	listedAt time.Time
+}
+
+// requests is what the next Collect is to act on.
+type requests struct {
+	adopter *config.Adopter
+	// runsHere is unset where another process runs the families, and this one only has to know their names.
+	runsHere         bool
+	resample, forget map[string]bool
+}
+
+// source is a collectors.Source with a Finder as one of its lanes.
+type source struct {
+	collectors.Source
+	finder *Finder
+}
+
+func (s source) Collectors() map[collectors.Lane]collectors.Collector {
+	lanes := map[collectors.Lane]collectors.Collector{collectors.StoreLane: s.finder}
+	maps.Copy(lanes, s.Source.Collectors())
+	return lanes
+}
+
+// Extend gives an opened source the lane that looks for the stores which cfg has it adopt. It closes one that cannot have it.
+func Extend(opened collectors.Source, cfg *config.Config, name collectors.SourceName) (collectors.Source, *Finder, error) {
+	discoverer, able := opened.(collectors.Discoverer)
+	if !able {
+		opened.Close()
+		return nil, nil, errors.New("this kind of source cannot list its stores")
+	}
+	f := &Finder{source: discoverer, wake: make(chan struct{}, 1), resamples: map[string]int{}}
+	f.Configure(cfg, name)
+	return source{opened, f}, f, nil
+}
+
+// Configure has the finder follow a configuration, and reports whether that differs from the last in more than its adoptions.
+func (f *Finder) Configure(cfg *config.Config, name collectors.SourceName) (changed bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	adopter := cfg.Adopter(name)
+	runsHere := cfg.Family(adopter.Family) != nil
+	if f.requests.adopter == adopter && f.requests.runsHere == runsHere {
+		return false
+	}
+	f.requests = requests{adopter: adopter, runsHere: runsHere, resample: map[string]bool{}, forget: map[string]bool{}}
+	f.wakeUp()
+	return true
+}
+
+// Resample is told how the DLQ of a provisional record stands, and has the store proposed anew if it may now show more.
+func (f *Finder) Resample(record Record, dlq *collectors.DLQ) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	done := f.resamples[record.Store]
+	showsMore := dlq.Events.Arrived > 0 || (done == 0 && dlq.Pending > int64(record.Samples))
+	if showsMore && done < maxResamples && !f.requests.resample[record.Store] {
+		f.resamples[record.Store], f.requests.resample[record.Store] = done+1, true
+		f.wakeUp()
+	}
+}
+
+// Forget drops the record of a store that is gone, unless it has come back meanwhile.
+func (f *Finder) Forget(store string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.requests.forget[store] = true
+	delete(f.resamples, store)
+}
+
+func (f *Finder) wakeUp() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Wait implements collectors.Watcher.
+func (f *Finder) Wait(ctx context.Context) {
+	select {
+	case <-f.wake:
+	case <-ctx.Done():
+	}
+}
+
+func (f *Finder) takeRequests() requests {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	select {
+	case <-f.wake:
+	default:
+	}
+	taken := f.requests
+	f.requests.resample, f.requests.forget = map[string]bool{}, map[string]bool{}
+	return taken
+}
+
+// putBack keeps a request that a Collect did not get to.
+func (f *Finder) putBack(store string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.requests.resample[store] = true
+}
+
+// Collect implements collectors.Collector. What keeps a store from being adopted is a problem of the adopter's own family.
+func (f *Finder) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
+	r := &round{Finder: f, requests: f.takeRequests()}
+	if f.state == nil {
+		f.state = decodeState(from, r.adopter.Source)
+	}
+	if f.verdicts.adopter != r.adopter {
+		f.verdicts, f.listedAt = newVerdicts(r.adopter), time.Time{}
+	}
+	r.dropUnwanted()
+	err := f.list(ctx, r.adopter.Source.PollInterval)
+	switch {
+	case err == nil:
+		r.adopt(ctx)
+	case errors.Is(err, collectors.ErrMayNotList), errors.Is(err, collectors.ErrHarmful):
+		r.flag(collectors.Unreadable, fmt.Sprintf("no new DLQ is adopted: %v", err))
+		err = nil
+	}
+	if r.changed {
+		from = f.state.encode(r.adopter.Source)
+	}
+	return r.reading, from, err
+}
+
+// list keeps a recent listing, so that the calls between two polls cost no further one.
+func (f *Finder) list(ctx context.Context, pollInterval time.Duration) (err error) {
+	if began := time.Now(); began.Sub(f.listedAt) >= pollInterval/4 {
+		if f.listed, err = f.source.List(ctx); err == nil {
+			f.listedAt = began
+		}
+	}
+	return err
+}
+
+// Find makes the adoptions that a process would which started from a checkpoint, and returns them with those that it had.
+// Beside an error they are incomplete.
+func Find(ctx context.Context, cfg *config.Config, plan collectors.Plan, from collectors.Checkpoint) (Records, error) {
+	var finder *Finder
+	opened, err := cfg.Sources[plan.Source].Open(plan)
+	if err == nil {
+		opened, finder, err = Extend(opened, cfg, plan.Source)
+	}
+	if err != nil {
+		return RecordsIn(from), err
+	}
+	defer opened.Close()
+	for reading := (collectors.Reading{CatchingUp: true}); err == nil && reading.CatchingUp; {
+		step, cancel := context.WithTimeout(ctx, plan.Timeout)
+		reading, from, err = finder.Collect(step, from)
+		cancel()
+		if err == nil && !reading.CatchingUp && len(reading.Problems) > 0 {
+			err = errors.New(reading.Problems[0].Detail)
+		}
+	}
+	return RecordsIn(from), err
+}

@@ -1,0 +1,138 @@
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/decode"
+)
+
+// Adoption is one adopted store. It is stored as JSON.
+type Adoption struct {
+	Candidate
+	// Proposal is the family's `dlqs` and `envelope`, as YAML. It is empty where another process runs the family,
+	// and this one only has to know that the name is taken.
+	Proposal    string `json:"proposal,omitempty"`
+	New         bool   `json:"new,omitempty"`
+	Provisional bool   `json:"provisional,omitempty"`
+}
+
+// WithAdoptions returns the configuration with a family for each of the adoptions that its adopters still take.
+// They replace the earlier adoptions of their sources. An error names those that have been left out, and the result is usable beside it.
+func (c *Config) WithAdoptions(adoptions map[collectors.SourceName][]Adoption) (*Config, error) {
+	if len(c.Adopters) == 0 || c.frozen {
+		return c, nil
+	}
+	next := *c
+	next.adoptions = map[collectors.SourceName][]Adoption{}
+	maps.Copy(next.adoptions, c.adoptions)
+	maps.Copy(next.adoptions, adoptions)
+	adopted := func(f *Family) bool { return f.AdoptedBy != "" }
+	next.Families, next.Elsewhere = slices.DeleteFunc(slices.Clone(c.Families), adopted), slices.DeleteFunc(slices.Clone(c.Elsewhere), adopted)
+	taken := map[collectors.Family]bool{}
+	for _, f := range slices.Concat(next.Families, next.Elsewhere) {
+		taken[f.Name] = true
+	}
+
+	var failures []error
+	for _, adopter := range c.Adopters {
+		list := &next.Elsewhere
+		if c.Family(adopter.Family) != nil {
+			list = &next.Families
+		}
+		families, err := adopter.families(next.adoptions[adopter.Source.Name], taken)
+		*list, failures = append(*list, families...), append(failures, err)
+	}
+	sortFamilies(next.Families)
+	sortFamilies(next.Elsewhere)
+	return &next, errors.Join(failures...)
+}
+
+// Frozen returns the configuration with the families that have been adopted so far, and without adopting any more.
+func (c *Config) Frozen() *Config {
+	next, adopts := *c, func(f *Family) bool { return f.Adopts != "" }
+	next.Families, next.Elsewhere = slices.DeleteFunc(slices.Clone(c.Families), adopts), slices.DeleteFunc(slices.Clone(c.Elsewhere), adopts)
+	next.frozen = true
+	return &next
+}
+
+// families builds those of some adoptions, and adds their names to taken.
+func (a *Adopter) families(adoptions []Adoption, taken map[collectors.Family]bool) (families []*Family, _ error) {
+	var failures []error
+	inUse := map[*Family]bool{}
+	for _, adoption := range adoptions {
+		if !a.Takes(adoption.Candidate) {
+			continue
+		}
+		name := adoptedName(a.Source.Name, adoption.Store, taken)
+		if taken[name] = true; adoption.Proposal == "" {
+			continue
+		}
+		if family, err := a.build(name, adoption); err != nil {
+			failures = append(failures, fmt.Errorf("source %s, %s: %w", a.Source.Name, adoption.Store, err))
+		} else {
+			families, inUse[family] = append(families, family), true
+		}
+	}
+	a.builder.mu.Lock()
+	defer a.builder.mu.Unlock()
+	maps.DeleteFunc(a.builder.built, func(key builtKey, f *Family) bool { return key.source == a.Source.Name && !inUse[f] })
+	return families, errors.Join(failures...)
+}
+
+// Check says why an adoption of a store that the adopter takes would give no valid family.
+func (a *Adopter) Check(adoption Adoption) error {
+	_, err := a.build(adoptedName(a.Source.Name, adoption.Store, nil), adoption)
+	return err
+}
+
+func (a *Adopter) build(name collectors.Family, adoption Adoption) (*Family, error) {
+	entry := a.entryFor(adoption.Candidate)
+	key := builtKey{
+		source: a.Source.Name, name: name, store: adoption.Store, proposal: adoption.Proposal, entry: entry.node,
+		adopted: collectors.Adopted{New: adoption.New, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding},
+	}
+	b := a.builder
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.built[key] != nil {
+		return b.built[key], nil
+	}
+	r := *b.resolver
+	r.Decoder, r.unresolved = r.Fork(), nil
+	family := r.adoptedFamily(a.Source, name, *entry, adoption.Proposal)
+	if invalid, failed := errors.AsType[decode.InvalidError](r.Err()); failed {
+		return nil, fmt.Errorf("its family would not be valid: %s: %s", invalid[0].Path, invalid[0].Message)
+	}
+	family.Configured, family.AdoptedBy = true, a.Family
+	for i := range family.DLQs {
+		// What an adoption leaves out of a store was taken for live events, and so is no unassigned letter.
+		family.DLQs[i].Adopted, family.DLQs[i].AmongLive = &key.adopted, family.DLQs[i].Scope() != ""
+	}
+	b.built[key] = family
+	return family, nil
+}
+
+const longestName = 64
+
+var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+
+// adoptedName is the store's own if that is valid and free, and otherwise ends in a hash of the source and the store.
+func adoptedName(source collectors.SourceName, store string, taken map[collectors.Family]bool) collectors.Family {
+	plain := unfitForName.ReplaceAllString(store, "_")
+	name := collectors.Family(plain)
+	if plain == store && len(plain) <= longestName && !taken[name] {
+		return name
+	}
+	for sum := sha256.Sum256([]byte(string(source) + "/" + store)); ; sum = sha256.Sum256(sum[:]) {
+		suffix := fmt.Sprintf("-%x", sum[:4])
+		if name = collectors.Family(plain[:min(len(plain), longestName-len(suffix))] + suffix); !taken[name] {
+			return name
+		}
+	}
+}
