@@ -35,6 +35,7 @@ type commandLine struct {
 	History  historyCommand  `cmd:"" help:"List recorded dead letters, ended ones too."`
 	Settle   settleCommand   `cmd:"" help:"End pending dead letters by your decision."`
 	Report   reportCommand   `cmd:"" help:"Sum up a period for each family, or verify the decisions."`
+	Silence  silenceCommand  `cmd:"" help:"Hold back pages for a time."`
 	Audit    auditCommand    `cmd:"" help:"Check the settings of brokers and tables by the policy."`
 	Discover discoverCommand `cmd:"" help:"Print a configuration for what is found at a broker or database."`
 	TestPage testPageCommand `cmd:"" help:"Open and resolve a marked test incident."`

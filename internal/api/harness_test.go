@@ -146,6 +146,11 @@ func (p *process) request(user, target, body string) (status int, answer string)
 	if body != "" {
 		method = http.MethodPost
 	}
+	return p.send(user, method, target, body)
+}
+
+func (p *process) send(user, method, target, body string) (status int, answer string) {
+	p.t.Helper()
 	r, err := http.NewRequestWithContext(p.t.Context(), method, p.url+target, strings.NewReader(body))
 	servers.Check(p.t, err)
 	if r.Close = true; user != "" {

@@ -38,6 +38,9 @@ func New(e *engine.Engine, folder string, log *slog.Logger) *Service {
 // Mount adds every route of the API to a mux.
 func (s *Service) Mount(mux *http.ServeMux) {
 	mux.Handle("GET "+lettersPath, route(s, access.Viewer, s.getLetters))
+	mux.Handle("GET "+silencesPath, route(s, access.Viewer, s.getSilences))
+	mux.Handle("POST "+silencesPath, route(s, access.Operator, withBody(s.Silence)))
+	mux.Handle("DELETE "+silencesPath+"/{id}", route(s, access.Operator, s.deleteSilence))
 	mux.Handle("POST "+decisionsPath, route(s, access.Operator, withBody(s.Settle)))
 	s.mountReport(mux)
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -17,7 +16,6 @@ import (
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/decode"
-	"dlqwatch/internal/engine"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/ledger"
 )
@@ -107,9 +105,7 @@ func (s *Service) Settle(ctx context.Context, login access.Login, request Settle
 	if err != nil || entry == nil {
 		return answer, err
 	}
-	if err := s.engine.Decide(ctx, *entry); errors.Is(err, engine.ErrOutcomeUnknown) {
-		return Settled{}, &access.Refusal{Status: http.StatusGatewayTimeout, Reason: err.Error()}
-	} else if err != nil {
+	if err := s.decide(ctx, *entry); err != nil {
 		return Settled{}, err
 	}
 	answer.ID, answer.By, answer.Letters = entry.ID, entry.By, entry.Settlement.Count
@@ -131,14 +127,21 @@ func (r *SettleRequest) Check() error {
 		return Invalid("letters cannot be settled as %s: %s", decode.Quote(string(r.As)), decode.Advise(string(r.As), decode.Words(SettleStates()...)))
 	case strings.TrimSpace(r.Why) == "" && !r.DryRun:
 		return Invalid("say why, for whoever reads the history")
-	case len(r.Why) > MaxWhyBytes:
-		return Invalid("why has %d bytes, and the limit is %d", len(r.Why), MaxWhyBytes)
-	case !access.ValidName(r.By):
+	}
+	return cmp.Or(checkSignature(r.ID, r.By, r.Why), r.checkSelection())
+}
+
+// checkSignature checks what every decision of a person has. The id may be empty.
+func checkSignature(id decision.ID, by, why string) error {
+	switch {
+	case len(why) > MaxWhyBytes:
+		return Invalid("why has %d bytes, and the limit is %d", len(why), MaxWhyBytes)
+	case !access.ValidName(by):
 		return Invalid("by must be a name of up to %d printable characters", access.MaxNameBytes)
-	case r.ID != "" && !decisionIDForm.MatchString(string(r.ID)):
+	case id != "" && !decisionIDForm.MatchString(string(id)):
 		return Invalid("an id has 8 to 64 letters, digits, `_` and `-`")
 	}
-	return r.checkSelection()
+	return nil
 }
 
 // checkFamily suggests only families that the login may know of.

@@ -114,6 +114,7 @@ func (e *Engine) Record(ctx context.Context, entries ...decision.Entry) error {
 		for _, entry := range added {
 			e.apply(entry)
 		}
+		e.applySilences(added)
 		e.commit()
 	})
 }

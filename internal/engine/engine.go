@@ -72,6 +72,7 @@ type Engine struct {
 	steppedAt   atomic.Pointer[time.Time]
 
 	routingKeys  routingKeys
+	silences     silences
 	heartbeat    heartbeat
 	audit        auditor
 	reloadFailed bool
@@ -107,7 +108,8 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 	}
 	e.timeline = timeline.NewRecorder(options.Store, options.Store.Entries(store.TimelineSection), options.Store.LastAlive())
 	e.markRunning()
-	if err := e.configure(cfg, e.readClock()); err != nil {
+	e.restoreSilences(e.readClock())
+	if err := e.configure(cfg, e.now); err != nil {
 		return nil, err
 	}
 	e.publish(e.now)

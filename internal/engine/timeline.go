@@ -31,7 +31,7 @@ func (e *Engine) recordProcess(now time.Time) {
 
 // silencesOf lists the silences that hold for a family now.
 func (e *Engine) silencesOf(w *watchedFamily, now time.Time) (holding []timeline.Silence) {
-	for _, silence := range e.config.Silences {
+	for _, silence := range e.silences.all {
 		if silence.Holds(now, w.settings.Name, w.sources) {
 			rules := strings.Join(slices.Sorted(slices.Values(decode.Words(silence.Rules...))), ",")
 			holding = append(holding, timeline.Silence{ID: silence.ID, Rules: rules, By: silence.By, Why: silence.Reason, Until: silence.Until.UTC()})

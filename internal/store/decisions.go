@@ -76,6 +76,11 @@ func (s *Store) Settlements(store string, after decision.Number) ([]decision.Log
 		"number IN (SELECT number FROM settled_stores WHERE store = ? AND number > ?)", store, after)
 }
 
+// Silences returns the entries that settle no letter, which are those that set or lift a silence.
+func (s *Store) Silences() ([]decision.Logged, error) {
+	return s.decisions(func(d loggedDecision) bool { return len(d.stores) == 0 }, "number NOT IN (SELECT number FROM settled_stores)")
+}
+
 // Decisions returns the first entries after a number, so many at most.
 func (s *Store) Decisions(after decision.Number, most int) ([]decision.Logged, error) {
 	found, err := s.decisions(func(d loggedDecision) bool { return d.Number > after }, "number > ? ORDER BY number LIMIT ?", after, most)
