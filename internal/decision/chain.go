@@ -73,3 +73,10 @@ func (l *Logged) Summary() (e Entry, err error) {
 	err = json.Unmarshal(l.Body, &e)
 	return e, err
 }
+
+// Size stands for an entry of a log where its content is not needed.
+type Size struct {
+	Number Number
+	ID     ID
+	Bytes  int
+}

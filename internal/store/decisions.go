@@ -87,6 +87,26 @@ func (s *Store) Decisions(after decision.Number, most int) ([]decision.Logged, e
 	return found[:min(len(found), most)], err
 }
 
+// DecisionSizes is Decisions without their content. With an error it returns only those that are not in the file yet.
+func (s *Store) DecisionSizes(after decision.Number, most int) ([]decision.Size, error) {
+	var found []decision.Size
+	for _, d := range s.heldDecisions(func(d loggedDecision) bool { return d.Number > after }) {
+		found = append(found, decision.Size{Number: d.Number, ID: d.ID, Bytes: len(d.Body) + len(d.Letters)})
+	}
+	inFile, err := read(s, func(tx *sql.Tx) (sizes []decision.Size, err error) {
+		var size decision.Size
+		err = eachRow(tx, "SELECT number, id, octet_length(body) + length(letters) FROM decisions WHERE number > ? ORDER BY number LIMIT ?",
+			[]any{after, most}, []any{&size.Number, &size.ID, &size.Bytes}, func() { sizes = append(sizes, size) })
+		return sizes, err
+	})
+	if err == nil {
+		found = append(found, inFile...)
+	}
+	slices.SortFunc(found, func(a, b decision.Size) int { return cmp.Compare(a.Number, b.Number) })
+	found = slices.Compact(found)
+	return found[:min(len(found), most)], err
+}
+
 // Decision returns the entry with an id, or nil.
 func (s *Store) Decision(id decision.ID) (*decision.Logged, error) {
 	found, err := s.decisions(func(d loggedDecision) bool { return d.ID == id }, "id = ?", id)
@@ -99,6 +119,17 @@ func (s *Store) Decision(id decision.ID) (*decision.Logged, error) {
 // decisions returns in order the entries in memory that are wanted, and those in the file that meet the same condition.
 // With an error it returns the first alone.
 func (s *Store) decisions(wanted func(loggedDecision) bool, condition string, args ...any) (found []decision.Logged, err error) {
+	found = s.heldDecisions(wanted)
+	inFile, err := read(s, func(tx *sql.Tx) ([]decision.Logged, error) { return selectDecisions(tx, "letters", condition, args...) })
+	if err == nil {
+		found = append(found, inFile...)
+	}
+	slices.SortFunc(found, func(a, b decision.Logged) int { return cmp.Compare(a.Number, b.Number) })
+	return slices.CompactFunc(found, func(a, b decision.Logged) bool { return a.Number == b.Number }), err
+}
+
+// heldDecisions returns the wanted entries that are in memory. It comes before a read of the file, so that none is missed on its way there.
+func (s *Store) heldDecisions(wanted func(loggedDecision) bool) (found []decision.Logged) {
 	s.mu.Lock()
 	held := [][]loggedDecision{s.writing.decisions, s.committed.decisions, s.uncommitted.decisions}
 	if s.memory != nil {
@@ -112,12 +143,7 @@ func (s *Store) decisions(wanted func(loggedDecision) bool, condition string, ar
 			}
 		}
 	}
-	inFile, err := read(s, func(tx *sql.Tx) ([]decision.Logged, error) { return selectDecisions(tx, "letters", condition, args...) })
-	if err == nil {
-		found = append(found, inFile...)
-	}
-	slices.SortFunc(found, func(a, b decision.Logged) int { return cmp.Compare(a.Number, b.Number) })
-	return slices.CompactFunc(found, func(a, b decision.Logged) bool { return a.Number == b.Number }), err
+	return found
 }
 
 // selectDecisions returns what it has read so far with an error. letters is that column, or NULL to leave it out.

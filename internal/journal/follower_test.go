@@ -1,0 +1,101 @@
+package journal_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dlqwatch/internal/journal"
+	"dlqwatch/internal/testing/memjournal"
+	"dlqwatch/internal/testing/servers"
+)
+
+// promised is the time in which an entry reaches every process.
+const promised = 2 * time.Second
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// link is a network that can be cut, or can lose the answers.
+type link struct{ cut, deaf atomic.Bool }
+
+func (l *link) carry(_ context.Context, do func()) error {
+	if l.cut.Load() {
+		return errors.New("connection refused")
+	}
+	if do(); l.deaf.Load() {
+		return journal.ErrNoAnswer
+	}
+	return nil
+}
+
+func TestEveryEntryReachesEveryReplica(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var db memjournal.Database
+		var network link
+		one, two := newReplica("earlier 1").follow(t, db.Connect(nil), false), newReplica("earlier 2").follow(t, db.Connect(network.carry), false)
+		trial := newReplica("of a dry run").follow(t, db.Connect(nil), true)
+		pass(promised)
+		wantIDs(t, one.ids(), "earlier 1", "earlier 2")
+
+		network.cut.Store(true)
+		pass(promised)
+		two.Append(settlement("recovery"))
+		wantError(t, two.Decide(t.Context(), settlement("refused")), "connection refused")
+		servers.Check(t, one.Decide(t.Context(), settlement("meanwhile")))
+		wantIDs(t, one.ids(), "earlier 1", "earlier 2", "meanwhile")
+		if _, round := two.state(); round.Err == nil {
+			t.Error("the journal counts as up while it is cut off")
+		}
+
+		network.deaf.Store(true)
+		network.cut.Store(false)
+		if err := two.Decide(t.Context(), settlement("unanswered")); !errors.Is(err, journal.ErrNoAnswer) {
+			t.Errorf("got %v, want an unknown outcome", err)
+		}
+		network.deaf.Store(false)
+		servers.Check(t, two.Decide(t.Context(), settlement("unanswered")))
+		pass(promised)
+		all := []string{"earlier 1", "earlier 2", "meanwhile", "recovery", "unanswered"}
+		wantIDs(t, one.ids(), all...)
+		wantIDs(t, two.ids(), all...)
+		if entries, copied := len(chainOf(t, db.Connect(nil))), len(trial.ids()); entries != len(all) || copied != len(all)+1 {
+			t.Errorf("the journal has %d entries, and the dry run %d", entries, copied)
+		}
+	})
+}
+
+func TestARestoreIsNoticedThoughTheJournalHasGrownAsLongAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var db memjournal.Database
+		r := newReplica("a", "b").follow(t, db.Connect(nil), false)
+		pass(promised)
+		db.Restore(1)
+		servers.Check(t, db.Connect(nil).Append(t.Context(), encoded("c")))
+		pass(promised)
+		wantIDs(t, r.ids(), "a", "b", "c")
+		wantIDs(t, chainOf(t, db.Connect(nil)), "a", "c", "b")
+	})
+}
+
+func TestALogThatTakesManyCallsIsCopiedWholeAndInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var db memjournal.Database
+		ids := make([]string, 5100)
+		for i := range ids {
+			ids[i] = fmt.Sprintf("%05d", i)
+		}
+		newReplica(ids...).follow(t, db.Connect(nil), false)
+		synctest.Wait()
+		wantIDs(t, chainOf(t, db.Connect(nil)), ids...)
+		fresh := newReplica().follow(t, db.Connect(nil), false)
+		synctest.Wait()
+		wantIDs(t, fresh.ids(), ids...)
+	})
+}
