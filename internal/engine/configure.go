@@ -90,7 +90,6 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 	paging := alerts.ConfigOf(e.config)
 	e.departing = e.findDeparting()
 	paging.Departing = e.departing
-	paging.Silences = e.silences.join(cfg.Silences, now)
 	paging.SharesPosts = e.sharesPosts()
 	e.pager.Configure(paging)
 	e.finishDepartures()

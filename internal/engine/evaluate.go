@@ -28,6 +28,7 @@ type watchedFamily struct {
 const lagGraceNote = "its source has just returned, and consumers get five minutes to catch up"
 
 func (e *Engine) evaluateAll(now time.Time) {
+	e.pager.SetSilences(e.silences.join(e.config.Silences, now))
 	for _, w := range e.families {
 		e.evaluate(w, now)
 	}
