@@ -43,6 +43,12 @@ linters:
             - {pkg: dlqwatch/collectors/jetstream$, desc: only internal/sources names a kind; use its descriptor}
             - {pkg: dlqwatch/collectors/postgres$, desc: only internal/sources names a kind; use its descriptor}
             - {pkg: dlqwatch/collectors/prometheus$, desc: only internal/sources names a kind; use its descriptor}
+        receivers:
+          files: [$all, "!$test", "!**/alerts/receivers/**"]
+          deny:
+            - {pkg: dlqwatch/alerts/pagerduty$, desc: only alerts/receivers names a kind; use its notify.Kind}
+            - {pkg: dlqwatch/alerts/slack$, desc: only alerts/receivers names a kind; use its notify.Kind}
+            - {pkg: dlqwatch/alerts/webhook$, desc: only alerts/receivers names a kind; use its notify.Kind}
         rules:
           files: ["**/rules/*.go", "!$test"]
           deny:

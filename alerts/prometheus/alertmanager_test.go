@@ -59,7 +59,7 @@ func TestRulesPageThroughAlertmanager(t *testing.T) {
 		servers.Eventually(t, func() error {
 			var open []string
 			for _, a := range pagerDuty.OpenAlerts() {
-				open = append(open, fmt.Sprint(a.First.Payload.Severity, " ", a.First.Payload.Summary))
+				open = append(open, fmt.Sprint(a.First.Payload.Severity, " for ", a.First.Payload.Group, ": ", a.First.Payload.Summary))
 			}
 			if slices.Sort(open); !slices.Equal(open, want) {
 				return fmt.Errorf("open: %q, want %q", open, want)
@@ -68,8 +68,8 @@ func TestRulesPageThroughAlertmanager(t *testing.T) {
 		})
 	}
 	const (
-		booking    = "critical booking-transitions: dlq-growth is firing."
-		settlement = "critical settlement-reconciliation: dlq-growth is firing."
+		booking    = "critical for booking-team: booking-transitions: dlq-growth is firing. Dead letters pending: 12. Top reason: SupplierTimeoutError."
+		settlement = "critical for finance-team: settlement-reconciliation: dlq-growth is firing. Dead letters pending: 2. Top reason: LedgerLocked."
 	)
 
 	// The estate also has an inhibited error and a warning.

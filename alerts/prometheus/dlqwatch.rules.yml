@@ -90,6 +90,7 @@ groups:
             or
             min_over_time(dlqwatch_notifications_pending[30m]) >= (dlqwatch_notifications_pending offset 30m > 0)
           )
+          unless on (namespace, job, receiver) dlqwatch_receiver_info{pages="false"}
         for: 5m
         labels:
           severity: critical
@@ -97,6 +98,23 @@ groups:
           summary: dlqwatch cannot deliver pages.
           description: Events for {{ $labels.receiver }} are not getting through. The status page lists the incidents that someone may not have heard of.
           runbook_url: http://localhost:10942/runbooks#dlqwatchcannotpage
+
+      # The same for a chat or a webhook, which is no reason to wake anyone.
+      - alert: DlqwatchCannotPost
+        expr: |
+          group by (namespace, job, receiver) (
+            dlqwatch_notifications_pending > 0 unless increase(dlqwatch_notifications_total[5m]) > 0
+            or
+            min_over_time(dlqwatch_notifications_pending[30m]) >= (dlqwatch_notifications_pending offset 30m > 0)
+          )
+          and on (namespace, job, receiver) dlqwatch_receiver_info{pages="false"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: dlqwatch cannot deliver posts.
+          description: Events for {{ $labels.receiver }} are not getting through. Pages are not held up by them.
+          runbook_url: http://localhost:10942/runbooks#dlqwatchcannotpost
 
       - alert: DlqwatchCannotStore
         expr: dlqwatch_state_writable == 0

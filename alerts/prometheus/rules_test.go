@@ -95,7 +95,7 @@ func TestEveryAlertIsExplained(t *testing.T) {
 func TestAlertsReadMetricsThatExist(t *testing.T) {
 	scrape := read(t, "../../internal/metrics/testdata/scrape.txt")
 	for _, a := range alerts(t) {
-		for _, name := range regexp.MustCompile(`dlqwatch_\w+`).FindAllString(a.Expr, -1) {
+		for _, name := range regexp.MustCompile(`dlqwatch_\w+`).FindAllString(a.Expr+a.Annotations["summary"], -1) {
 			if !strings.Contains(scrape, "# TYPE "+name+" ") {
 				t.Errorf("%s reads %s, which is not exported", a.Name, name)
 			}

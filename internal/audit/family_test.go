@@ -29,6 +29,7 @@ sources:
 receivers:
   oncall: {pagerduty: {routing_key: "0123456789abcdef0123456789abcdef"}}
   grave: {pagerduty: {routing_key: "0123456789abcdef0123456789abcdef", min_severity: critical}}
+  chat: {slack: {url: "https://example.com/hook"}}
 families:
 %[2]s`, closed, families)
 }
@@ -71,6 +72,10 @@ func TestChecksOfTheConfiguration(t *testing.T) {
 		"a receiver that no rule reaches": {
 			`  money: {criticality: maximal, receiver: grave, streams: [{source: kafka, topic: events}]}`,
 			[]string{"family/money receiver fail | `min_severity` of grave"},
+		},
+		"a chat is no pager": {
+			`  money: {criticality: maximal, receiver: [chat, grave], streams: [{source: kafka, topic: events}]}`,
+			[]string{"family/money receiver fail | only posts to chat"},
 		},
 		"a rule with its own receiver": {
 			`  money: {criticality: maximal, dlqs: [{source: kafka, topic: dead}], rules: {dlq-growth: {receiver: grave}}}`,

@@ -14,6 +14,7 @@ var (
 
 	unwatchedDLQ = gauge("unwatched_dlq", "1 for a store that looks like a DLQ and that nothing claims, as of the last audit.")
 
+	receiverInfo         = gauge("receiver_info", "Always 1, with the kind of the receiver, and whether it pages or only gets posts.")
 	notifications        = counter("notifications_total", "Triggers and resolves that the receiver accepted.")
 	notificationFailures = counter("notification_failures_total", "Attempts at delivery that failed.")
 	notificationsPending = gauge("notifications_pending", "Triggers and resolves that are still to be delivered.")

@@ -3,6 +3,7 @@ package metrics
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,7 @@ func expose(snap *snapshot.Snapshot) scrape {
 	}
 	for _, receiver := range snap.Receivers {
 		l := none.with("receiver", receiver.Name)
+		s.add(receiverInfo, l.with("kind", receiver.Kind).with("pages", strconv.FormatBool(receiver.Pages)), 1)
 		s.add(notifications, l, float64(receiver.Sent))
 		s.add(notificationFailures, l, float64(receiver.Failures))
 		s.add(notificationsPending, l, float64(receiver.Pending))

@@ -10,6 +10,7 @@ route:
         - alertname = DlqwatchRuleFiring
         - severity =~ "critical|error"
       # One incident for each family and rule. dlqwatch has done the waiting.
+      # To page each team, add routes beneath this one that match on `owner`.
       group_by: [namespace, job, family, rule, severity]
       group_wait: 0s
       group_interval: 1m
@@ -22,6 +23,7 @@ receivers:
         severity: "{{ .CommonLabels.severity }}"
         description: "{{ .CommonAnnotations.summary }}"
         component: "{{ .CommonLabels.family }}"
+        group: "{{ .CommonLabels.owner }}"
         class: "{{ .CommonLabels.rule }}"
         links:
           - {text: Runbook, href: "{{ .CommonAnnotations.runbook_url }}"}

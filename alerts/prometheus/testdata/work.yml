@@ -48,6 +48,27 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="DlqwatchCannotPage", alertstate="firing", job="dlqwatch", receiver="oncall", severity="critical"}'}
       - {eval_time: 15m, expr: 'ALERTS{alertname="DlqwatchCannotPage", alertstate="firing"}', exp_samples: []}
 
+  - name: a chat that cannot be reached only warns
+    interval: 1m
+    input_series:
+      - {series: 'dlqwatch_receiver_info{job="dlqwatch", instance="a", receiver="chat", kind="slack", pages="false"}', values: 1x20}
+      - {series: 'dlqwatch_notifications_pending{job="dlqwatch", instance="a", receiver="chat"}', values: 0x4 2x9 0x5}
+      - {series: 'dlqwatch_notifications_total{job="dlqwatch", instance="a", receiver="chat"}', values: 7x14 9x5}
+      - {series: 'dlqwatch_receiver_info{job="dlqwatch", instance="a", receiver="oncall", kind="pagerduty", pages="true"}', values: 1x20}
+      - {series: 'dlqwatch_notifications_pending{job="dlqwatch", instance="a", receiver="oncall"}', values: 0x4 2x9 0x5}
+      - {series: 'dlqwatch_notifications_total{job="dlqwatch", instance="a", receiver="oncall"}', values: 7x14 9x5}
+    promql_expr_test:
+      - {eval_time: 9m, expr: 'ALERTS{alertname="DlqwatchCannotPost", alertstate="firing"}', exp_samples: []}
+      - eval_time: 11m
+        expr: ALERTS{alertname="DlqwatchCannotPost", alertstate="firing"}
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="DlqwatchCannotPost", alertstate="firing", job="dlqwatch", receiver="chat", severity="warning"}'}
+      - eval_time: 11m
+        expr: ALERTS{alertname="DlqwatchCannotPage", alertstate="firing"}
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="DlqwatchCannotPage", alertstate="firing", job="dlqwatch", receiver="oncall", severity="critical"}'}
+      - {eval_time: 15m, expr: 'ALERTS{alertname="DlqwatchCannotPost", alertstate="firing"}', exp_samples: []}
+
   - name: a shard that delivers does not hide one that cannot
     interval: 1m
     input_series:

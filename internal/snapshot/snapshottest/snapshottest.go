@@ -25,8 +25,8 @@ func Estate(now time.Time, uptime time.Duration) *snapshot.Snapshot {
 		},
 		Coverage: snapshot.Coverage{Unwatched: []snapshot.UnwatchedDLQ{{Source: "main", Store: "cars.rentals.DLT"}}},
 		Receivers: []snapshot.Receiver{
-			{Name: "finance", Sent: 2, Failures: 3, Pending: 1, LastError: "PagerDuty answered 500"},
-			{Name: "oncall", Sent: 14},
+			{Name: "finance", Kind: "pagerduty", Pages: true, Sent: 2, Failures: 3, Pending: 1, LastError: "PagerDuty answered 500"},
+			{Name: "oncall", Kind: "pagerduty", Pages: true, Sent: 14},
 		},
 		Families: []*snapshot.Family{
 			c.booking(), c.quiet("canonical-change", "high", "catalog-team"), c.offers(), c.cases(),
