@@ -174,8 +174,11 @@ func (p *Pager) Done(now time.Time, delivery Delivery, outcome notify.Outcome) {
 			p.failed(now, d, outcome)
 		}
 	}
-	if !requested && delivery.claimState() == claimTaken {
-		p.limiter(delivery.Route.Key).takeBack(delivery.incident.attempt.started)
+	switch limiter := p.limiter(delivery.Route.Key); {
+	case requested:
+		limiter.noteAnswer(now, delivery.incident.kind().Pace)
+	case delivery.claimState() == claimTaken:
+		limiter.takeBack(delivery.incident.attempt.started)
 	}
 }
 

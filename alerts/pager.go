@@ -99,8 +99,9 @@ func (p *Pager) closeIfUnconfigured(a *alert) {
 		family := p.config.Families[a.Family]
 		configured, elsewhere = slices.Contains(family.receiversOf(a.Rule), a.Receiver), family.Elsewhere
 	}
-	switch {
-	case slices.Contains(p.config.Departing[a.Family], a.Rule):
+	// All posts of a departing family wait, so that their resolves can say where its letters went.
+	switch departing := p.config.Departing[a.Family]; {
+	case slices.Contains(departing, a.Rule), departing != nil && !a.pages():
 		a.keepOpen()
 	case !configured:
 		a.retire()

@@ -264,3 +264,15 @@ func TestAStormBecomesAFewDigestsThatNameEveryFamily(t *testing.T) {
 		})
 	}
 }
+
+func TestAPostThatLeavesLateDoesNotPutTheNextOverSlacksLimit(t *testing.T) {
+	timeline(t, to("chat", lagWarning), func(w *world) {
+		w.slowCommit = 250 * time.Millisecond
+		w.letter("booking")
+		w.level(rules.LagSeconds, 600)
+		w.wait(250 * time.Millisecond) // The world looks for answers only when it steps.
+		w.wait(3 * second)
+		w.expectChat(criticalPost, warningPost)
+		equal(t, len(w.slack.Requests()), 2)
+	})
+}

@@ -60,6 +60,9 @@ type process struct {
 	distrusts bool               // its stored state
 	endings   collectors.Endings // of the family booking, since it started
 
+	departing  map[collectors.Family][]rules.Name
+	slowCommit time.Duration // of the next event
+
 	cutOff  bool // from every source
 	diesAt  moment
 	holds   map[rules.Name]string
@@ -123,7 +126,7 @@ func (p *process) reload(s setup) {
 	servers.Check(t, err)
 	p.client.UseTransport(p.w)
 	p.config = alerts.ConfigOf(loaded)
-	p.config.SharesPosts = p.link != nil
+	p.config.SharesPosts, p.config.Departing = p.link != nil, p.departing
 	for name := range loaded.Receivers {
 		route, err := p.client.Route(name)
 		servers.Check(t, err)
@@ -211,7 +214,12 @@ func (p *process) send(d alerts.Delivery) {
 		sender = alerts.PostOnce{Sender: sender, Claims: p.link, Log: slog.New(slog.DiscardHandler)}
 	}
 	ctx, answers := p.ctx, p.answers
-	go func() { answers <- answered{d, sender.Send(ctx, d)} }()
+	delay := p.slowCommit
+	p.slowCommit = 0
+	go func() {
+		time.Sleep(delay)
+		answers <- answered{d, sender.Send(ctx, d)}
+	}()
 	synctest.Wait() // keeps requests in the order of Due
 }
 

@@ -20,7 +20,7 @@ const (
 // itself has turned a request away.
 type rateLimiter struct {
 	recent []time.Time // when the last minute's requests began, oldest first
-	// pausedUntil holds back every event after the receiver has throttled one.
+	// pausedUntil holds back every event after the receiver has throttled one, or has just answered a post.
 	pausedUntil time.Time
 	// criticalRetryAt spaces the retries of critical triggers while the receiver fails them.
 	criticalRetryAt time.Time
@@ -58,6 +58,13 @@ func (l *rateLimiter) freeAt(d Delivery, perMinute int) time.Time {
 
 func (l *rateLimiter) storm(pace notify.Pace) bool {
 	return pace.Digest > 0 && len(l.recent) >= pace.Burst
+}
+
+// noteAnswer counts the interval from the answer too. A request may arrive well after it began, and the receiver goes by that.
+func (l *rateLimiter) noteAnswer(now time.Time, pace notify.Pace) {
+	if pace.Interval > 0 {
+		l.pausedUntil = latest(l.pausedUntil, now.Add(pace.Interval))
+	}
 }
 
 // takeBack forgets a request that was not made after all.

@@ -4,8 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/testing/servers/hooktest"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
+	"dlqwatch/rules"
 )
 
 func TestAnOpenIncidentFollowsItsListOfReceivers(t *testing.T) {
@@ -93,5 +95,20 @@ func TestTheIncidentOfASourceStaysUntilItsNewReceiverHasIt(t *testing.T) {
 		w.pagerduty.Recover()
 		w.wait(31 * second)
 		w.expect("opened source:main/blind at finance", "resolved source:main/blind")
+	})
+}
+
+func TestEveryPostOfAFamilyWhoseLettersMovedSaysSo(t *testing.T) {
+	timeline(t, to("chat"), func(w *world) {
+		w.letter("booking")
+		w.event(rules.DLQNewCauses)
+		w.wait(5 * second)
+		w.departing = map[collectors.Family][]rules.Name{"booking": {"dlq-growth"}}
+		w.reload(setup{families: strings.Replace(to("chat").families, "booking:", "rentals:", 1)})
+		w.wait(5 * second)
+		w.pager.NoteHeir("booking", "rentals")
+		w.pager.Depart()
+		w.wait(5 * second)
+		w.expectChat(criticalPost, warningPost, movedPost, movedPost)
 	})
 }
