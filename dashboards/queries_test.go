@@ -127,7 +127,8 @@ func (s scenario) headlinesGiveTheKnownValues(t *testing.T) {
 			"booking-transitions booking-team": 0, "settlement-reconciliation finance-team": 0, "quote-lifecycle pricing-team": 1, "canonical-change catalog-team": 2,
 			"offer-publication offers-team": 2, "post-booking-case support-team": 2, "usage-governance platform-team": 3,
 		},
-		"overview/Families/Replayed": {"booking-transitions": 0, "offer-publication": 12000},
+		"overview/Time to end/Median": {"booking-transitions": 35},
+		"overview/Families/Replayed":  {"booking-transitions": 0, "offer-publication": 12000},
 		"overview/Rules that need attention/State": {
 			"booking-transitions dlq-growth critical": 3, "settlement-reconciliation dlq-growth critical": 3, "offer-publication lag-age warning": 3,
 			"booking-transitions dlq-age error": 2, "post-booking-case dlq-age error": 1, "post-booking-case dlq-growth critical": 1,

@@ -39,6 +39,8 @@ func overview() board {
 				list(frame{"Rules that need attention", "Rules that fire, are held back by a silence or another rule, or cannot be evaluated.", 12},
 					perRule, highestFirst, column{"State", ruleStates, s.ruleState(perRule) + " > 0"}),
 				problems(s, 12),
+				list(frame{"Unwatched DLQs", "Stores that are named like a DLQ and that no family claims, as of the last audit. A letter in one pages nobody.", 24},
+					"store, source", highestFirst, column{expr: jobs.level("unwatched_dlq", "store, source")}),
 			}},
 			{"Trends", []panel{
 				chart(frame{"Lag", "Age of the oldest unfinished message of each family.", 8}, seconds, line{"{{family}}", top(s.level("family_lag_seconds", perFamily))}),

@@ -76,6 +76,11 @@ func (a attention) Any() bool {
 	return len(a.Rules) > 0 || a.Unknown > 0 || a.Problem != "" || a.Lag != ""
 }
 
+// Pages reports whether a rule fires that nothing holds back.
+func (a attention) Pages() bool {
+	return slices.ContainsFunc(a.Rules, func(r trueRule) bool { return r.Firing && !r.Suppressed })
+}
+
 // Concerns reports whether a section explains a rule, and so should not start folded.
 func (a attention) Concerns(s section) bool {
 	return slices.ContainsFunc(a.Rules, func(r trueRule) bool { return r.Section == s })

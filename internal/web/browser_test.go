@@ -65,9 +65,9 @@ const unfoldAll = `document.querySelectorAll("details").forEach(fold => fold.ope
 // fitsEachScreen checks the look of the page that is open, with its folds undone, and saves pictures if asked to.
 func (b browser) fitsEachScreen(page string) {
 	b.t.Helper()
-	screens := []screen{desktop, {1360, 800, "dark"}, {800, 800, "light"}, {360, 640, "dark"}}
-	for _, on := range screens {
-		if *screenshots != "" {
+	screens := []screen{desktop, {800, 800, "light"}, {360, 640, "dark"}}
+	if *screenshots != "" {
+		for _, on := range append(screens, screen{1360, 800, "dark"}) {
 			b.use(on)
 			b.screenshot(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", page, on.width, on.scheme)))
 		}

@@ -61,7 +61,7 @@ func startChromium() (*chromium, error) {
 	flags := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + folder + "/profile", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
 		"--no-first-run", "--disable-quic", "--disable-sync", "--disable-background-networking", "--disable-component-update",
-		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+		"--no-proxy-server", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--no-sandbox")

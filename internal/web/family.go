@@ -17,6 +17,7 @@ type familyView struct {
 	Family    *snapshot.Family
 	Filter    filter
 	Attention attention
+	Silences  []snapshot.Silence
 	Problems  listing[snapshot.Problem]
 	DLQs      foldedListing[snapshot.DLQ]
 	Causes    listing[snapshot.Cause]
@@ -27,10 +28,10 @@ type familyView struct {
 	Inactive  []snapshot.Rule
 }
 
-func newFamilyView(page frame, f *snapshot.Family, by filter) familyView {
-	page.Title = string(f.Name)
+func newFamilyView(page frame, f *snapshot.Family, silences []snapshot.Silence, by filter) familyView {
+	page.Title, page.Interactive = string(f.Name), true
 	by.allURL = page.Root + "?" + url.Values{"family": {string(f.Name)}, "q": {by.Text}}.Encode() + "&all"
-	view := familyView{frame: page, Family: f, Filter: by, Attention: newAttention(f)}
+	view := familyView{frame: page, Family: f, Filter: by, Attention: newAttention(f), Silences: silencesOf(f, silences)}
 
 	view.Problems = list(by, f.Problems, func(p snapshot.Problem) (id, text string) {
 		return elementID("problem", p.Source, p.Resource, p.Kind), string(p.Resource) + " " + string(p.Kind)

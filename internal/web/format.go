@@ -95,6 +95,14 @@ func lasted(now, since time.Time) string {
 	return span(max(0, now.Sub(since).Round(time.Second).Seconds()))
 }
 
+// fromNow is the time that is left, or nothing for a time that has passed.
+func fromNow(t time.Time) string {
+	if left := time.Until(t); left > 0 {
+		return span(math.Ceil(left.Seconds()))
+	}
+	return ""
+}
+
 // stamp names the year only if it is not the present one.
 func stamp(t time.Time) string {
 	if t.UTC().Year() != time.Now().UTC().Year() {
@@ -102,6 +110,8 @@ func stamp(t time.Time) string {
 	}
 	return t.UTC().Format("Jan 2 15:04:05") + " UTC"
 }
+
+func pluralOf(n any, one, many string) string { return plural(int(asFloat(n)), one, many) }
 
 func plural(n int, one, many string) string {
 	if n == 1 {

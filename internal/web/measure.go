@@ -97,7 +97,7 @@ func firingOn(f *snapshot.Family, signals ...rules.Signal) tone {
 }
 
 func level[N quantity](label string, f *snapshot.Family, pick func(snapshot.Totals) *N, show func(any) template.HTML, noise float64) measure {
-	values := history(f, pick)
+	values := valuesOf(f, pick)
 	m := measure{Label: label, Trend: draw(values, noise)}
 	if value := pick(f.Totals); value != nil {
 		m.Value, m.Zero = show(value), *value == 0
@@ -114,7 +114,7 @@ func count(label string, f *snapshot.Family, pick func(snapshot.Totals) *uint64)
 	if value == nil {
 		return measure{Label: label}
 	}
-	m := measure{Label: label, Value: number(value), Zero: *value == 0, Trend: draw(increments(history(f, pick)), 1)}
+	m := measure{Label: label, Value: number(value), Zero: *value == 0, Trend: draw(increments(valuesOf(f, pick)), 1)}
 	if !m.Zero {
 		m.Note = "since start"
 	}

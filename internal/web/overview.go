@@ -19,12 +19,21 @@ type overview struct {
 	TrendSpan string
 	Sources   []snapshot.Source
 	Receivers []snapshot.Receiver
+	Silences  []snapshot.Silence
+	Journal   *snapshot.Journal
+	Unwatched listing[snapshot.UnwatchedDLQ]
+	Unlisted  []snapshot.UnlistedSource
 }
 
-func newOverview(page frame, snap *snapshot.Snapshot) overview {
-	view := overview{frame: page, Sources: snap.Sources, Receivers: snap.Receivers, TrendSpan: trendSpan(snap.Time, snap.Families...)}
+func newOverview(page frame, snap *snapshot.Snapshot, all bool) overview {
+	view := overview{frame: page, Sources: snap.Sources, Receivers: snap.Receivers, Silences: snap.Silences, Journal: snap.Journal}
+	view.TrendSpan = trendSpan(snap.Time, snap.Families...)
 	view.Families = sorted(snap.Families, func(a, b *snapshot.Family) int {
 		return cmp.Or(familyState(a).compare(familyState(b)), cmp.Compare(criticalityRank(a), criticalityRank(b)))
+	})
+	view.Unlisted = snap.Unlisted
+	view.Unwatched = list(filter{All: all, allURL: page.Root + "?all"}, snap.Unwatched, func(d snapshot.UnwatchedDLQ) (id, text string) {
+		return elementID("unwatched", d.Source, d.Store), d.Store
 	})
 	view.Title, view.Summary = headline(snap.Families)
 	return view
@@ -89,11 +98,17 @@ func notices(snap *snapshot.Snapshot, family *snapshot.Family, now time.Time) []
 	}
 	add(now.Sub(snap.Time) > stalledAfter, notice{toneCritical, "Evaluation has stopped.", "All of this is from " + ago(now, snap.Time) + ".", "DlqwatchStalled"})
 	for _, r := range snap.Receivers {
-		used := family == nil || slices.ContainsFunc(family.Rules, func(rule snapshot.Rule) bool { return rule.Receiver == r.Name })
-		add(used && receiverState(r).Tone == toneError, notice{toneError, "Pages to " + r.Name + " are not getting through.", r.LastError, "DlqwatchCannotPage"})
+		used := family == nil || slices.ContainsFunc(family.Rules, func(rule snapshot.Rule) bool { return slices.Contains(rule.Receivers, r.Name) })
+		failing := used && receiverState(r).Tone == toneError
+		add(failing && r.Pages, notice{toneError, "Pages to " + r.Name + " are not getting through.", r.LastError, "DlqwatchCannotPage"})
+		add(failing && !r.Pages, notice{toneWarning, "Posts to " + r.Name + " are not getting through.", r.LastError, "DlqwatchCannotPost"})
 	}
 	for _, s := range snap.Sources {
 		add((family == nil || !family.Complete) && sourceState(s).Tone == toneError, notice{toneUnknown, "Source " + string(s.Name) + " cannot be read.", s.Error, "DlqwatchSourceDown"})
+	}
+	if j := snap.Journal; j != nil {
+		add(!j.Up && j.Error != "", notice{toneError, "The journal cannot be reached.", "Paging goes on, but nothing can be settled or silenced: " + j.Error, "DlqwatchJournalDown"})
+		add(j.DecisionsUnknown, notice{Tone: toneUnknown, Lead: "The journal has not been read yet.", Text: "Letters that were settled may be counted as pending, and silences may be missing."})
 	}
 	add(!snap.StateWritable, notice{toneError, "The state file cannot be written.", "Pages still go out, but a restart would forget what happened.", "DlqwatchCannotStore"})
 	add(!snap.ReloadSuccessful, notice{toneWarning, "The last reload failed.", "The old configuration keeps running.", "DlqwatchReloadFailed"})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/common/version"
 
+	"dlqwatch/internal/access"
 	"dlqwatch/internal/snapshot"
 )
 
@@ -24,10 +25,11 @@ var (
 // templates are parsed on first use, so that a process whose page nobody opens does not pay for them.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": plural,
+		"number": number, "duration": duration, "ago": ago, "stamp": stamp, "percent": percent, "plural": pluralOf,
 		"ruleValue": ruleValue, "ruleState": ruleState, "familyState": familyState, "deliveryStates": deliveryStates,
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
 		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "failedChecks": failedChecks,
+		"letterState": letterState, "outcomeState": outcomeState, "sentence": sentence, "fromNow": fromNow, "journalState": journalState,
 		"id": elementID, "isZero": isZero, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -46,6 +48,11 @@ type frame struct {
 	Name    string
 	Time    time.Time
 	Notices []notice
+	// Access means that people can log in, and Login is set on a page for which one has.
+	Access bool
+	Login  *access.Login
+	// Interactive means that a reload would undo what the reader has typed or unfolded.
+	Interactive bool
 }
 
 func (o Options) frame(r *http.Request, title string) frame {
@@ -53,7 +60,11 @@ func (o Options) frame(r *http.Request, title string) frame {
 	if prefix := o.prefix(); prefix != "" {
 		root = prefix + "/"
 	}
-	return frame{Root: root, Title: title, Version: version.Version}
+	page := frame{Root: root, Title: title, Version: version.Version, Time: time.Now(), Access: o.hasAccess()}
+	if snap := o.Current(); snap != nil {
+		page.Name = snap.Name
+	}
+	return page
 }
 
 // message is a page that has only something to say.
@@ -72,9 +83,9 @@ func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	name := strings.TrimSpace(query.Get("family"))
 	family := findFamily(snap, name)
-	page.Name, page.Time, page.DryRun, page.Notices = snap.Name, snap.Time, snap.DryRun, notices(snap, family, time.Now())
+	page.Time, page.DryRun, page.Notices = snap.Time, snap.DryRun, notices(snap, family, time.Now())
 	if name == "" {
-		render(w, http.StatusOK, "overview", newOverview(page, snap))
+		render(w, http.StatusOK, "overview", newOverview(page, snap, query.Has("all")))
 		return
 	}
 	if family == nil {
@@ -82,10 +93,13 @@ func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
 		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + name + ". It may have been renamed, or belong to another shard."})
 		return
 	}
-	render(w, http.StatusOK, "family", newFamilyView(page, family, filter{Text: strings.TrimSpace(query.Get("q")), All: query.Has("all")}))
+	render(w, http.StatusOK, "family", newFamilyView(page, family, snap.Silences, filter{Text: strings.TrimSpace(query.Get("q")), All: query.Has("all")}))
 }
 
 func findFamily(snap *snapshot.Snapshot, name string) *snapshot.Family {
+	if snap == nil {
+		return nil
+	}
 	for _, family := range snap.Families {
 		if string(family.Name) == name {
 			return family
@@ -116,6 +130,8 @@ func render(w http.ResponseWriter, status int, name string, view any) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("Cache-Control", "no-store")
+	// An address may hold a key. With no-referrer, a form's Origin would be null, and over plain HTTP it would pass for another site's.
+	w.Header().Set("Referrer-Policy", "strict-origin")
 	w.WriteHeader(status)
 	_, _ = page.WriteTo(w) // fails only when the client has gone
 }

@@ -42,7 +42,7 @@ func TestOverviewHasTheWorstFirst(t *testing.T) {
 		"Lag 4m 5s", "1,240 messages", "Dead letters 12 rising", "9 business keys", "Oldest letter 1h 15m", "Replayed 36", "Version mismatch 4",
 		"settlement-reconciliation Critical", "post-booking-case Unknown", "Dead letters unknown", "offer-publication Warning",
 		"quote-lifecycle OK", "canonical-change OK", "usage-governance OK", "Version mismatch not watched",
-		"orders postgres Down 1m 30s ago", "finance Failing")
+		"orders postgres Down 1m 30s ago", "finance pagerduty Failing")
 }
 
 func TestFamilyPageAnswersThePage(t *testing.T) {
@@ -122,6 +122,8 @@ func withText(text string) *snapshot.Snapshot {
 	snap := estate()
 	snap.Sources[2].Error, snap.Receivers[0].LastError = text, text
 	f := snap.Families[0]
+	snap.Unwatched, snap.Unlisted = []snapshot.UnwatchedDLQ{{Store: text}}, []snapshot.UnlistedSource{{Why: text}}
+	snap.Silences = []snapshot.Silence{{Families: []collectors.Family{"*"}, Until: snap.Time.Add(time.Hour), By: text, Why: text}}
 	f.Owner, f.RunbookURL, f.DashboardURL = text, "javascript:alert(1)", text
 	f.DLQs[0].Name, f.DLQs[0].Reasons = text, map[string]int64{text: 1}
 	c := &f.Consumers[1]

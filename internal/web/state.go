@@ -141,3 +141,13 @@ func receiverState(receiver snapshot.Receiver) state {
 	}
 	return stateOK
 }
+
+func journalState(journal *snapshot.Journal) state {
+	switch {
+	case journal.Up:
+		return state{toneOK, "Up"}
+	case journal.Error == "":
+		return state{tonePending, "Connecting"}
+	}
+	return state{toneError, "Down"}
+}

@@ -14,8 +14,8 @@ type quantity interface {
 	int64 | uint64 | snapshot.Seconds
 }
 
-// history returns the trend and then the present value, with NaN for what was unknown.
-func history[N quantity](f *snapshot.Family, pick func(snapshot.Totals) *N) []float64 {
+// valuesOf returns the trend and then the present value, with NaN for what was unknown.
+func valuesOf[N quantity](f *snapshot.Family, pick func(snapshot.Totals) *N) []float64 {
 	values := make([]float64, 0, len(f.Trend)+1)
 	for _, point := range f.Trend {
 		values = append(values, asFloat(pick(point.Totals)))

@@ -45,6 +45,7 @@ func Handler(o Options) http.Handler {
 	mux.HandleFunc("GET /-/healthy", o.serveHealthy)
 	mux.HandleFunc("GET /-/ready", o.serveReady)
 	mux.Handle("POST /-/reload", http.NewCrossOriginProtection().Handler(http.HandlerFunc(o.serveReload)))
+	o.mountGuardedPages(mux)
 	if o.API != nil {
 		o.API.Mount(mux)
 	}

@@ -34,10 +34,10 @@ func plain(name collectors.Family, criticality, owner string) *snapshot.Family {
 		DLQs:      []snapshot.DLQ{{Source: "events", Name: "DLQ", Messages: new(int64(0)), OldestAge: new(snapshot.Seconds(0))}},
 		Consumers: []snapshot.Consumer{{Source: "events", Stream: "EVENTS", Name: string(name), LagMessages: new(int64(3)), Lag: new(snapshot.Seconds(0.4)), Stalled: new(snapshot.Seconds(0))}},
 		Rules: []snapshot.Rule{
-			blind:     {Name: "blind", Severity: "error", Receiver: "oncall", Test: "blind_seconds above 2m", Value: new(0.0), InSeconds: true},
-			dlqAge:    {Name: "dlq-age", Severity: "error", Receiver: "oncall", Test: "dlq_oldest_age_seconds above 1h", Value: new(0.0), InSeconds: true},
-			dlqGrowth: {Name: "dlq-growth", Severity: "critical", Receiver: "oncall", Test: "dlq_arrivals above 0 within 15m", Value: new(0.0)},
-			lagAge:    {Name: "lag-age", Severity: "warning", Receiver: "oncall", Test: "lag_seconds above 5m for 2m", Value: new(0.4), InSeconds: true},
+			blind:     {Name: "blind", Severity: "error", Receiver: "oncall", Receivers: []string{"oncall"}, Test: "blind_seconds above 2m", Value: new(0.0), InSeconds: true},
+			dlqAge:    {Name: "dlq-age", Severity: "error", Receiver: "oncall", Receivers: []string{"oncall"}, Test: "dlq_oldest_age_seconds above 1h", Value: new(0.0), InSeconds: true},
+			dlqGrowth: {Name: "dlq-growth", Severity: "critical", Receiver: "oncall", Receivers: []string{"oncall"}, Test: "dlq_arrivals above 0 within 15m", Value: new(0.0)},
+			lagAge:    {Name: "lag-age", Severity: "warning", Receiver: "oncall", Receivers: []string{"oncall"}, Test: "lag_seconds above 5m for 2m", Value: new(0.4), InSeconds: true},
 		},
 	}
 }
@@ -161,7 +161,7 @@ func (c clock) settlement() *snapshot.Family {
 		Source: "main", Name: "settlement-dlq", Messages: new(int64(2)), OldestAge: new(snapshot.Seconds(130)), Reasons: map[string]int64{"LedgerLocked": 2},
 		RetryDue: new(int64(1)), RetryOverdue: new(snapshot.Seconds(20)), RetryExhausted: new(int64(0)), Arrivals: 2,
 	}}
-	f.Rules[dlqGrowth].Receiver = "finance"
+	f.Rules[dlqGrowth].Receiver, f.Rules[dlqGrowth].Receivers = "finance", []string{"finance"}
 	c.fire(&f.Rules[dlqGrowth], 2, 130*time.Second)
 	f.Incidents = []snapshot.Incident{{
 		DedupKey: "dlqwatch/prod-eu/settlement-reconciliation/dlq-growth", Rule: "dlq-growth", Severity: "critical",

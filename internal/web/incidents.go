@@ -1,0 +1,62 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+	"time"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/access"
+	"dlqwatch/internal/timeline"
+)
+
+const incidentsPerPage = 50
+
+// incidentsView is one page of incidents, the newest first.
+type incidentsView struct {
+	frame
+	Form      url.Values
+	Families  []collectors.Family
+	Incidents []timeline.Entry
+	// OlderURL is empty on the last page.
+	OlderURL string
+}
+
+func (o Options) showIncidents(v visit) (answer, error) {
+	view := incidentsView{frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Viewer)}
+	query, err := parseQuery(url.Values{"family": v.form["family"], "since": v.form["since"], "until": v.form["until"]})
+	if err == nil {
+		view.Incidents, err = o.API.Incidents(v.ctx, v.login, query.Families, query.Filter.Since, query.Filter.Until)
+	}
+	slices.Reverse(view.Incidents)
+	// The next page begins before a time, so those that opened at the same moment stay on one page.
+	for i := incidentsPerPage; i < len(view.Incidents); i++ {
+		if query.Filter.Until = view.Incidents[i-1].From; view.Incidents[i].From.Before(query.Filter.Until) {
+			view.Incidents, view.OlderURL = view.Incidents[:i], "incidents?"+query.Values().Encode()
+		}
+	}
+	view.Notices = refusal(err)
+	return answer{template: "past-incidents", view: view, refused: err}, nil
+}
+
+func outcomeState(incident *timeline.Incident) state {
+	switch incident.Outcome {
+	case timeline.Open:
+		return state{firingStates[incident.Severity].Tone, "Open"}
+	case timeline.FamilyRemoved:
+		return state{toneIdle, "Family removed"}
+	}
+	return state{toneOK, "Resolved"}
+}
+
+// leadUp is how long before an incident opened a letter may have failed and still have caused it.
+const leadUp = 15 * time.Minute
+
+// LettersURL lists the letters that failed during an incident, or shortly before.
+func (incidentsView) LettersURL(e timeline.Entry) string {
+	query := url.Values{"family": {string(e.Family)}, "since": {e.From.Add(-leadUp).UTC().Format(time.RFC3339)}}
+	if !e.To.IsZero() {
+		query.Set("until", e.To.Add(time.Second).UTC().Format(time.RFC3339))
+	}
+	return "letters?" + query.Encode()
+}

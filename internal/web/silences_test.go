@@ -1,0 +1,68 @@
+package web_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/testing/servers/pagerdutytest"
+)
+
+func TestSilencingFromAPageOnAPhoneAndLiftingIt(t *testing.T) {
+	d := newDeployment(t)
+	d.fail("booking", timeout, "BK-1")
+	var link string
+	for _, l := range d.pagerduty.Await(t, pagerdutytest.Trigger, growthIncident).Links {
+		if strings.HasPrefix(l.Href, d.root+"silences?") {
+			link = l.Href
+		}
+	}
+	b := d.logIn("ana")
+	b.open(link)
+	b.fitsEachScreen("silence")
+
+	b.use(phone)
+	b.click("4 hours")
+	b.click("Why")
+	b.leave(func() { b.press("supplier outage " + markup + enter) })
+	says(t, b.text(), "Silenced", "booking", "dlq-growth", "ana", "supplier outage "+markup)
+	set := decode[[]snapshot.Silence](t, d.as("ana", http.MethodGet, "/api/v1/silences").Body.Bytes())[0]
+	if length := set.Until.Sub(set.From).Round(time.Minute); length != 4*time.Hour {
+		t.Errorf("it lasts %s", length)
+	}
+	b.fitsEachScreen("silenced")
+
+	b.open(d.root + "?family=booking")
+	b.refresh("Held back dlq-growth")
+	says(t, b.text(), "by ana: supplier outage", "Silences", "dlq-growth", "ana supplier outage")
+	b.follow("Set or lift")
+	b.follow("Lift")
+	says(t, b.text(), "Lifted", "Nothing is silenced")
+	b.open(d.root + "?family=booking")
+	b.await(`!document.body.innerText.includes("Held back")`)
+}
+
+func TestTheLinkOfASourcesPageSilencesTheSource(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t)
+	const link = "/silences?source=main&rule=blind"
+	says(t, d.as("root", http.MethodGet, link).Body.String(), "Silence every family of source main", "<option selected>blind")
+	// Someone with fewer rights is offered their own families.
+	says(t, d.as("ana", http.MethodGet, link).Body.String(), "<option>booking</option></select>", `name="rule" value="blind"`)
+	if got := d.as("root", http.MethodGet, "/silences?family=booking&rule=gone"); got.Code != http.StatusNotFound {
+		t.Errorf("a rule that is gone gives %d", got.Code)
+	}
+
+	for range 2 { // as after a double tap
+		if got := d.as("root", http.MethodPost, link+"&for=1h&why=upgrade&id=the-same-form"); got.Code != http.StatusSeeOther {
+			t.Fatalf("it answered %d: %s", got.Code, got.Body)
+		}
+	}
+	for _, page := range []string{"/", "/?family=refunds"} {
+		if n := strings.Count(d.as("", http.MethodGet, page).Body.String(), "All of source main"); n != 1 {
+			t.Errorf("%s lists the silence %d times", page, n)
+		}
+	}
+}
