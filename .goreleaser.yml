@@ -20,7 +20,9 @@ archives:
       - README*
       - dlqwatch.schema.json
       - dlqwatch-include.schema.json
-      - docs/*.md
+      - docs/*/*
+      # Earlier archives had the pages here.
+      - {src: docs/reference/*.md, dst: docs, strip_parent: true}
       - examples/*.yml
       - dashboards/*.json
       - dashboards/provisioning
@@ -55,7 +57,9 @@ nfpms:
       - {src: dashboards/provisioning, dst: /usr/share/dlqwatch/provisioning, file_info: *public}
       - {src: alerts/prometheus/*.yml, dst: /usr/share/dlqwatch/prometheus/, file_info: *public}
       - {src: alerts/prometheus/alertmanager, dst: /usr/share/dlqwatch/prometheus/alertmanager, file_info: *public}
-      - {src: docs/*.md, dst: /usr/share/doc/dlqwatch/, file_info: *public}
+      - {src: docs/*/*, dst: /usr/share/doc/dlqwatch/, file_info: *public}
+      # Earlier packages had the pages here, and an installed dlqwatch.yml names one of them.
+      - {src: docs/reference/*.md, dst: /usr/share/doc/dlqwatch/, file_info: *public}
 
 checksum:
   name_template: checksums.txt

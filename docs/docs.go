@@ -5,5 +5,5 @@ import _ "embed" // for Runbooks
 
 // Runbooks is Markdown with one third-level heading for each rule and each Prometheus alert.
 //
-//go:embed runbooks.md
+//go:embed reference/runbooks.md
 var Runbooks string

@@ -35,7 +35,7 @@ func prose(t *testing.T, name string) string {
 
 func pages(t *testing.T) []string {
 	t.Helper()
-	names, err := fs.Glob(checkout, "docs/*.md")
+	names, err := fs.Glob(checkout, "docs/reference/*.md")
 	servers.Check(t, err)
 	return names
 }
@@ -82,7 +82,7 @@ func TestThePromisesCiteTestsThatExist(t *testing.T) {
 			source.WriteString(read(t, file))
 		}
 	}
-	cited := citedTest.FindAllStringSubmatch(read(t, "docs/promises.md"), -1)
+	cited := citedTest.FindAllStringSubmatch(read(t, "docs/reference/promises.md"), -1)
 	if len(cited) == 0 {
 		t.Error("no test is cited")
 	}

@@ -203,7 +203,7 @@ func TestPresetsMustShowWhatThePolicyAsks(t *testing.T) {
 }
 
 func TestTheManualNamesEverySignalAndKey(t *testing.T) {
-	manual, err := os.ReadFile("../docs/rules.md")
+	manual, err := os.ReadFile("../docs/reference/rules.md")
 	equal(t, err, nil)
 	var names []string
 	for _, signal := range rules.BuiltInSignals() {
@@ -214,7 +214,7 @@ func TestTheManualNamesEverySignalAndKey(t *testing.T) {
 	}
 	for _, name := range names {
 		if !strings.Contains(string(manual), name) {
-			t.Errorf("docs/rules.md lacks %s", name)
+			t.Errorf("docs/reference/rules.md lacks %s", name)
 		}
 	}
 }

@@ -76,10 +76,10 @@ func TestEveryAlertHasAQuietAndAFiringCase(t *testing.T) {
 }
 
 func TestEveryAlertIsExplained(t *testing.T) {
-	manual := read(t, "../../docs/dashboards.md")
+	manual := read(t, "../../docs/reference/dashboards.md")
 	for _, a := range alerts(t) {
 		if !strings.Contains(docs.Runbooks, "\n### "+a.Name+"\n") || !strings.Contains(manual, "`"+a.Name+"`") {
-			t.Errorf("%s is not in both docs/runbooks.md and docs/dashboards.md", a.Name)
+			t.Errorf("%s is not in both docs/reference/runbooks.md and docs/reference/dashboards.md", a.Name)
 		}
 		_, anchor, _ := strings.Cut(a.Annotations["runbook_url"], "/runbooks#")
 		if anchor != strings.ToLower(a.Name) && anchor != "{{ $labels.rule }}" {

@@ -22,7 +22,7 @@ import (
 // documentedRights is the block of server configuration under the manual's heading.
 func documentedRights(tb testing.TB) string {
 	tb.Helper()
-	block := regexp.MustCompile("(?s)## JetStream\n.*?```text\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/rights.md")))
+	block := regexp.MustCompile("(?s)## JetStream\n.*?```text\n(.*?)```").FindSubmatch(must(os.ReadFile("../../docs/reference/rights.md")))
 	if block == nil {
 		tb.Fatal("the manual states no rights")
 	}

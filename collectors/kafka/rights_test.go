@@ -29,7 +29,7 @@ type documentedRight struct {
 }
 
 func documentedRights(t *testing.T) (rows []documentedRight) {
-	page, err := os.ReadFile("../../docs/rights.md")
+	page, err := os.ReadFile("../../docs/reference/rights.md")
 	must(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## Kafka\n")
 	section, _, _ = strings.Cut(section, "\n## ")

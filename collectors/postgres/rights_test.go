@@ -15,7 +15,7 @@ import (
 // documentedRights returns the statements that the manual grants.
 func documentedRights(t *testing.T) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/rights.md")
+	page, err := os.ReadFile("../../docs/reference/rights.md")
 	servers.Check(t, err)
 	block := regexp.MustCompile("(?s)## PostgreSQL\n.*?```sql\n(.*?)\n```").FindSubmatch(page)
 	if block == nil {

@@ -177,11 +177,11 @@ families:
 }
 
 func TestTheManualListsEveryCheck(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/audit.md")
+	manual, err := os.ReadFile("../../docs/reference/audit.md")
 	servers.Check(t, err)
 	for _, check := range config.Checks() {
 		if !strings.Contains(string(manual), "\n| `"+string(check)+"` |") {
-			t.Errorf("docs/audit.md has no row for %s", check)
+			t.Errorf("docs/reference/audit.md has no row for %s", check)
 		}
 	}
 }

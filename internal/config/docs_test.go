@@ -56,7 +56,7 @@ func TestYAMLInTheDocs(t *testing.T) {
 	}
 	scratch := filepath.Join(t.TempDir(), "example.yml")
 	top, _ := filepath.Glob("../../*.md")
-	for _, page := range append(top, glob(t, "../../docs/*.md")...) {
+	for _, page := range append(top, glob(t, "../../docs/reference/*.md")...) {
 		markdown := string(readFile(t, page))
 		for _, at := range fence.FindAllStringSubmatchIndex(markdown, -1) {
 			language, foreign, text := markdown[at[2]:at[3]], at[5] > at[4], markdown[at[6]:at[7]]
@@ -100,7 +100,7 @@ func fragmentSchema(t *testing.T) jsonObject {
 	return jsonObject{"$schema": root["$schema"], "definitions": definitions, "anyOf": options}
 }
 
-// sectionOf names the heading in docs/configuration.md under which each kind of map has its keys.
+// sectionOf names the heading in docs/reference/configuration.md under which each kind of map has its keys.
 var sectionOf = map[string]string{
 	"file": "Top level", "source": "Sources", "kafka": "Kafka", "sasl": "Kafka", "schemaregistry": "Kafka", "nats": "NATS",
 	"postgres": "PostgreSQL", "prometheus": "Prometheus", "tls": "TLS", "tlsconfig": "TLS",
@@ -112,7 +112,7 @@ var sectionOf = map[string]string{
 
 func TestEveryKeyIsDocumented(t *testing.T) {
 	sections := map[string]string{}
-	for _, section := range regexp.MustCompile(`(?m)^##+ `).Split(string(readFile(t, "../../docs/configuration.md")), -1) {
+	for _, section := range regexp.MustCompile(`(?m)^##+ `).Split(string(readFile(t, "../../docs/reference/configuration.md")), -1) {
 		heading, text, _ := strings.Cut(section, "\n")
 		sections[heading] = text
 	}
@@ -120,7 +120,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		keys, _ := definition.(jsonObject)["properties"].(jsonObject)
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			if !regexp.MustCompile("[`.]" + key + "[`.]").MatchString(sections[sectionOf[name]]) {
-				t.Errorf("docs/configuration.md lacks `%s` of %s under the heading %q", key, name, sectionOf[name])
+				t.Errorf("docs/reference/configuration.md lacks `%s` of %s under the heading %q", key, name, sectionOf[name])
 			}
 		}
 	}
@@ -132,10 +132,10 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 }
 
 func TestEveryHeaderIsDocumented(t *testing.T) {
-	page, all := string(readFile(t, "../../docs/formats.md")), message.CommonFailure()
+	page, all := string(readFile(t, "../../docs/reference/formats.md")), message.CommonFailure()
 	for _, header := range slices.Concat(all.Class, all.Text, all.Stack, all.Origin, all.Consumer) {
 		if !strings.Contains(page, "`"+header.Name+"`") {
-			t.Errorf("docs/formats.md lacks the header %s", header.Name)
+			t.Errorf("docs/reference/formats.md lacks the header %s", header.Name)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func TestTheEstateHasEveryMetric(t *testing.T) {
 func TestTheManualHasEveryMetricWithItsLabels(t *testing.T) {
 	const code = "`(\\w+)`"
 	documented := map[string][]string{}
-	for _, section := range strings.Split(read(t, "../../docs/metrics.md"), "\nLabels: ")[1:] {
+	for _, section := range strings.Split(read(t, "../../docs/reference/metrics.md"), "\nLabels: ")[1:] {
 		section, _, _ = strings.Cut(section, "\n#")
 		shared, _, _ := strings.Cut(section, "\n")
 		for _, row := range captured("(?m)^\\| (`\\w+` \\|[^|]*)", section) {
@@ -71,13 +71,13 @@ func TestTheManualHasEveryMetricWithItsLabels(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(exported(t), documented); diff != "" {
-		t.Errorf("docs/metrics.md (-exported +documented):\n%s", diff)
+		t.Errorf("docs/reference/metrics.md (-exported +documented):\n%s", diff)
 	}
 }
 
 func TestTheMigrationGuideNamesRealMetrics(t *testing.T) {
 	all := exported(t)
-	for _, name := range captured(`dlqwatch_(\w+)`, read(t, "../../docs/migrating.md")) {
+	for _, name := range captured(`dlqwatch_(\w+)`, read(t, "../../docs/reference/migrating.md")) {
 		if _, ok := all[name]; !ok {
 			t.Errorf("dlqwatch_%s is not exported", name)
 		}

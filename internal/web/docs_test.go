@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManualHasEveryJSONField(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/metrics.md")
+	manual, err := os.ReadFile("../../docs/reference/metrics.md")
 	servers.Check(t, err)
 	seen := map[reflect.Type]bool{reflect.TypeFor[time.Time](): true}
 	var check func(object string, of reflect.Type)
@@ -32,7 +32,7 @@ func TestTheManualHasEveryJSONField(t *testing.T) {
 				continue
 			}
 			if !strings.Contains(row, "`"+name+"`") || strings.Contains(row, "`"+name+"`?") != optional {
-				t.Errorf("in docs/metrics.md, the row %s lacks %s (optional: %t)", object, name, optional)
+				t.Errorf("in docs/reference/metrics.md, the row %s lacks %s (optional: %t)", object, name, optional)
 			}
 			check(name, field.Type)
 		}

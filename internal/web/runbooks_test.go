@@ -15,7 +15,7 @@ func TestEveryPresetRuleHasItsRunbook(t *testing.T) {
 		preset, _ := rules.FindPreset(name)
 		for rule := range preset.Rules(rules.Parameters{}) {
 			if !strings.Contains(page, `<h3 id="`+string(rule)+`">`) {
-				t.Errorf("%s of %s has no section in docs/runbooks.md", rule, name)
+				t.Errorf("%s of %s has no section in docs/reference/runbooks.md", rule, name)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-// Generate rewrites the tables of docs/policy.md from the presets.
+// Generate rewrites the tables of docs/reference/policy.md from the presets.
 package main
 
 import (
@@ -7,7 +7,7 @@ import (
 	"regexp"
 )
 
-const page = "docs/policy.md"
+const page = "docs/reference/policy.md"
 
 // generated matches the text that stands between `<!-- generated: NAME -->` and `<!-- end -->`.
 var generated = regexp.MustCompile(`(?s)<!-- generated: (\w+) -->\n.*?<!-- end -->`)

@@ -1,5 +1,5 @@
 // Command bench measures the built dlqwatch beside its peers and the bare requests, all as real processes.
-// It prints a Markdown table for each scenario. docs/performance.md has the method.
+// It prints a Markdown table for each scenario. docs/reference/performance.md has the method.
 package main
 
 import (

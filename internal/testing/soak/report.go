@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// report prints the figures of a run, and last its row for the table in docs/promises.md.
+// report prints the figures of a run, and last its row for the table in docs/reference/promises.md.
 func (s *soak) report(v verdict, took time.Duration) {
 	line := func(title, format string, values ...any) {
 		fmt.Printf("%-21s%s\n", title, fmt.Sprintf(format, values...))
@@ -59,6 +59,6 @@ func (s *soak) report(v verdict, took time.Duration) {
 			fmt.Println("  " + text)
 		}
 	}
-	fmt.Printf("\nThe row for docs/promises.md:\n| Seed %d, %s | %d | %d | %s | %d | %d | %d | %d |\n", s.Seed, took, s.counts.total(), causes, longest,
+	fmt.Printf("\nThe row for docs/reference/promises.md:\n| Seed %d, %s | %d | %d | %s | %d | %d | %d | %d |\n", s.Seed, took, s.counts.total(), causes, longest,
 		len(v.failed[lostPage]), len(v.failed[latePage]), len(v.failed[falseTrigger])+len(v.failed[falseResolve]), len(v.failed[leftOpen]))
 }
