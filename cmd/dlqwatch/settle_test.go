@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -210,11 +211,13 @@ func TestCommandsAskReplicasAndShards(t *testing.T) {
 		running, all = append(running, serve), append(all, "--server="+serve.URL)
 		servers.Until(t, "the letters are recorded", func() bool { return len(historyOf(t, family, "--user=ana", "--server="+serve.URL)) > 0 })
 	}
-	story := func(args ...string) (told string) {
+	story := func(args ...string) string {
+		var told []string
 		for _, l := range historyOf(t, args...) {
-			told += fmt.Sprintf("%s %s %s %s;", l.Family, l.Address[0].Value, l.State, l.By)
+			told = append(told, fmt.Sprintf("%s %s %s %s;", l.Family, l.Address[0].Value, l.State, l.By))
 		}
-		return told
+		slices.Sort(told) // Letters that failed in the same millisecond come in the order of the servers.
+		return strings.Join(told, "")
 	}
 
 	wantExit(t, 0, `(?s)(: 1 letter of booking now settled as fixed, by ana.*){2}--by was ignored`,
