@@ -12,6 +12,7 @@ import (
 	"dlqwatch/internal/api"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decode"
+	"dlqwatch/internal/engine"
 	"dlqwatch/internal/history"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/sources"
@@ -39,7 +40,7 @@ func (c *historyCommand) open(ctx context.Context, query history.Query, expected
 		case errors.Is(err, store.ErrNoState):
 			return nil, fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or --server", err)
 		case !errors.Is(err, fs.ErrPermission):
-			return folderHistory{recorded, query, expected}, err
+			return folderHistory{c.StoragePath, recorded, query, expected}, err
 		}
 	}
 	clients, err := c.clients()
@@ -55,6 +56,7 @@ func (c *historyCommand) open(ctx context.Context, query history.Query, expected
 }
 
 type folderHistory struct {
+	folder   string
 	recorded *store.History
 	query    history.Query
 	expected int
@@ -68,7 +70,7 @@ func (f folderHistory) checkFamilies(g *globals) error {
 	}
 	cfg, err := config.Load(g.ConfigFile, sources.Kinds())
 	if err == nil {
-		_, err = cfg.Select(decode.Words(unrecorded...))
+		_, err = engine.WithStoredAdoptions(cfg, f.folder).Select(decode.Words(unrecorded...))
 	}
 	return err
 }

@@ -56,6 +56,7 @@ var scenarios = []scenario{
 	{"page", true, timePages},
 	{"letters", true, holdLetters},
 	{"busy", true, pageWhileBusy},
+	{"adopt", true, adoptDLQs},
 	{"idle", false, idle},
 	{"real-kafka", false, compareOnRealKafka},
 	{"postgres", false, pollLargeTable},

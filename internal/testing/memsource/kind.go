@@ -17,6 +17,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
+	"dlqwatch/collectors/discovery"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/message"
@@ -36,6 +37,14 @@ var Kind = &descriptor.Kind{
 	Queries: true,
 	Places:  []message.Place{message.InHeader},
 	Binding: message.KafkaBinding,
+	// Its stores can be adopted. With nothing proposed for one, the whole of it is taken.
+	Discovery: &discovery.Conventions{
+		IsDLQ: func(s *discovery.Store) bool {
+			_, naming := s.Words.Naming()
+			return naming == discovery.NamedLikeDLQ
+		},
+		Propose: func(context.Context, *discovery.Survey, *discovery.Store) {},
+	},
 }
 
 type settings struct {
@@ -69,5 +78,5 @@ func (n Network) Open(from config.Source, plan collectors.Plan) (collectors.Sour
 	if !isMemory || n.Servers[own.Server] == nil {
 		return nil, fmt.Errorf("%s is not one of the test's servers", from.Name)
 	}
-	return &source{network: n, serverName: own.Server, server: n.Servers[own.Server], plan: plan, books: map[string]collectors.Book{}}, nil
+	return &source{network: n, serverName: own.Server, server: n.Servers[own.Server], plan: plan, dlqs: plan.DLQs, books: map[string]collectors.Book{}}, nil
 }

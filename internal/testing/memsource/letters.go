@@ -12,13 +12,21 @@ import (
 
 func (s *source) readLetters(collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint) {
 	var names []string
-	for _, watch := range s.plan.DLQs {
+	for _, watch := range s.dlqs {
 		names = append(names, watch.Store)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		from := s.server.stores[name]
 		book := s.book(name, from)
+		if from.dropped {
+			if book.Memo() != nil {
+				book.Destroyed()
+				book.SetMemo(nil)
+			}
+			book.Trouble(collectors.Missing, "the store does not exist")
+			continue
+		}
 		if from.unreadable {
 			book.Trouble(collectors.Unreadable, "the store does not answer")
 			continue

@@ -22,6 +22,8 @@ type store struct {
 	isTable bool
 	// unreadable stores fail by themselves, on a server that answers.
 	unreadable bool
+	// dropped stores no longer exist.
+	dropped bool
 	// generation rises when the store is destroyed and made anew.
 	generation int
 	letters    []storedLetter // by offset
@@ -103,6 +105,12 @@ func (s *Server) Destroy(name string) {
 	defer s.lock()()
 	old := s.stores[name]
 	s.stores[name] = &store{isTable: old.isTable, generation: old.generation + 1, commits: map[string]uint64{}}
+}
+
+// Drop deletes a store with its letters.
+func (s *Server) Drop(name string) {
+	defer s.lock()()
+	s.stores[name].dropped = true
 }
 
 // SetUnreadable says whether reading one store fails.

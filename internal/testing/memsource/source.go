@@ -13,7 +13,9 @@ type source struct {
 	serverName string
 	server     *Server
 	plan       collectors.Plan
-	books      map[string]collectors.Book // by store
+	// dlqs and books belong to the letter lane.
+	dlqs  []collectors.DLQWatch
+	books map[string]collectors.Book // by store
 }
 
 func (s *source) Close() {}
@@ -25,7 +27,9 @@ func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
 			lanes[lane] = collector{s, lane, read}
 		}
 	}
-	add(collectors.LetterLane, len(s.plan.DLQs), s.readLetters)
+	if s.plan.ReadsLetters() {
+		lanes[collectors.LetterLane] = letterLane{collector{s, collectors.LetterLane, s.readLetters}}
+	}
 	add(collectors.LagLane, len(s.plan.Streams), s.readLag)
 	add(collectors.TrafficLane, len(s.plan.ForTraffic().Streams), s.readTraffic)
 	add(collectors.SignalLane, len(s.plan.Queries), s.readQueries)
@@ -43,16 +47,21 @@ type collector struct {
 
 func (c collector) Collect(ctx context.Context, from collectors.Checkpoint) (reading collectors.Reading, next collectors.Checkpoint, err error) {
 	next = from
-	read := func() {
-		defer c.source.server.lock()()
-		reading, next = c.read(from)
-	}
-	if carry := c.source.network.Carry; carry != nil {
-		err = carry(ctx, c.source.serverName, c.lane, read)
-	} else {
-		read()
-	}
+	err = c.source.ask(ctx, c.lane, func() { reading, next = c.read(from) })
 	return reading, next, err
+}
+
+// ask takes one request over the network, and answers it while the server is locked.
+func (s *source) ask(ctx context.Context, lane collectors.Lane, answer func()) error {
+	read := func() {
+		defer s.server.lock()()
+		answer()
+	}
+	if s.network.Carry != nil {
+		return s.network.Carry(ctx, s.serverName, lane, read)
+	}
+	read()
+	return nil
 }
 
 func (s *source) readLag(collectors.Checkpoint) (reading collectors.Reading, _ collectors.Checkpoint) {

@@ -1,0 +1,246 @@
+package engine_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"dlqwatch/alerts/notify"
+	"dlqwatch/collectors"
+	"dlqwatch/collectors/descriptor"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/engine"
+	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/testing/memsource"
+	"dlqwatch/internal/testing/servers"
+)
+
+const (
+	adoptsMain = `
+sources:
+  main: {memory: {server: bus}}
+receivers:
+  oncall: {pagerduty: {routing_key: 0123456789abcdef0123456789abcdef}}
+adopt: [{source: main}]
+`
+	carsTeam = "families: {cars: {receiver: oncall, dlqs: [{source: main, store: cars.DLT}]}}\n"
+
+	adoptedGrowth = "dlqwatch/default/cars.DLT/dlq-growth"
+	carsGrowth    = "dlqwatch/default/cars/dlq-growth"
+	onePoll       = 10 * time.Second
+)
+
+func inMemory(text string, families ...string) func() (*config.Config, error) {
+	return func() (*config.Config, error) {
+		cfg, err := config.Parse("dlqwatch.yml", []byte(text), []*descriptor.Kind{memsource.Kind})
+		if err != nil {
+			return nil, err
+		}
+		return cfg.Select(families)
+	}
+}
+
+func (w ledgerWorld) createWithLetter(store string) {
+	w.bus.CreateLog(store)
+	w.bus.Write(store, memsource.Letter{Key: "CR-1"})
+}
+
+// shown maps the names in the snapshot to their families.
+func (w ledgerWorld) shown() map[collectors.Family]*snapshot.Family {
+	all := map[collectors.Family]*snapshot.Family{}
+	for _, f := range w.engine.Current().Families {
+		all[f.Name] = f
+	}
+	return all
+}
+
+func (w ledgerWorld) expectFamilies(want string) {
+	w.Helper()
+	var names []string
+	for _, f := range w.engine.Current().Families {
+		names = append(names, string(f.Name))
+	}
+	equal(w.T, "families", strings.Join(names, " "), want)
+}
+
+// startWithAdoptedIncident leaves the incident of cars.DLT open, for a letter that is no longer young.
+func (w ledgerWorld) startWithAdoptedIncident() {
+	w.Helper()
+	w.start(inMemory(adoptsMain))
+	w.createWithLetter("cars.DLT")
+	w.expect(onePoll, "trigger "+adoptedGrowth)
+	w.stop()
+	w.pass(time.Hour)
+	w.start(inMemory(adoptsMain))
+}
+
+func TestAdoptionBeginsAsAFirstStart(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.createWithLetter("old.DLT")
+		w.createWithLetter("cars.failed")
+		w.pass(16 * time.Minute)
+		w.createWithLetter("cars.DLT")
+		w.start(inMemory(adoptsMain))
+		w.expect(time.Minute, "trigger "+adoptedGrowth)
+		w.expectFamilies("cars.DLT dlt old.DLT")
+		equal(t, "the depth of the old one", w.shown()["old.DLT"].Totals.DeadLetters, new(int64(1)))
+
+		// A store that only a wider pattern matches is not new, and one that is excluded ends.
+		servers.Check(t, w.reload(inMemory(strings.Replace(adoptsMain, "source: main}", `source: main, pattern: '\.', exclude: ^old}`, 1))))
+		w.expect(time.Minute)
+		w.expectFamilies("cars.DLT cars.failed")
+	})
+}
+
+func TestTheFirstLetterOfAStoreThatCameInDowntimePages(t *testing.T) {
+	for name, after := range map[string]string{"as it was": adoptsMain, "with the source renamed": strings.ReplaceAll(adoptsMain, "main", "primary")} {
+		t.Run(name, func(t *testing.T) {
+			inLedgerWorld(t, func(w ledgerWorld) {
+				w.start(inMemory(adoptsMain))
+				w.stop()
+				w.createWithLetter("cars.DLT")
+				w.pass(time.Hour)
+				w.start(inMemory(after))
+				w.expect(time.Second, "trigger "+adoptedGrowth)
+			})
+		})
+	}
+}
+
+func TestAnAdoptionOpensNoSourceAndBlindsNoFamily(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.bus.CreateLog("cars.DLT")
+		network := memsource.Network{Servers: map[string]*memsource.Server{"bus": w.bus}}
+		network.Carry = func(_ context.Context, _ string, _ collectors.Lane, read func()) error {
+			time.Sleep(time.Second) // A source that had been reopened would be unread for so long.
+			read()
+			return nil
+		}
+		w.world.start(inMemory(adoptsMain+carsTeam), func(o *engine.Options) {
+			o.Open = func(source config.Source, plan collectors.Plan) (collectors.Source, error) {
+				w.change(func() { w.opens++ })
+				return network.Open(source, plan)
+			}
+		})
+		w.expect(time.Minute)
+		w.createWithLetter("vans.DLT")
+		for range 200 {
+			w.pass(100 * time.Millisecond)
+			if shown := w.shown(); !shown["cars"].Complete || !shown["dlt"].Complete {
+				t.Fatal("a family was incomplete while another was adopted")
+			}
+		}
+		w.expect(0, "trigger dlqwatch/default/vans.DLT/dlq-growth")
+		w.change(func() { equal(t, "how often the source was opened", w.opens, 1) })
+	})
+}
+
+func TestAdoptionsOutliveARestartWhileTheSourceIsDown(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.startWithAdoptedIncident()
+		w.setDown(true)
+		w.folder = w.copyOfState()
+		w.start(inMemory(adoptsMain))
+		w.pass(time.Minute)
+		w.expectFamilies("cars.DLT dlt")
+		w.setDown(false)
+		w.pass(time.Minute)
+		for _, event := range w.newEvents() {
+			equal(t, "an event after the crash", event, "trigger "+adoptedGrowth)
+		}
+		w.settleAll("cars.DLT", collectors.SettledFixed)
+		w.expect(2*time.Minute, "resolve "+adoptedGrowth)
+	})
+}
+
+func TestAnIncidentMovesToTheTeamThatClaimsTheStoreAndBack(t *testing.T) {
+	for name, change := range map[string]func(ledgerWorld, string){
+		"by a reload":      func(w ledgerWorld, text string) { servers.Check(w, w.reload(inMemory(text))) },
+		"across a restart": func(w ledgerWorld, text string) { w.start(inMemory(text)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inLedgerWorld(t, func(w ledgerWorld) {
+				w.startWithAdoptedIncident()
+				change(w, adoptsMain+carsTeam)
+				w.expect(2*time.Minute, "trigger "+carsGrowth, "resolve "+adoptedGrowth)
+				w.expectFamilies("cars dlt")
+				dlq := w.shown()["cars"].DLQs[0]
+				equal(t, "its depth and arrivals", []int64{*dlq.Messages, int64(dlq.Arrivals)}, []int64{1, 0})
+
+				change(w, adoptsMain)
+				w.expect(2*time.Minute, "trigger "+adoptedGrowth, "resolve "+carsGrowth)
+				equal(t, "its arrivals", w.shown()["cars.DLT"].DLQs[0].Arrivals, 0)
+			})
+		})
+	}
+}
+
+func TestAShardThatClaimsAnAdoptedStoreOpensItsIncident(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		const orders = "families:\n  orders: {receiver: oncall, dlqs: [{source: main, store: dlt}]}\n"
+		w.fail("BK-1")
+		w.pass(time.Hour)
+		w.start(inMemory(adoptsMain+orders, "orders"))
+		w.createWithLetter("cars.DLT")
+		w.expect(time.Minute)
+		w.expectFamilies("orders")
+		w.stop()
+		w.pass(time.Hour)
+		w.start(inMemory(adoptsMain+orders+"  cars: {receiver: oncall, dlqs: [{source: main, store: cars.DLT}]}", "orders", "cars"))
+		w.expect(time.Minute, "trigger "+carsGrowth)
+	})
+}
+
+func TestAnAdoptedFamilyOutlivesItsStoreUntilItsPagesAreResolved(t *testing.T) {
+	const expired = "dlqwatch/default/cars.DLT/dlq-expired"
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.startWithAdoptedIncident()
+		servers.Check(t, w.reload(inMemory(adoptsMain+"defaults: {rules: {dlq-expired: {within: 4m}}}")))
+		w.bus.Drop("dlt")
+		w.bus.Drop("cars.DLT")
+		w.expect(3*time.Minute, "trigger "+expired, "resolve "+adoptedGrowth)
+		w.expectFamilies("cars.DLT")
+
+		w.change(func() { w.answer = func(context.Context) notify.Result { return notify.Failed } })
+		w.expect(5 * time.Minute)
+		equal(t, "what is to be delivered", w.shown()["cars.DLT"].Incidents[0].Next, "resolve")
+		w.change(func() { w.answer = nil })
+		w.expect(6*time.Minute, "resolve "+expired)
+		w.expectFamilies("")
+
+		w.stop()
+		w.createWithLetter("cars.DLT")
+		w.pass(time.Hour)
+		w.start(inMemory(adoptsMain))
+		w.expect(time.Second, "trigger "+adoptedGrowth)
+	})
+}
+
+func TestPastTheLimitAdoptionPagesAndANewStoreStaysNew(t *testing.T) {
+	const blind = "dlqwatch/default/adopt:main/blind"
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.start(inMemory(adoptsMain + "limits: {adopted_families: 1}"))
+		w.createWithLetter("cars.DLT")
+		w.expect(3*time.Minute, "trigger "+blind)
+		w.expectFamilies("adopt:main dlt")
+		equal(t, "the problem", w.shown()["adopt:main"].Problems[0].Kind, collectors.OverLimit)
+		w.stop()
+		w.pass(time.Hour)
+		w.start(inMemory(adoptsMain))
+		w.expect(3*time.Minute, "trigger "+adoptedGrowth, "resolve "+blind)
+		w.expectFamilies("cars.DLT dlt")
+	})
+}
+
+func TestASourceThatIsDownPagesBeforeAnythingIsAdopted(t *testing.T) {
+	const outage = "dlqwatch/default/source:main/blind"
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.setDown(true)
+		w.start(inMemory(adoptsMain))
+		w.expect(3*time.Minute, "trigger "+outage)
+		w.setDown(false)
+		w.expect(3*time.Minute, "resolve "+outage)
+		w.expectFamilies("dlt")
+	})
+}
