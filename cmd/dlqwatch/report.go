@@ -80,7 +80,7 @@ func (c *reportCommand) Run(ctx context.Context, g *globals) error {
 		defer client.Close()
 	}
 	if c.Verify {
-		return c.verify(ctx, folder, clients)
+		return c.verify(ctx, g, folder, clients)
 	}
 
 	ledgers := each(clients, (*api.Client).Ledger)

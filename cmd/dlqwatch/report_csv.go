@@ -95,7 +95,11 @@ func timelineRows(f *report.Family) (rows []reportRow) {
 		})
 	}
 	for _, s := range f.Silences {
-		rows = append(rows, reportRow{section: "silences", item: s.ID, from: s.From, to: cmp.Or(s.Ended, s.Until), by: s.By, why: s.Why, detail: s.Rules})
+		detail := cmp.Or(s.Rules, "all rules")
+		if s.LiftedBy != "" {
+			detail += ", lifted by " + s.LiftedBy
+		}
+		rows = append(rows, reportRow{section: "silences", item: s.ID, from: s.From, to: cmp.Or(s.Ended, s.Until), by: s.By, why: s.Why, detail: detail})
 	}
 	for _, u := range f.Unwatched {
 		rows = append(rows, reportRow{section: "unwatched", item: string(u.Reason), from: u.From, to: u.To, detail: strings.Join(u.Unreadable, ", ")})

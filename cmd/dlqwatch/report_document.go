@@ -226,8 +226,11 @@ func replayPlace(r report.Replay) string { return fmt.Sprintf("%s on %s", r.Reso
 
 func silenceRow(s report.Silence) []string {
 	to := moment(cmp.Or(s.Ended, s.Until)).text
-	if !s.Ended.IsZero() && s.Until.Sub(s.Ended) >= time.Second {
-		to += " (lifted)"
+	switch {
+	case s.LiftedBy != "":
+		to += " (lifted by " + s.LiftedBy + ")"
+	case !s.Ended.IsZero() && s.Until.Sub(s.Ended) >= time.Second:
+		to += " (ended early)"
 	}
 	return []string{moment(s.From).text, to, cmp.Or(s.Rules, "all"), s.By, s.Why}
 }

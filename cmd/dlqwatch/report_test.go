@@ -23,14 +23,16 @@ import (
 	"dlqwatch/internal/testing/servers"
 )
 
-// runReport returns what `report` prints, after checking its exit status.
+// runReport returns the standard output of `report`, after checking its exit status.
 func runReport(t *testing.T, wantStatus int, args ...string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "dlqwatch", append([]string{"report"}, args...)...)
 	command.Dir, command.Env = t.TempDir(), append(os.Environ(), "GORACE=atexit_sleep_ms=0", "DLQWATCH_PASSWORD="+reportPassword)
-	text, _ := command.CombinedOutput()
+	var said strings.Builder
+	command.Stderr = &said
+	text, _ := command.Output()
 	if status := command.ProcessState.ExitCode(); status != wantStatus {
-		t.Fatalf("report %q exits with %d, want %d:\n%s", args, status, wantStatus, text)
+		t.Fatalf("report %q exits with %d, want %d:\n%s%s", args, status, wantStatus, text, said.String())
 	}
 	return string(text)
 }

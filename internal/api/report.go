@@ -159,15 +159,19 @@ func (l remoteLedger) Letters(ctx context.Context, records []ledger.RecordID) (l
 	return post[lettersByRecord](ctx, l.client, recordsPath, records)
 }
 
-// Verify checks this process's log of decisions. It needs a login for all families, since the log is about all.
+// Verify checks this process's log of decisions, and its journal's. It needs a login for all families, since a log is about all.
 func (s *Service) Verify(ctx context.Context, login access.Login, kept []decision.Hash) ([]decision.Verification, error) {
 	if err := login.NeedEverywhere(access.Viewer); err != nil {
 		return nil, err
 	}
 	own, err := fromFolder(ctx, s, func(f report.Folder) (decision.Verification, error) {
-		return f.History.VerifyDecisions(ctx, "ledger", kept)
+		return f.History.VerifyDecisions(ctx, "ledger", kept), nil
 	})
-	return []decision.Verification{own}, err
+	logs := []decision.Verification{own}
+	if shared := s.engine.JournalLog(); shared != nil && err == nil {
+		logs = append(logs, decision.Verify(ctx, "journal", shared, kept))
+	}
+	return logs, err
 }
 
 func (s *Service) getVerification(r *http.Request, login access.Login) ([]decision.Verification, error) {

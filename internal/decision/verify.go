@@ -38,11 +38,13 @@ type Verification struct {
 	Faults []string `json:"faults"`
 	// Found has those of the kept hashes that are the hash of an intact entry.
 	Found []Hash `json:"found_hashes,omitempty"`
+	// Error says why the log could not be read to its end. The rest is then about the entries that were read.
+	Error string `json:"error,omitempty"`
 }
 
 // Verify reads a log as it was at the call, in bounded memory. Someone who works out every later hash anew
 // leaves no fault, and is found only by a hash that was kept from before.
-func Verify(ctx context.Context, name string, log Log, kept []Hash) (Verification, error) {
+func Verify(ctx context.Context, name string, log Log, kept []Hash) Verification {
 	v := Verification{Log: name, Faults: []string{}}
 	last, newest, err := log.Head(ctx)
 	for after := Number(0); err == nil && after < last; {
@@ -54,10 +56,13 @@ func Verify(ctx context.Context, name string, log Log, kept []Hash) (Verificatio
 			after = entries[i].Number
 		}
 	}
-	if err == nil && newest != "" && newest != v.Newest {
+	switch {
+	case err != nil:
+		v.Error = err.Error()
+	case newest != "" && newest != v.Newest:
 		v.fault("the newest entries were removed or replaced: the log should end with the hash %s", newest)
 	}
-	return v, err
+	return v
 }
 
 // check takes the entry that follows those which have been checked.

@@ -52,9 +52,14 @@ func (f Folder) Outline(ctx context.Context, query Query) (*Outline, error) {
 			outline.Entries = append(outline.Entries, entry)
 		}
 	}
-	err = f.History.EachSettlementByHand(ctx, func(e decision.Entry) {
-		if outline := family(e.Settlement.Family); !e.Time.Before(query.Since) && (query.Until.IsZero() || e.Time.Before(query.Until)) {
-			outline.Decisions = append(outline.Decisions, Decision{string(e.ID), e.Time.UTC(), e.Settlement.Ending.State(), e.Settlement.Count, e.By, e.Why})
+	liftedBy := map[string]string{}
+	err = f.History.EachDecisionByHand(ctx, func(e decision.Entry) {
+		switch s := e.Settlement; {
+		case e.Lift != "":
+			liftedBy[string(e.Lift)] = e.By
+		case s != nil && query.covers(e.Time):
+			outline := family(s.Family)
+			outline.Decisions = append(outline.Decisions, Decision{string(e.ID), e.Time.UTC(), s.Ending.State(), s.Count, e.By, e.Why})
 		}
 	})
 	if err != nil {
@@ -64,9 +69,24 @@ func (f Folder) Outline(ctx context.Context, query Query) (*Outline, error) {
 	for name, outline := range o.Families {
 		outline.Unwatched = unwatchedIn(watches[name], query.Since, query.end(o.Now))
 		outline.Missing = missingOf(name, gaps, watches[name], query.Since)
+		outline.noteLifts(liftedBy)
 		outline.Configured = outline.mayHaveRun(watches[name], query)
 	}
 	return o, err
+}
+
+func (q Query) covers(at time.Time) bool {
+	return !at.Before(q.Since) && (q.Until.IsZero() || at.Before(q.Until))
+}
+
+// noteLifts takes from the lifts of all families those of this one's silences.
+func (o *FamilyOutline) noteLifts(liftedBy map[string]string) {
+	o.LiftedBy = map[string]string{}
+	for _, entry := range o.Entries {
+		if entry.Silence != nil && liftedBy[entry.Silence.ID] != "" {
+			o.LiftedBy[entry.Silence.ID] = liftedBy[entry.Silence.ID]
+		}
+	}
 }
 
 var missingReasons = map[store.GapReason]MissingReason{

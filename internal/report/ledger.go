@@ -67,6 +67,8 @@ type FamilyOutline struct {
 	Decisions []Decision       `json:"decisions,omitempty"`
 	Unwatched []Unwatched      `json:"unwatched,omitempty"`
 	Missing   []Missing        `json:"missing,omitempty"`
+	// LiftedBy says who lifted a silence, by its id.
+	LiftedBy map[string]string `json:"lifted_by,omitempty"`
 }
 
 // PageQuery asks for the letters of some families that were pending at some time from Since until before Until.

@@ -18,7 +18,7 @@ const (
 	pendingStill = math.MaxInt64
 )
 
-// lettersPerShare bounds the memory for merging replicas, at about 100 bytes a letter. Each share takes one scan of each ledger.
+// lettersPerShare bounds the memory for merging replicas, to about 300 MiB. Each share takes one scan of each ledger.
 var lettersPerShare int64 = 1 << 20
 
 // letter is a Row with its group, and the number of the ledger that it came from.

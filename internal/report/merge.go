@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,6 +15,11 @@ const replicaSkew = time.Minute
 // mergeOutlines fills in what the ledgers know of the family apart from its letters.
 func (t *tally) mergeOutlines() {
 	t.Incidents, t.Replays, t.Silences, t.Decisions = []Incident{}, []Replay{}, []Silence{}, []Decision{}
+	liftedBy := map[string]string{}
+	for _, outline := range t.outlines {
+		t.Decisions = append(t.Decisions, outline.Decisions...)
+		maps.Copy(liftedBy, outline.LiftedBy)
+	}
 	for _, e := range mergeEntries(t.outlines) {
 		if !e.Overlaps(t.query.Since, t.query.Until) {
 			continue
@@ -24,11 +30,8 @@ func (t *tally) mergeOutlines() {
 		case timeline.Replays:
 			t.Replays = append(t.Replays, Replay{*e.Replay, e.From, e.To})
 		case timeline.Silences:
-			t.Silences = append(t.Silences, Silence{*e.Silence, e.From, e.To})
+			t.Silences = append(t.Silences, Silence{*e.Silence, e.From, e.To, liftedBy[e.Silence.ID]})
 		}
-	}
-	for _, outline := range t.outlines {
-		t.Decisions = append(t.Decisions, outline.Decisions...)
 	}
 	slices.SortStableFunc(t.Decisions, func(a, b Decision) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
 	t.Decisions = slices.CompactFunc(t.Decisions, func(a, b Decision) bool { return a.ID == b.ID })

@@ -139,6 +139,8 @@ type Silence struct {
 	From time.Time `json:"from"`
 	// Ended is zero while it holds, and before Until if it was lifted.
 	Ended time.Time `json:"ended,omitzero"`
+	// LiftedBy is empty for a silence that ran out, or was taken out of the configuration.
+	LiftedBy string `json:"lifted_by,omitempty"`
 }
 
 // Unwatched is a part of the period in which no process could read all of the family.

@@ -109,9 +109,9 @@ func (h *History) RecordCounts() (counts map[collectors.Family]int64, err error)
 	return counts, err
 }
 
-// EachSettlementByHand gives take, in the order of the log and without their letters, the settlements that people made.
+// EachDecisionByHand gives take, in the order of the log and without their letters, the entries that people made.
 // It leaves out an entry that cannot be read.
-func (h *History) EachSettlementByHand(ctx context.Context, take func(decision.Entry)) error {
+func (h *History) EachDecisionByHand(ctx context.Context, take func(decision.Entry)) error {
 	const byHand = "number > ? AND CASE WHEN json_valid(body) THEN body -> '$.settlement.evidence' IS NULL END ORDER BY number LIMIT ?"
 	for after := decision.Number(0); ; {
 		var found []decision.Logged
@@ -123,7 +123,7 @@ func (h *History) EachSettlementByHand(ctx context.Context, take func(decision.E
 			return err
 		}
 		for i := range found {
-			if entry, err := found[i].Summary(); err == nil && entry.Settlement != nil {
+			if entry, err := found[i].Summary(); err == nil {
 				take(entry)
 			}
 			after = found[i].Number
@@ -133,19 +133,19 @@ func (h *History) EachSettlementByHand(ctx context.Context, take func(decision.E
 
 // VerifyDecisions checks the file's log of decisions, under a name. The newest hash is kept in a section,
 // so it also checks the checksum of those.
-func (h *History) VerifyDecisions(ctx context.Context, name string, kept []decision.Hash) (decision.Verification, error) {
-	verified, err := decision.Verify(ctx, name, fileLog{h}, kept)
-	if err != nil {
-		return verified, err
-	}
-	err = h.read(func(tx *sql.Tx) error {
+func (h *History) VerifyDecisions(ctx context.Context, name string, kept []decision.Hash) decision.Verification {
+	verified := decision.Verify(ctx, name, fileLog{h}, kept)
+	err := h.read(func(tx *sql.Tx) error {
 		_, err := selectState(tx, h.path)
 		return err
 	})
-	if errors.Is(err, errDamaged) {
-		verified.Faults, err = append(verified.Faults, "the state that holds the newest hash was changed: its checksum does not match"), nil
+	switch {
+	case errors.Is(err, errDamaged):
+		verified.Faults = append(verified.Faults, "the state that holds the newest hash was changed: its checksum does not match")
+	case err != nil:
+		verified.Error = err.Error()
 	}
-	return verified, err
+	return verified
 }
 
 // fileLog is the decisions in a file, as a decision.Log.
