@@ -160,11 +160,10 @@ func outcomeOf(l *store.Letter) Outcome {
 		return outcome
 	}
 	outcome.By, outcome.Why = l.Decision.By, l.Decision.Why
-	if evidence := l.Decision.Settlement.Evidence; evidence != nil {
-		outcome.Evidence = "a query on " + string(evidence.Source)
-		if evidence.Stream != "" {
-			outcome.Evidence = "a replay in " + evidence.Stream + " on " + string(evidence.Source)
-		}
+	if l.Decision.Settlement.Evidence != nil {
+		evidence := *l.Decision.Settlement.Evidence
+		outcome.By, outcome.Why, evidence.Actor, evidence.Reason = evidence.Actor, evidence.Reason, "", ""
+		outcome.Evidence = evidence.String()
 	}
 	return outcome
 }

@@ -15,6 +15,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/store"
 )
@@ -224,6 +225,27 @@ func TestAPurgedLetterIsMissedInEachPeriodInWhichItWasPending(t *testing.T) {
 		r, err = Build(t.Context(), Query{Since: at(101)}, folder)
 		must(t, err)
 		equal(t, "families of which nothing is left", len(r.Families), 0)
+	})
+}
+
+func TestRecoveriesOfOneReplayAreOneEndingAndNoDecision(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		folder := folderWith(t, func(s *store.Store) {
+			record(s, []fact{{offset: 1, family: "booking"}, {offset: 2, family: "booking"}})
+			for _, id := range []ledger.RecordID{2, 3} {
+				evidence := &decision.Evidence{Source: "main", Stream: "events", From: at(int(id)), Consumers: []string{"projector"}, Actor: "script", Reason: "INC-7"}
+				number := s.Append(decision.Entry{
+					ID: decision.NewID(), Time: at(9), Settlement: &decision.Settlement{Family: "booking", Ending: collectors.ReplayPassed, Count: 1, Evidence: evidence},
+				})
+				s.Queue(ledger.Changes{Ended: []ledger.Ended{{ID: id, Ending: collectors.ReplayPassed, Time: at(9), Decision: number}}})
+			}
+		})
+		r, err := Build(t.Context(), Query{}, folder)
+		must(t, err)
+		equal(t, "endings", r.Families[0].Endings, []*Ending{
+			{collectors.Recovered, Outcome{collectors.ReplayPassed, "script", "INC-7", "replayed on events, passed by projector"}, 2},
+		})
+		equal(t, "decisions", r.Families[0].Decisions, []Decision{})
 	})
 }
 
