@@ -59,8 +59,9 @@ access:
 `
 	binary, err := exec.LookPath("dlqwatch")
 	servers.Check(t, err)
-	first := dlqwatchtest.New(t, dlqwatchtest.Options{Config: config, Binary: binary})
+	// The replica that stays up starts earlier, so that it covers all the time since the other's last sign of life.
 	second := dlqwatchtest.New(t, dlqwatchtest.Options{Config: config, Binary: binary})
+	first := dlqwatchtest.New(t, dlqwatchtest.Options{Config: config, Binary: binary})
 	folder, both := "--storage.path="+filepath.Join(first.Dir, "data"), []string{"--server=" + first.URL, "--server=" + second.URL}
 	await := func(want string, args ...string) {
 		t.Helper()
