@@ -14,6 +14,7 @@ import (
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/history"
+	"dlqwatch/internal/journal"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/report"
 	"dlqwatch/internal/store"
@@ -168,7 +169,10 @@ func (s *Service) Verify(ctx context.Context, login access.Login, kept []decisio
 		return f.History.VerifyDecisions(ctx, "ledger", kept), nil
 	})
 	logs := []decision.Verification{own}
-	if shared := s.engine.JournalLog(); shared != nil && err == nil {
+	if cfg := s.engine.Config(); cfg.Journal != nil && err == nil {
+		// A connection of its own keeps a long check from delaying decisions.
+		shared := journal.OpenReadOnly(*cfg.Journal, cfg.Name)
+		defer shared.Close()
 		logs = append(logs, decision.Verify(ctx, "journal", shared, kept))
 	}
 	return logs, err
