@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/history"
@@ -51,7 +50,7 @@ func addHistoryRow(rows *list, l *history.Letter) {
 	case csvOutput:
 		rows.addCSV(l.LetterID, l.ID, string(l.Family), string(l.Source), l.DLQ, l.Store, l.Position, csvTime(l.Time), l.Key, l.Type, l.Version,
 			l.Producer, l.Release, l.Consumer, l.Origin, l.Reason, string(l.Cause), l.Error, l.Frame, l.TraceID,
-			string(l.State), strings.Join(l.Cautions, " "), csvTime(l.Ended), string(l.How), string(l.Decision), l.By, l.Why, l.DescribeEvidence())
+			string(l.State), joinCautions(l.Cautions, " "), csvTime(l.Ended), string(l.How), string(l.Decision), l.By, l.Why, l.DescribeEvidence())
 	default:
 		state, ended := plain(string(l.State), maxFieldBytes), cell{text: "-"}
 		switch {
@@ -62,7 +61,7 @@ func addHistoryRow(rows *list, l *history.Letter) {
 		}
 		state.colour = map[collectors.State]colour{collectors.Pending: yellow, collectors.Lost: red}[l.State]
 		rows.table.add("", moment(l.Time), plain(string(l.Family), maxFieldBytes), plain(l.Key, maxFieldBytes), plain(l.Type, maxFieldBytes),
-			state, ended, plain(cmp.Or(l.Why, l.DescribeEvidence()), maxWhyBytes),
+			state, ended, plain(cmp.Or(l.Why, l.DescribeEvidence(), joinCautions(l.Cautions, ", ")), maxWhyBytes),
 			plain(l.Store, maxFieldBytes), plain(l.Position, maxErrorBytes), plain(l.Failure(maxErrorBytes), maxErrorBytes))
 	}
 }

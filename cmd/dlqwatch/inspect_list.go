@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/recovery"
 )
 
 // letterList prints letters as they come, or their groups at the end.
@@ -17,12 +19,14 @@ type letterList struct {
 	list
 	grouping *inspect.Grouping
 	letters  int
-	// causes is for the summary under a table of letters.
-	causes inspect.Grouping
+	// causes and cautions are for the summary under a table of letters.
+	causes   inspect.Grouping
+	cautions map[recovery.Caution]int
 }
 
 func (c *inspectCommand) newList(out io.Writer) *letterList {
 	l := &letterList{inspectCommand: c, list: list{out: out, format: c.Output, limit: c.Limit}, causes: inspect.Grouping{By: inspect.ByCause}}
+	l.cautions = map[recovery.Caution]int{}
 	if c.GroupBy == nil {
 		l.table = newGrid("DLQ", "POSITION", "TIME", "KEY", "TYPE", "VERSION", "ERROR")
 	} else {
@@ -75,9 +79,24 @@ func (l *letterList) addRow(letter *inspect.Letter) {
 		payload = plain(string(value), 3*len(value)).text
 		l.held += len(payload)
 	}
+	failure := plain(letter.Failure(maxErrorBytes), maxErrorBytes)
+	if len(letter.Cautions) > 0 {
+		failure.text = "[" + joinCautions(letter.Cautions, ", ") + "] " + failure.text
+	}
+	for _, caution := range letter.Cautions {
+		l.cautions[caution]++
+	}
 	l.table.add(payload, plain(letter.Store, maxFieldBytes), plain(letter.Position, maxErrorBytes), moment(letter.Time),
 		plain(letter.Key, maxFieldBytes), plain(letter.Type, maxFieldBytes), plain(letter.Version, maxFieldBytes),
-		plain(letter.Failure(maxErrorBytes), maxErrorBytes))
+		failure)
+}
+
+func joinCautions(cautions []recovery.Caution, separator string) string {
+	names := make([]string, len(cautions))
+	for i, caution := range cautions {
+		names[i] = string(caution)
+	}
+	return strings.Join(names, separator)
 }
 
 func (l *letterList) finish() error {
@@ -104,6 +123,9 @@ func (l *letterList) summary() []string {
 	}
 	if more := len(causes) - summaryCauses; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %s: see --group-by=cause", counted(more, "more cause")))
+	}
+	for _, caution := range slices.Sorted(maps.Keys(l.cautions)) {
+		lines = append(lines, fmt.Sprintf("  %d %s: %s", l.cautions[caution], caution, caution.Meaning()))
 	}
 	return lines
 }

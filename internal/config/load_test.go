@@ -150,11 +150,14 @@ func wholePlans() []collectors.Plan {
 		for j := range plan.Streams {
 			stream := &plan.Streams[j]
 			stream.Family, stream.Envelope = family, &envelope
+			if !stream.Retry {
+				stream.Matching = collectors.ForCautions
+			}
 			stream.Signals = []collectors.Match{{Signal: "cancellations", Field: inType(`^booking\.cancelled`)}}
 		}
 		for j := range plan.DLQs {
 			dlq := &plan.DLQs[j]
-			dlq.Family, dlq.Envelope = family, envelope
+			dlq.Family, dlq.Envelope, dlq.Followed = family, envelope, true
 			dlq.Signals = []collectors.Match{{Signal: "confirmed_failures", Field: inType(`^booking\.confirmed`)}}
 		}
 	}

@@ -88,6 +88,10 @@ func (c *Config) Plans() []collectors.Plan {
 			plan := planOf(stream.Source)
 			plan.Streams = append(plan.Streams, stream.StreamWatch)
 		}
+		if family.DoneWhen != nil {
+			plan := planOf(family.DoneWhen.Source)
+			plan.KeyQueries = append(plan.KeyQueries, family.DoneWhen.KeyQuery)
+		}
 		for _, signal := range family.Signals {
 			if signal.Form == QuerySignal {
 				plan := planOf(signal.Source)

@@ -73,6 +73,27 @@ func (f *familyResolver) addDoneWhen() {
 	}
 }
 
+// markFollowed tells the entries what evidence is looked for. Live messages are compared with letters wherever both have an id or a key.
+func (f *Family) markFollowed() {
+	identifies := func(e *message.Envelope) bool { return len(e.ID)+len(e.Key) > 0 }
+	var matching collectors.Matching
+	switch {
+	case len(f.DLQs) == 0 || !f.readsLive(identifies):
+	case slices.ContainsFunc(f.DLQs, DLQ.ClosedByReplay) && f.readsLive(func(e *message.Envelope) bool { return len(e.ID) > 0 }):
+		matching = collectors.ForRecovery
+	default:
+		matching = collectors.ForCautions
+	}
+	for i := range f.Streams {
+		if s := &f.Streams[i]; s.Envelope != nil && identifies(s.Envelope) && (!s.Retry || matching == collectors.ForRecovery) {
+			s.Matching = matching
+		}
+	}
+	for i := range f.DLQs {
+		f.DLQs[i].Followed = matching != 0 || f.DoneWhen != nil
+	}
+}
+
 // ReplayLacks names what to configure so that a replay can end the letters of one of the family's DLQs.
 // It is empty when nothing is lacking.
 func (f *Family) ReplayLacks(dlq DLQ) string {

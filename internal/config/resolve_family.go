@@ -129,6 +129,7 @@ func (f *familyResolver) resolve(name collectors.Family) {
 	f.family.Kinds = preset.Kinds(params.Signals)
 	f.addEntries()
 	f.addDoneWhen()
+	f.family.markFollowed()
 	f.addRules(preset.Rules(params))
 	if !f.Failed() && f.node.Parent != nil {
 		f.warn()

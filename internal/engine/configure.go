@@ -84,6 +84,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 // watch brings the sources, the families and the stored state in line with the configuration. It is all that an adoption changes.
 func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource, now time.Time) {
 	e.followSources(plans, now)
+	e.recovery.Configure(e.config)
 	e.noteForeignClaims(now)
 	e.replaceSources(plans, opened)
 	e.replaceFamilies(plans, func(name collectors.SourceName) bool { return opened[name] != nil })

@@ -15,6 +15,7 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/poll"
+	"dlqwatch/internal/recovery"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/store"
 	"dlqwatch/internal/timeline"
@@ -58,9 +59,12 @@ type Engine struct {
 	releasedClaims map[string]foreignClaim
 	// departing has the removed families whose incidents stay open until their letters have been read again.
 	departing map[collectors.Family][]rules.Name
-	pager     *alerts.Pager
-	timeline  *timeline.Recorder
-	client    *alerts.Client
+	recovery  *recovery.Tracker
+	// settling means that a job is logging the tracker's conclusions.
+	settling bool
+	pager    *alerts.Pager
+	timeline *timeline.Recorder
+	client   *alerts.Client
 	// claims is nil unless replicas share their posts.
 	claims alerts.Claims
 
@@ -99,12 +103,13 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 		options.Clock = systemClock()
 	}
 	e := &Engine{
-		options: options,
-		pager:   alerts.NewPager(options.Store.Entries(incidentSection), options.DryRun),
-		results: make(chan poll.Result),
-		reloads: make(chan reload),
-		calls:   make(chan func()),
-		stopped: make(chan struct{}),
+		options:  options,
+		pager:    alerts.NewPager(options.Store.Entries(incidentSection), options.DryRun),
+		recovery: recovery.New(options.Store.Entries(recovery.Section), options.Store),
+		results:  make(chan poll.Result),
+		reloads:  make(chan reload),
+		calls:    make(chan func()),
+		stopped:  make(chan struct{}),
 	}
 	e.timeline = timeline.NewRecorder(options.Store, options.Store.Entries(store.TimelineSection), options.Store.LastAlive())
 	e.markRunning()
@@ -163,6 +168,7 @@ func (e *Engine) tick(ctx context.Context, now time.Time) {
 	e.refreshRoutingKeys(time.Now())
 	e.sendHeartbeat(ctx, time.Now())
 	e.auditIfDue(ctx, time.Now())
+	e.settleByEvidence(ctx)
 	e.evaluateAll(now)
 	e.recordProcess(now)
 	e.commit()

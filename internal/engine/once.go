@@ -17,7 +17,7 @@ import (
 // A rule with `for` can at most be pending. links and progress may be nil; progress is given each snapshot on the way.
 func Once(ctx context.Context, cfg *config.Config, state State, log *slog.Logger, links Links, progress func(*snapshot.Snapshot)) (*snapshot.Snapshot, error) {
 	open := func(source config.Source, plan collectors.Plan) (collectors.Source, error) {
-		plan.Once = true
+		plan.Once, plan.Recovery = true, nil
 		return source.Open(plan)
 	}
 	e, err := New(cfg.Frozen(), Options{Store: state.Store, Log: log, Open: open, DryRun: true, Links: links})

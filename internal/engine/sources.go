@@ -18,7 +18,7 @@ import (
 // source is one source that is being polled.
 type source struct {
 	settings config.Source
-	plan     collectors.Plan // without its Log and its Ledger, so that it can be compared
+	plan     collectors.Plan // without its Log, Ledger and Recovery, so that it can be compared
 	runner   *poll.Runner
 	health   poll.Health
 	// lettersUnread is set from when the source is opened until all its letters have been read once.
@@ -54,7 +54,7 @@ func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[c
 			Storage: e.options.Store, Kind: settings.Kind.Name, Now: e.wallClock, HashKeys: cfg.History.Keys == config.RecordHashedKeys,
 			Sources: slices.Sorted(maps.Keys(cfg.Sources)),
 		})
-		plan.Ledger = books
+		plan.Ledger, plan.Recovery = books, e.recovery
 		var finder *adopt.Finder
 		next, err := e.options.Open(settings, plan)
 		if err == nil && plan.Adopter != "" {
@@ -122,6 +122,7 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 	}
 	e.options.Store.Replace(checkpointSection(s.settings, result.Lane), result.Checkpoint)
 	e.options.Store.Queue(result.Changes)
+	e.takeEvidence(&result)
 	e.followLetters(result.Reading.DLQs, now)
 	partOf := family.Split(result.Reading)
 	for _, w := range e.families {

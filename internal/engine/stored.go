@@ -6,6 +6,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/recovery"
 	"dlqwatch/internal/store"
 	"dlqwatch/rules"
 )
@@ -74,6 +75,7 @@ func (e *Engine) dropUnconfiguredState() {
 	stored := e.options.Store
 	kept := map[store.Section]bool{incidentSection: true, familySection: true, processSection: true, shardSection: true, store.DecisionSection: true}
 	kept[store.TimelineSection] = true
+	kept[recovery.Section] = true
 	memories := store.Entries{}
 	for _, f := range slices.Concat(e.config.Families, e.config.Elsewhere) {
 		kept[ruleSection(f.Name)] = true

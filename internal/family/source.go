@@ -55,11 +55,12 @@ func (s *source) configure(plan collectors.Plan, reopened bool) {
 	before := s.lanes
 	s.lanes = map[collectors.Lane]*lane{}
 	for name, used := range map[collectors.Lane]bool{
-		collectors.LetterLane:  plan.Unassigned || len(plan.DLQs) > 0,
-		collectors.LagLane:     len(plan.Streams) > 0,
-		collectors.TrafficLane: slices.ContainsFunc(plan.Streams, collectors.StreamWatch.ReadsTraffic),
-		collectors.SignalLane:  len(plan.Queries) > 0,
-		collectors.StoreLane:   plan.Adopter != "",
+		collectors.LetterLane:   plan.Unassigned || len(plan.DLQs) > 0,
+		collectors.LagLane:      len(plan.Streams) > 0,
+		collectors.TrafficLane:  slices.ContainsFunc(plan.Streams, collectors.StreamWatch.IsRead),
+		collectors.DoneWhenLane: len(plan.KeyQueries) > 0,
+		collectors.SignalLane:   len(plan.Queries) > 0,
+		collectors.StoreLane:    plan.Adopter != "",
 	} {
 		if !used {
 			continue

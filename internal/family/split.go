@@ -64,6 +64,7 @@ func planFor(plan collectors.Plan, name collectors.Family) collectors.Plan {
 	plan.Streams = only(plan.Streams, func(w collectors.StreamWatch) bool { return w.Family == name })
 	plan.DLQs = only(plan.DLQs, func(w collectors.DLQWatch) bool { return w.Family == name })
 	plan.Queries = only(plan.Queries, func(q collectors.Query) bool { return q.Family == name })
+	plan.KeyQueries = only(plan.KeyQueries, func(q collectors.KeyQuery) bool { return q.Family == name })
 	return plan
 }
 

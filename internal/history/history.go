@@ -10,6 +10,7 @@ import (
 
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/recovery"
 	"dlqwatch/internal/store"
 )
 
@@ -36,6 +37,7 @@ func Group(ctx context.Context, from *store.History, query Query, into *inspect.
 func List(ctx context.Context, from *store.History, query Query, expected int, take func(*Letter) bool) error {
 	perPass, keys := min(cmp.Or(expected, lettersPerPass), lettersPerPass), query.search().Keys
 	last := query.After
+	notes := recovery.NewNotes(func(key string) ([]byte, error) { return from.Entry(recovery.Section, key) }, nil)
 	for {
 		places, err := oldest(ctx, from, query, last, perPass)
 		if err != nil {
@@ -48,8 +50,11 @@ func List(ctx context.Context, from *store.History, query Query, expected int, t
 			}
 			for i := range records {
 				// The letter may have ended since the scan.
-				if _, wanted := query.passes(&records[i], keys); wanted && !take(letterOf(&records[i], from.Books[records[i].Book])) {
-					return nil
+				if _, wanted := query.passes(&records[i], keys); !wanted {
+					continue
+				}
+				if letter, err := notedLetter(&records[i], from.Books[records[i].Book], notes); err != nil || !take(letter) {
+					return err
 				}
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/recovery"
 	"dlqwatch/internal/store"
 )
 
@@ -21,9 +22,10 @@ type Letter struct {
 	Cause    cause.ID `json:"cause"`
 	Consumer string   `json:"consumer"`
 
-	Cautions []string          `json:"cautions"`
-	Ended    time.Time         `json:"ended,omitzero"`
-	How      collectors.Ending `json:"how,omitempty"`
+	// Cautions is empty once the letter has ended. It repeats inspect's field, to keep its place in the JSON.
+	Cautions []recovery.Caution `json:"cautions"`
+	Ended    time.Time          `json:"ended,omitzero"`
+	How      collectors.Ending  `json:"how,omitempty"`
 
 	// Decision is set if an entry of the decision log has ended the letter. That has either By and Why, or Evidence.
 	Decision decision.ID        `json:"decision,omitempty"`
@@ -36,14 +38,10 @@ type Letter struct {
 
 // DescribeEvidence words the evidence for a table, or returns nothing.
 func (l *Letter) DescribeEvidence() string {
-	switch e := l.Evidence; {
-	case e == nil:
+	if l.Evidence == nil {
 		return ""
-	case l.How == collectors.DoneWhen:
-		return fmt.Sprintf("done_when on %s", e.Source)
-	default:
-		return fmt.Sprintf("replayed on %s", e.Stream)
 	}
+	return l.Evidence.String()
 }
 
 // Traits is what filters and groupings see of a record, apart from its state.
@@ -67,7 +65,7 @@ func traitsOf(l *store.Letter) inspect.Letter {
 func letterOf(l *store.Letter, book ledger.Book) *Letter {
 	letter := &Letter{
 		Letter: traitsOf(l), Cause: l.Cause.ID, Consumer: l.Consumer,
-		Cautions: []string{}, Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l),
+		Cautions: []recovery.Caution{}, Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l),
 	}
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID
@@ -76,5 +74,19 @@ func letterOf(l *store.Letter, book ledger.Book) *Letter {
 	if entry := l.Decision; entry != nil && entry.Settlement != nil {
 		letter.Decision, letter.By, letter.Why, letter.Evidence = entry.ID, entry.By, entry.Why, entry.Settlement.Evidence
 	}
+	if letter.Evidence != nil {
+		letter.Replays = letter.Evidence.Replays
+	}
 	return letter
+}
+
+// notedLetter is letterOf with what has been noted of a letter that is pending.
+func notedLetter(l *store.Letter, book ledger.Book, notes *recovery.Notes) (*Letter, error) {
+	letter := letterOf(l, book)
+	if l.Ending != "" {
+		return letter, nil
+	}
+	note, err := notes.Of(&l.Record)
+	letter.Cautions, letter.Replays = note.Cautions, note.Replays
+	return letter, err
 }

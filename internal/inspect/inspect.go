@@ -11,6 +11,8 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/recovery"
+	"dlqwatch/internal/store"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 type State interface {
 	ledger.Storage
 	Checkpoint(config.Source, collectors.Lane) collectors.Checkpoint
+	Get(section store.Section, key string) []byte
 }
 
 // Request says which letters are wanted.
@@ -54,6 +57,7 @@ func Run(ctx context.Context, cfg *config.Config, request Request, log *slog.Log
 		return Outcome{}, err
 	}
 	l := listing{Request: request, config: cfg}
+	l.notes = recovery.NewNotes(func(key string) ([]byte, error) { return request.State.Get(recovery.Section, key), nil }, cfg)
 	for _, plan := range plans {
 		plan.Log, plan.Timeout = log, max(plan.Timeout, leastTimeout)
 		if err := l.read(ctx, cfg.Sources[plan.Source], plan); ctx.Err() != nil {
@@ -96,6 +100,7 @@ type listing struct {
 	Request
 	Outcome
 	config  *config.Config
+	notes   *recovery.Notes
 	ended   bool
 	undated int
 }

@@ -13,6 +13,7 @@ import (
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/message/payload"
+	"dlqwatch/internal/recovery"
 )
 
 // Letter is one dead letter. Its texts are as the message has them, and not fit for a terminal. Its JSON form is public.
@@ -46,6 +47,9 @@ type Letter struct {
 	Consumer string            `json:"consumer,omitempty"`
 	Frame    string            `json:"frame,omitempty"`
 	TraceID  string            `json:"trace_id,omitempty"`
+	// Replays is how often the event is known to have been replayed.
+	Replays  int                `json:"replays,omitempty"`
+	Cautions []recovery.Caution `json:"cautions"`
 
 	Message *message.Message `json:"-"`
 	schema  *payload.File

@@ -57,6 +57,8 @@ func (l *listing) read(ctx context.Context, settings config.Source, plan collect
 
 func (r sourceReader) Take(listed *ledger.Listed) bool {
 	letter := letterOf(r.source.Name, listed)
+	note, _ := r.notes.Of(&listed.Record) // The state is in memory.
+	letter.Cautions, letter.Replays = note.Cautions, note.Replays
 	if r.Field != nil {
 		if r.fields[listed.Watch] == nil {
 			r.fields[listed.Watch] = r.Field.In(r.config, r.source.Name, listed.Watch)

@@ -43,7 +43,7 @@ type Reader interface {
 // Listed is a pending letter as its family sees it.
 type Listed struct {
 	// Record is as it would be recorded, apart from Failed. That is the letter's stamp unless an earlier run
-	// knows better, and so may be zero.
+	// knows better, and so may be zero. Its ID is 0 unless an earlier run has recorded the letter.
 	Record
 	// EventTime means that Failed is the time of the event, and not of the failure.
 	EventTime bool
@@ -119,6 +119,9 @@ func (a *addition) listed(view claim) *Listed {
 	// A class that has too many causes shares one, as it does when its letters are recorded.
 	if causes := a.recent.Causes[view.owner.family]; record.Cause.ID != "" && len(causes.ByID) < listedCauses {
 		causes.entry(record.Cause, record.Failed)
+	}
+	if i := slices.IndexFunc(a.before, func(e entry) bool { return a.kindOf(&e).Family == view.owner.family }); i >= 0 {
+		record.ID = a.before[i].record
 	}
 	record.Where = a.where(seen.At, seen.Where)
 	listed := &Listed{Record: record, Store: a.store.Name, Address: seen.Address, Watch: view.watch, Message: seen.Message, Error: seen.Error}

@@ -126,3 +126,11 @@ func (h *History) Letters(ids []ledger.RecordID) (letters []Letter, err error) {
 	})
 	return letters, err
 }
+
+// Entry returns one entry of a section as it was last committed, or nil.
+func (h *History) Entry(section Section, key string) (value []byte, err error) {
+	err = h.read(func(tx *sql.Tx) error {
+		return eachRow(tx, "SELECT value FROM entries WHERE section = ? AND key = ?", []any{section, key}, []any{&value}, func() {})
+	})
+	return value, err
+}

@@ -114,8 +114,12 @@ func (p *publisher) detailsOf(m *message.Message, fields *message.Fields) *colle
 }
 
 // withoutNames takes the message's id and key out of a replay's actor or reason, which are kept for good.
+// The longer goes first, since it may hold the other.
 func withoutNames(text []byte, fields *message.Fields) []byte {
-	return replaceWord(replaceWord(bytes.TrimSpace(text), fields.ID, "<id>"), fields.Key, "<key>")
+	if text = bytes.TrimSpace(text); len(fields.ID) > len(fields.Key) {
+		return replaceWord(replaceWord(text, fields.ID, "<id>"), fields.Key, "<key>")
+	}
+	return replaceWord(replaceWord(text, fields.Key, "<key>"), fields.ID, "<id>")
 }
 
 // replaceWord replaces each occurrence of a word that is not a part of a longer one.
