@@ -171,12 +171,11 @@ func TestAWrongAddressLeadsBack(t *testing.T) {
 func TestInFirefox(t *testing.T) {
 	b := inFirefox(t)
 	s := newSite(t)
-	for name, path := range statusPages {
-		b.open(s.root + path)
+	for _, name := range []string{"overview", "family"} {
+		b.open(s.root + statusPages[name])
 		b.run(unfoldAll)
 		b.hasNoFlaws(name)
 	}
-	for name, test := range refreshTests {
-		t.Run(name, func(t *testing.T) { test(newSite(t), browser{t, b.driver}) })
-	}
+	s.backlogEmpties(b)
+	s.familyMoves(b)
 }

@@ -17,6 +17,8 @@ import (
 )
 
 var (
+	// The shell is Chromium without its windows and tabs, which would cost more than the tests do.
+	headlessShell  = servers.Program{Name: "chromium-headless-shell", Install: "apt-get install chromium-headless-shell"}
 	chromedriver   = servers.Program{Name: "chromedriver", Install: "apt-get install chromium-driver"}
 	sharedChromium = servers.Share(startChromium)
 
@@ -42,7 +44,7 @@ type chromium struct {
 }
 
 func startChromium() (*chromium, error) {
-	browserPath, noBrowser := servers.Chromium.Find()
+	browserPath, noBrowser := headlessShell.Find()
 	driverPath, noDriver := chromedriver.Find()
 	port, noPort := servers.FreePort()
 	if err := errors.Join(noBrowser, noDriver, noPort); err != nil {
@@ -53,13 +55,17 @@ func startChromium() (*chromium, error) {
 		return nil, err
 	}
 	c := &chromium{folder: folder, url: "http://" + servers.Addr(port) + "/session"}
-	c.process, err = servers.Command{Path: driverPath, Args: []string{"--port=" + strconv.Itoa(port)}, Dir: folder, Ready: servers.Listening(servers.Addr(port))}.Start()
+	c.process, err = servers.Command{
+		Path: driverPath, Args: []string{"--port=" + strconv.Itoa(port)}, Dir: folder, Ready: servers.Listening(servers.Addr(port)),
+		Env: []string{"TMPDIR=" + folder}, // where it makes an empty profile
+	}.Start()
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
 	// On a pipe, Chromium exits with its driver. It looks up no name, so it reaches only loopback.
 	flags := []string{
-		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + folder + "/profile", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
+		"--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars",
+		"--disable-software-rasterizer", "--disable-site-isolation-trials", "--disable-smooth-scrolling",
 		"--no-first-run", "--disable-quic", "--disable-sync", "--disable-background-networking", "--disable-component-update",
 		"--no-proxy-server", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}

@@ -16,7 +16,8 @@ import (
 
 var firefoxESR = servers.Program{Name: "firefox-esr", Install: "apt-get install firefox-esr"}
 
-// firefoxPreferences switch off what Firefox would fetch by itself. It looks up no name, so it reaches only loopback.
+// firefoxPreferences switch off what Firefox would fetch by itself, and spare its processes and frames.
+// It looks up no name, so it reaches only loopback.
 const firefoxPreferences = `
 user_pref("marionette.port", %d);
 user_pref("network.dns.disabled", true);
@@ -36,6 +37,9 @@ user_pref("extensions.update.enabled", false);
 user_pref("media.gmp-manager.updateEnabled", false);
 user_pref("services.settings.server", "data:,#remote-settings-dummy/v1");
 user_pref("dom.ipc.processPrelaunch.enabled", false);
+user_pref("dom.ipc.processCount", 1);
+user_pref("fission.autostart", false);
+user_pref("layout.frame_rate", 10);
 `
 
 // firefox is a WebDriver session through Marionette, which Firefox has built in. Debian packages no geckodriver.

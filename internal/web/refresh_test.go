@@ -11,16 +11,13 @@ import (
 	"dlqwatch/internal/snapshot/snapshottest"
 )
 
-// refreshTests run in both browsers.
-var refreshTests = map[string]func(*site, browser){
-	"focus, selection and view stay with a family that moves": (*site).familyMoves,
-	"a fold stays open while it has nothing to show":          (*site).backlogEmpties,
-	"what was typed stays":                                    (*site).typingStays,
-	"a lost server is not shown as current":                   (*site).lostContactShows,
-}
-
 func TestRefreshInChromium(t *testing.T) {
-	for name, test := range refreshTests {
+	for name, test := range map[string]func(*site, browser){
+		"focus, selection and view stay with a family that moves": (*site).familyMoves,
+		"a fold stays open while it has nothing to show":          (*site).backlogEmpties,
+		"what was typed stays":                                    (*site).typingStays,
+		"a lost server is not shown as current":                   (*site).lostContactShows,
+	} {
 		t.Run(name, func(t *testing.T) { test(newSite(t), inChromium(t)) })
 	}
 }

@@ -25,7 +25,6 @@ type Program struct {
 
 // Programs that more than one package runs.
 var (
-	Chromium      = Program{Name: "chromium", Install: "apt-get install chromium"}
 	DockerCompose = Program{Name: "docker-compose", Install: ".ci/install docker-compose"}
 	GoReleaser    = Program{Name: "goreleaser", Install: ".ci/install goreleaser"}
 	Helm          = Program{Name: "helm", Install: ".ci/install helm"}

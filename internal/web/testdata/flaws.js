@@ -13,7 +13,9 @@ flaws.push(...ids.filter((id, i) => ids.indexOf(id) !== i).map((id) => `the id $
 
 // A canvas resolves any way of writing a colour, and lays translucent ones over each other.
 const canvas = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
-function luminance(layers) {
+const known = new Map();
+const luminance = (layers) => known.get(String(layers)) ?? known.set(String(layers), measure(layers)).get(String(layers));
+function measure(layers) {
   for (const layer of layers) {
     canvas.fillStyle = layer;
     canvas.fillRect(0, 0, 1, 1);
