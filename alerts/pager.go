@@ -64,7 +64,7 @@ func (p *Pager) Configure(config Config) {
 	})
 	p.followReceivers()
 	p.routeRules()
-	for _, a := range p.alerts {
+	for id, a := range p.alerts {
 		for _, inc := range a.Incidents {
 			inc.resolveAllowed = false
 			inc.attempt.clearBackoff()
@@ -74,6 +74,10 @@ func (p *Pager) Configure(config Config) {
 		}
 		p.closeIfUnconfigured(a)
 		p.markActive(a)
+		// Adopted families come and go for as long as the process runs, so nothing is kept of one that has ended.
+		if _, configured := config.Families[id.Family]; !configured && id.Source == "" && p.active[id] == nil && config.Departing[id.Family] == nil {
+			delete(p.alerts, id)
+		}
 	}
 }
 

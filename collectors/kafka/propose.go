@@ -34,11 +34,11 @@ type proposal struct{ *discovery.Survey }
 
 func (s proposal) proposeTopic(ctx context.Context, dlq *discovery.Store) {
 	base, naming := dlq.Words.Naming()
-	if naming == discovery.NamedOtherwise || s.BeforeRetries(dlq) != dlq {
+	if !s.Adopting() && (naming == discovery.NamedOtherwise || s.BeforeRetries(dlq) != dlq) {
 		return
 	}
 	samples := s.Sample(ctx, collectors.Sample{Store: dlq.Name})
-	if !s.IsDLQ(dlq) && !slices.ContainsFunc(samples, discovery.TellsOfFailure) && !s.isErrorTopic(dlq, base) {
+	if !s.Adopting() && !s.IsDLQ(dlq) && !slices.ContainsFunc(samples, discovery.TellsOfFailure) && !s.isErrorTopic(dlq, base) {
 		return
 	}
 	if slices.ContainsFunc(samples, lacksSchema) {

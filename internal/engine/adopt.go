@@ -160,7 +160,11 @@ func (e *Engine) applyAdoptions(s *source, now time.Time) {
 		e.config, s.lettersUnread = cfg, true
 		e.watch(plans, opened, now)
 		e.audit.runSoon()
-		e.evaluateAll(now)
+		for _, w := range e.families {
+			if w.shown == nil { // The reading that follows at once evaluates the others.
+				e.evaluate(w, now)
+			}
+		}
 	}
 	runner.ResumeLetters(s.plan.DLQs, collectors.ChangedStores(before, s.plan))
 }

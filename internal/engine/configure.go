@@ -87,7 +87,7 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 	e.recovery.Configure(e.config)
 	e.noteForeignClaims(now)
 	e.replaceSources(plans, opened)
-	e.replaceFamilies(plans, func(name collectors.SourceName) bool { return opened[name] != nil })
+	e.replaceFamilies(plans, opened)
 	paging := alerts.ConfigOf(e.config)
 	e.departing = e.findDeparting()
 	paging.Departing = e.departing
@@ -99,7 +99,8 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 	e.options.Store.SetRetention(retentionOf(e.config))
 }
 
-func (e *Engine) replaceFamilies(plans []collectors.Plan, reopened func(collectors.SourceName) bool) {
+func (e *Engine) replaceFamilies(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource) {
+	reopened := func(name collectors.SourceName) bool { return opened[name] != nil }
 	before := map[collectors.Family]*watchedFamily{}
 	for _, w := range e.families {
 		before[w.settings.Name] = w
@@ -107,6 +108,11 @@ func (e *Engine) replaceFamilies(plans []collectors.Plan, reopened func(collecto
 	e.families = nil
 	for _, settings := range e.config.Families {
 		w := before[settings.Name]
+		// An adoption leaves the other families as they are, apart from `unassigned`, which reads every store.
+		if w != nil && w.settings == settings && len(opened) == 0 && settings.Name != collectors.Unassigned {
+			e.families = append(e.families, w)
+			continue
+		}
 		if w == nil {
 			w = &watchedFamily{
 				readings:  family.New(settings.Name, e.options.Store.Get(familySection, string(settings.Name)), e.options.Log),

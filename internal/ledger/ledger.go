@@ -103,7 +103,12 @@ func (l *Ledger) stored() []Book {
 
 // covers reports whether the process has to read a store: for a family of its own, or to find unassigned letters.
 func covers(plan collectors.Plan, store string) bool {
-	return slices.ContainsFunc(plan.DLQs, func(w collectors.DLQWatch) bool { return w.Covers(store) && (plan.Unassigned || !w.Elsewhere) })
+	for i := range plan.DLQs { // An entry is too large to copy for each of a thousand books.
+		if w := &plan.DLQs[i]; (plan.Unassigned || !w.Elsewhere) && w.Covers(store) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Ledger) busy() bool { return l.work >= reportWork || l.condition.Busy }

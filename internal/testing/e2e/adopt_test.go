@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -215,6 +216,15 @@ func TestOnlyTheLettersOfAStreamWithLiveEventsAreAdopted(t *testing.T) {
 	}
 	exporter := serve(t, pd.adopting(fmt.Sprintf("{nats: {url: %q}, %s}", server.URL, patiently)))
 	exporter.Await(t, metrics{"dlq_messages family=CARS": 1, "dlq_messages": 1, "family_complete": 1})
+
+	exporter.Stop()
+	wantText(t, "test-page", runDLQWatch(t, exporter.Dir, nil, "test-page", "adopt:main"), "resolve")
+	binary, err := dlqwatchtest.Build()
+	servers.Check(t, err)
+	audit := exec.CommandContext(t.Context(), binary, "audit", "--family=CARS")
+	audit.Dir = exporter.Dir
+	findings, _ := audit.CombinedOutput() // A stream of one replica fails.
+	wantText(t, "the audit", string(findings), "dlq/CARS", "1 replica")
 }
 
 func TestADLQThatNobodyWatchesShowsAndIsNoFault(t *testing.T) {
