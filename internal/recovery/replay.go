@@ -43,9 +43,10 @@ func review(letters []*letter, copies []sighting) {
 	letters = slices.Compact(letters)
 	for i, l := range letters {
 		switch {
+		case l.ending != "":
 		case len(letters) > maxLettersOfEvent:
 			l.setReplay(nil)
-		case l.ending == "":
+		default:
 			successors := slices.DeleteFunc(slices.Clone(letters[i+1:]), func(next *letter) bool { return !l.isFollowedBy(next) })
 			l.noteSuccessors(successors)
 			l.noteReplays(copies, successors)

@@ -238,6 +238,22 @@ func TestANewLetterMeansThatTheReplayFailed(t *testing.T) {
 		w.wait(2 * time.Second)
 		w.want(failedAgain, first)
 	})
+	timeline(t, "even if its id then turns out to be that of very many letters", func(w *world) {
+		first := w.fail("a")
+		w.wait(2 * time.Second)
+		w.replay("a")
+		w.wait(2 * time.Second)
+		second := w.deadLetter("a")
+		w.report(collectors.LetterLane, w.readLetters)
+		for range 200 {
+			w.deadLetter("a")
+		}
+		w.wait(2 * time.Second)
+		w.replay("a")
+		w.wait(enough)
+		w.want(failedAgain, first)
+		w.want(open, second)
+	})
 	timeline(t, "but not one of another consumer", func(w *world) {
 		first := w.fail("a", in(projector))
 		w.wait(2 * time.Second)

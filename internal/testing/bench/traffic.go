@@ -27,6 +27,13 @@ const liveFamily = `
     streams: [{source: main, topic: ` + liveTopic + `, consumers: [{name: worker, versions: [1]}]}]
 `
 
+// recoveringFamily also compares every message with the family's pending letters.
+const (
+	liveDLQ          = "live-dlt"
+	recoveringFamily = liveFamily + `    dlqs: [{source: main, topic: ` + liveDLQ + `, closed_by: [hand, replay]}]
+`
+)
+
 // A feed publishes healthy 1 KiB messages, each with a new id.
 type feed struct {
 	*kafkaCluster
@@ -83,8 +90,28 @@ type reader struct {
 func (s *scene) eachReader(measure func(r reader, title string) error, kinds ...storeKind) error {
 	return s.eachStore(func(kind storeKind, st store) error {
 		k := st.(*kafkaStore).kafkaCluster
-		return s.withReader(k, k.source(), liveFamily, func(r reader) error { return measure(r, kind.name) })
+		pending := s.size.messages / 5
+		if err := writeUnreplayed(s.ctx, k, pending); err != nil {
+			return err
+		}
+		return s.withReader(k, k.source(), recoveringFamily, func(r reader) error {
+			if err := s.await(r.ours, 100*time.Millisecond, "dlqwatch_dlq_messages", pending); err != nil {
+				return err
+			}
+			return measure(r, kind.name)
+		})
 	}, kinds...)
+}
+
+// writeUnreplayed writes letters whose ids and keys no live message has.
+func writeUnreplayed(ctx context.Context, k *kafkaCluster, letters int) error {
+	if err := k.create(ctx, 1, liveDLQ); err != nil {
+		return err
+	}
+	return k.produce(ctx, letters, func(i int) *kgo.Record {
+		name := strconv.AppendInt([]byte("failed-"), int64(i), 10)
+		return &kgo.Record{Topic: liveDLQ, Headers: []kgo.RecordHeader{{Key: "id", Value: name}, {Key: "key", Value: name}}}
+	})
 }
 
 func (s *scene) withReader(k *kafkaCluster, source, family string, measure func(reader) error) error {
