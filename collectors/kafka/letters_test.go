@@ -56,6 +56,14 @@ func TestOnlyYoungLettersArriveAtTheFirstLook(t *testing.T) {
 		if dlq := w.dlq(); !dlq.Unresolvable || dlq.ExpiresIn != nil || dlq.FillRatio != nil {
 			t.Errorf("got %+v, want it unresolvable, with nothing to expire", dlq)
 		}
+
+		plan := dlqPlan(topic, "")
+		plan.DLQs[0].ClosedByHand = true
+		byHand := b.watch(plan, collectors.LetterLane)
+		expect(byHand, dlqOf, dlqView{Pending: 5, Arrived: 1})
+		if dlq := byHand.dlq(); dlq.Unresolvable || !dlq.LacksResolver {
+			t.Errorf("got %+v, want one that people resolve", dlq)
+		}
 	})
 }
 
