@@ -39,7 +39,7 @@ func overview() board {
 				list(frame{"Rules that need attention", "Rules that fire, are held back by a silence or another rule, or cannot be evaluated.", 12},
 					perRule, highestFirst, column{"State", ruleStates, s.ruleState(perRule) + " > 0"}),
 				problems(s, 12),
-				list(frame{"Unwatched DLQs", "Stores that are named like a DLQ and that no family claims, as of the last audit. A letter in one pages nobody.", 24},
+				list(frame{"Unwatched DLQs", "Stores that are named like a DLQ and that no family claims, as of the last audit. Nobody is paged for their letters.", 24},
 					"store, source", highestFirst, column{expr: jobs.level("unwatched_dlq", "store, source")}),
 			}},
 			{"Trends", []panel{

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/collectors"
@@ -44,13 +45,20 @@ access:
     helpdesk: {password: helpdesk-password, role: viewer}
     root: {password: root-password, role: operator}
 families:
-  booking: &family
+  booking:
     receiver: oncall
-    envelope: {key: "json:booking_id", id: "json:id", type: "json:type", version: "json:version"}
-    dlqs: [{source: main, topic: booking-dlt, closed_by: hand}]
+    envelope:
+      key: json:booking_id
+      id: json:id
+      type: json:type
+      version: json:version
+      replay: {marker: "header:replay", actor: "header:replay-by", reason: "header:replay-why"}
+    streams: [{source: main, topic: booking.events, consumers: [booking-projector]}]
+    dlqs: [{source: main, topic: booking-dlt, closed_by: [hand, replay], replay_grace: 1s}]
     rules: {dlq-growth: {keep_firing_for: 0s}}
   refunds:
-    <<: *family
+    receiver: oncall
+    envelope: {key: "json:booking_id", type: "json:type"}
     dlqs: [{source: main, topic: refunds-dlt, closed_by: hand}]
 `
 	traceID = "4bf92f3577b34da6a3ce929d0e0e4736"
@@ -79,9 +87,10 @@ func newDeployment(t *testing.T) *deployment {
 	t.Helper()
 	broker := kafkatest.NewFake(t)
 	d := &deployment{t: t, kafka: kafkatest.Connect(t, broker), pagerduty: pagerdutytest.New(t, pagerdutytest.Options{})}
-	for _, topic := range []string{"booking-dlt", "refunds-dlt"} {
+	for _, topic := range []string{"booking.events", "booking-dlt", "refunds-dlt"} {
 		servers.Check(t, kafkatest.CreateTopic(t.Context(), d.kafka, topic, 1, nil))
 	}
+	d.consumeTo(0)
 	d.elsewhere = d.listen("elsewhere.test", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "<!doctype html><h1>Another site</h1>"+r.URL.Query().Get("markup"))
 	})
@@ -146,6 +155,14 @@ func (d *deployment) fail(family collectors.Family, class string, keys ...string
 	}
 	servers.Check(d.t, d.kafka.ProduceSync(d.t.Context(), records...).FirstErr())
 	servers.Until(d.t, "the letters are recorded", func() bool { return len(d.letters(family, collectors.Pending)) == want })
+}
+
+// consumeTo commits for the consumer of the live stream.
+func (d *deployment) consumeTo(offset int64) {
+	d.t.Helper()
+	var offsets kadm.Offsets
+	offsets.Add(kadm.Offset{Topic: "booking.events", At: offset, LeaderEpoch: -1})
+	servers.Check(d.t, kadm.NewClient(d.kafka).CommitAllOffsets(d.t.Context(), "booking-projector", offsets))
 }
 
 func (d *deployment) letters(family collectors.Family, state collectors.State) []*history.Letter {

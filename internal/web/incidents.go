@@ -29,14 +29,21 @@ func (o Options) showIncidents(v visit) (answer, error) {
 		view.Incidents, err = o.API.Incidents(v.ctx, v.login, query.Families, query.Filter.Since, query.Filter.Until)
 	}
 	slices.Reverse(view.Incidents)
-	// The next page begins before a time, so those that opened at the same moment stay on one page.
-	for i := incidentsPerPage; i < len(view.Incidents); i++ {
-		if query.Filter.Until = view.Incidents[i-1].From; view.Incidents[i].From.Before(query.Filter.Until) {
-			view.Incidents, view.OlderURL = view.Incidents[:i], "incidents?"+query.Values().Encode()
-		}
+	if page := firstPage(view.Incidents); len(page) < len(view.Incidents) {
+		query.Filter.Until = page[len(page)-1].From
+		view.Incidents, view.OlderURL = page, "incidents?"+query.Values().Encode()
 	}
 	view.Notices = refusal(err)
 	return answer{template: "past-incidents", view: view, refused: err}, nil
+}
+
+// firstPage keeps incidents that opened at one moment together, because the next page is those that opened before the last.
+func firstPage(newestFirst []timeline.Entry) []timeline.Entry {
+	end := min(incidentsPerPage, len(newestFirst))
+	for end < len(newestFirst) && newestFirst[end].From.Equal(newestFirst[end-1].From) {
+		end++
+	}
+	return newestFirst[:end]
 }
 
 func outcomeState(incident *timeline.Incident) state {

@@ -2,8 +2,11 @@ package web_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/testing/servers"
@@ -40,6 +43,28 @@ func TestAKeysStoryFromTheKeyboard(t *testing.T) {
 	}
 }
 
+func TestAStoryHasItsReplayAndItsCautions(t *testing.T) {
+	d := newDeployment(t)
+	d.fail("booking", timeout, "BK-1", "BK-2")
+	replay := &kgo.Record{Topic: "booking.events", Value: []byte(`{"booking_id": "BK-1", "id": "event-0"}`), Headers: []kgo.RecordHeader{
+		{Key: "replay", Value: []byte("true")}, {Key: "replay-by", Value: []byte("redrive-script")}, {Key: "replay-why", Value: []byte(markup)},
+	}}
+	later := &kgo.Record{Topic: "booking.events", Value: []byte(`{"booking_id": "BK-2", "id": "event-9"}`)}
+	servers.Check(t, d.kafka.ProduceSync(t.Context(), replay, later).FirstErr())
+	d.consumeTo(2)
+	const page = "letters?key=BK-1&key=BK-2"
+	servers.Until(t, "one letter has recovered, and the other is superseded", func() bool {
+		answer := d.as("ana", http.MethodGet, "/"+page).Body.String()
+		return strings.Contains(answer, "Replayed by") && strings.Contains(answer, "superseded")
+	})
+
+	b := d.logIn("ana")
+	b.open(d.root + page)
+	says(t, b.text(), "BK-1 Recovered", "Failed in", "Replayed by redrive-script", markup, "main/booking.events", "Passed by booking-projector", "Recovered",
+		"BK-2 Pending superseded", "Caution: superseded", "a later event for its key", "Still pending", "Settle this letter")
+	b.fitsEachScreen("replayed")
+}
+
 func TestSettlingACauseAndUndoingIt(t *testing.T) {
 	d := newDeployment(t)
 	d.fail("booking", timeout, "BK-1", "BK-2", "BK-3")
@@ -65,7 +90,7 @@ func TestSettlingACauseAndUndoingIt(t *testing.T) {
 	b.fitsEachScreen("settled")
 
 	b.follow("Undo")
-	says(t, b.text(), "Make 3 letters pending again?")
+	says(t, b.text(), "Make 3 letters pending again?", "By cause", timeout)
 	b.click("Why")
 	b.leave(func() { b.press("too soon" + enter) })
 	says(t, b.text(), "Made 3 letters pending again")

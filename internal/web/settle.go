@@ -91,6 +91,14 @@ func (o Options) showSelection(v visit) (answer, error) {
 	if view.Settled, err = o.dryRun(v, view.Request); err != nil {
 		return answer{}, err
 	}
+	if view.Request.Shown != "" {
+		// The undoing of one decision comes without causes. They are those of its filters, unless those match more.
+		unbounded := view.Request
+		unbounded.Shown = ""
+		if all, err := o.dryRun(v, unbounded); err == nil && all.Letters == view.Settled.Letters {
+			view.Settled.Causes = all.Causes
+		}
+	}
 	view.Request.Shown = view.Settled.Shown
 	return answer{template: "settle", view: view}, nil
 }

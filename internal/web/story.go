@@ -51,22 +51,6 @@ var endingWords = map[collectors.Ending]string{
 // Ending says how the letter ended, unless a person decided that.
 func (s story) Ending() string { return endingWords[s.How] }
 
-// caution is a reason to think before replaying a letter.
-type caution struct{ Name, Meaning string }
-
-var cautionMeanings = map[string]string{
-	"superseded":  "A later event for this key was published, so a replay may undo it.",
-	"unsupported": "Its consumer still does not take this version, so a replay would fail again.",
-	"unchecked":   "Traffic was not read for part of the time, so a later event may have been missed.",
-}
-
-func (s story) Warnings() (all []caution) {
-	for _, name := range s.Cautions {
-		all = append(all, caution{string(name), cautionMeanings[string(name)]})
-	}
-	return all
-}
-
 // KeyURL finds the letters of the same key in every family.
 func (s story) KeyURL() string { return "letters?" + url.Values{"key": {s.Key}}.Encode() }
 
