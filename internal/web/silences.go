@@ -56,6 +56,9 @@ func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
 	if view.Silences, err = o.API.Silences(v.login); err != nil {
 		return answer{}, err
 	}
+	for i := range view.Silences {
+		view.Silences[i].Families = withOthersUnnamed(view.Silences[i].Families, v.login)
+	}
 	if view.Target, err = newSilenceTarget(v, snap); err != nil {
 		return answer{}, cmp.Or(refused, err)
 	}
@@ -71,6 +74,16 @@ func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
 		view.Notices = append(view.Notices, notice{Tone: toneOK, Lead: "Lifted.", Text: "That silence is no longer in force."})
 	}
 	return answer{template: "silences", view: view, refused: refused}, nil
+}
+
+// withOthersUnnamed counts the families that a login may not view, in place of naming them. The count is no family's
+// name, so the login is not offered to lift the silence.
+func withOthersUnnamed(families []collectors.Family, login access.Login) []collectors.Family {
+	named, others := split(families, func(f collectors.Family) bool { return f == config.AllFamilies || login.May(access.Viewer, f) })
+	if len(others) == 0 {
+		return named
+	}
+	return append(named, collectors.Family(plural(len(others), "other family", "other families")))
 }
 
 // newSilenceTarget gives nil if the address names nothing that the login may silence.

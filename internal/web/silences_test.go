@@ -6,7 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/access"
+	"dlqwatch/internal/api"
 	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 )
 
@@ -65,4 +71,17 @@ func TestTheLinkOfASourcesPageSilencesTheSource(t *testing.T) {
 			t.Errorf("%s lists the silence %d times", page, n)
 		}
 	}
+}
+
+func TestASharedSilenceNamesOnlyTheLoginsFamilies(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t)
+	both := api.SilenceRequest{Families: []collectors.Family{"booking", "refunds"}, For: model.Duration(time.Hour), Why: "upgrade"}
+	_, err := d.service.Silence(t.Context(), access.Login{Name: "root", Rights: access.Rights{Role: access.Operator}}, both)
+	servers.Check(t, err)
+	page := d.as("ana", http.MethodGet, "/silences").Body.String()
+	if !strings.Contains(page, "booking, 1 other family") || strings.Contains(page, "refunds") || strings.Contains(page, `name="lift"`) {
+		t.Errorf("it shows %s", tags.ReplaceAllString(page, ""))
+	}
+	says(t, d.as("root", http.MethodGet, "/silences").Body.String(), "booking, refunds", `name="lift"`)
 }
