@@ -183,6 +183,7 @@ func (s *Service) Lift(ctx context.Context, login access.Login, id decision.ID, 
 	if err := cmp.Or(login.Need(access.Operator), s.checkDecides(), checkSignature("", by, why)); err != nil {
 		return Silenced{}, err
 	}
+	s.engine.CatchUp(ctx) // It may have been set through another replica a moment ago.
 	set, err := s.engine.Decision(id)
 	if err != nil {
 		return Silenced{}, err

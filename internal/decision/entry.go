@@ -17,10 +17,15 @@ type ID string
 // NewID returns a random ID.
 func NewID() ID { return ID(rand.Text()[:16]) }
 
+// Order places an entry among those of all processes, whose logs may have them in different sequences. It is the time in
+// microseconds, or more where that would not put the entry after every other that its process had. Ids break a tie.
+type Order int64
+
 // Entry is one decision. Exactly one of Settlement, Silence and Lift is set. Its JSON form is stored and hashed.
 type Entry struct {
-	ID   ID        `json:"id"`
-	Time time.Time `json:"time"`
+	ID    ID        `json:"id"`
+	Time  time.Time `json:"time"`
+	Order Order     `json:"order,omitempty"`
 	// By and Why are empty in an entry that follows from evidence.
 	By  string `json:"by,omitempty"`
 	Why string `json:"why,omitempty"`

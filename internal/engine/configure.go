@@ -74,6 +74,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	e.config, e.client, e.heartbeat.client = cfg, client, heartbeatClient
 	e.warnOfFilesThatWent()
 	e.followAdoptions()
+	e.followJournal()
 	e.setRoutingKeys(readRoutingKeys(client, cfg))
 	e.watch(plans, opened, now)
 	e.audit.due = time.Time{}
@@ -91,6 +92,7 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 	paging := alerts.ConfigOf(e.config)
 	e.departing = e.findDeparting()
 	paging.Departing = e.departing
+	paging.Silences = e.silences.join(e.config.Silences, now)
 	paging.SharesPosts = e.sharesPosts()
 	e.pager.Configure(paging)
 	e.finishDepartures()

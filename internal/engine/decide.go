@@ -71,12 +71,16 @@ func (e *Engine) Select(ctx context.Context, selection ledger.Selection) (*ledge
 }
 
 // Decide makes a person's decision durable, and applies it. An entry whose id is in the log already is not added again.
-// It gives the entry its time.
+// It gives the entry its time and its order. With a journal, that is where it is written first.
 func (e *Engine) Decide(ctx context.Context, entry decision.Entry) error {
+	entry.Time = e.wallClock()
+	entry.Order = e.options.Store.NextOrder(entry.Time)
+	if follower := e.sharing.follower.Load(); follower != nil {
+		return e.decideInJournal(ctx, follower, entry)
+	}
 	if !e.options.Store.Writable() {
 		return ErrNotStored
 	}
-	entry.Time = e.wallClock()
 	if err := e.Record(ctx, entry); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"dlqwatch/alerts"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/journal"
 	"dlqwatch/internal/poll"
 	"dlqwatch/internal/recovery"
 	"dlqwatch/internal/snapshot"
@@ -43,6 +44,8 @@ type Options struct {
 	Sender alerts.Sender
 	// DryRun leaves the stored incidents alone and calls no heartbeat.
 	DryRun bool
+	// OpenJournal is nil for an engine that follows no journal, whatever the configuration says.
+	OpenJournal func(settings config.Journal, estate string) journal.Journal
 	// Links may be nil, for pages without links.
 	Links Links
 	// Clock is nil for the clock of the system.
@@ -77,6 +80,7 @@ type Engine struct {
 
 	routingKeys  routingKeys
 	silences     silences
+	sharing      sharing
 	heartbeat    heartbeat
 	audit        auditor
 	reloadFailed bool
@@ -113,6 +117,7 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 	}
 	e.timeline = timeline.NewRecorder(options.Store, options.Store.Entries(store.TimelineSection), options.Store.LastAlive())
 	e.markRunning()
+	e.awaitJournal(cfg)
 	e.restoreSilences(e.readClock())
 	if err := e.configure(cfg, e.now); err != nil {
 		return nil, err
@@ -169,6 +174,7 @@ func (e *Engine) tick(ctx context.Context, now time.Time) {
 	e.sendHeartbeat(ctx, time.Now())
 	e.auditIfDue(ctx, time.Now())
 	e.settleByEvidence(ctx)
+	e.tickJournal()
 	e.evaluateAll(now)
 	e.recordProcess(now)
 	e.commit()
@@ -188,6 +194,7 @@ func (e *Engine) start(work func() (then func())) {
 // stop records the deliveries that end in time, so that a restart does not repeat them.
 func (e *Engine) stop() {
 	defer close(e.stopped)
+	e.stopFollowing()
 	for _, s := range e.sources {
 		e.stopSource(s)
 	}

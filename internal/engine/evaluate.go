@@ -28,21 +28,23 @@ type watchedFamily struct {
 const lagGraceNote = "its source has just returned, and consumers get five minutes to catch up"
 
 func (e *Engine) evaluateAll(now time.Time) {
-	e.pager.SetSilences(e.silences.join(e.config.Silences, now))
 	for _, w := range e.families {
 		e.evaluate(w, now)
 	}
 }
 
 func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
-	verdicts := w.evaluator.Evaluate(now, w.readings.Inputs(now))
+	inputs, reach := w.readings.Inputs(now), w.readings.Reachability()
+	e.addJournalHealth(inputs, &reach)
+	verdicts := w.evaluator.Evaluate(now, inputs)
 	holds := map[rules.Name]string{}
 	for _, v := range verdicts {
 		if w.readings.InGrace(v.Rule.Signal, now) {
 			holds[v.Name] = lagGraceNote
+		} else if v.Rule.Signal != rules.DLQArrivals && e.awaitsSilences() {
+			holds[v.Name] = "the journal, which may have a silence, is being read"
 		}
 	}
-	reach := w.readings.Reachability()
 	e.pager.Observe(now, alerts.Observation{
 		Family: w.settings.Name, Verdicts: verdicts, Holds: holds, Backlog: w.readings.Backlog(now), Endings: w.readings.Endings(),
 		Up: reach.Up, Down: reach.Down, ResourceUnreadable: reach.ResourceUnreadable,
@@ -62,6 +64,9 @@ func (e *Engine) facts(w *watchedFamily, v rules.Verdict, now time.Time) alerts.
 	for _, name := range w.readings.Reachability().Down {
 		facts.SourceErrors[name] = e.sources[name].health.Status().Error
 		facts.SourceSilenceURLs[name] = e.options.Links.SilenceSource(name, v.Name)
+	}
+	if shown := e.showJournal(); shown != nil {
+		facts.DecisionsUnknown, facts.SourceErrors[config.JournalSource] = shown.DecisionsUnknown, shown.Error
 	}
 	return facts
 }

@@ -22,6 +22,7 @@ func (e *Engine) publish(now time.Time) {
 		Coverage:         e.audit.coverage,
 		Receivers:        e.pager.Receivers(),
 		Silences:         e.showSilences(now),
+		Journal:          e.showJournal(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.sources)) {
 		snap.Sources = append(snap.Sources, e.sources[name].health.Status())

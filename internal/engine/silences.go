@@ -91,6 +91,7 @@ func (e *Engine) applySilences(entries []decision.Entry) {
 		changed = true
 	}
 	if changed {
+		e.pager.SetSilences(e.silences.join(e.config.Silences, e.now))
 		e.evaluateAll(e.now)
 		e.publish(e.now) // Whoever set it looks at the snapshot next.
 	}

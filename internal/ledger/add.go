@@ -173,9 +173,10 @@ func (a *addition) takePending(view claim, earlier *entry, arrives bool) {
 	}
 
 	shownAt, isNews := e.failed, arrives && a.novelty != found
+	k.Deferral = a.deferralOf(view, &record, arrives)
 	switch {
 	case arrives:
-		a.countArrival(view, &record)
+		a.countArrival(view, a.standingForRules(&k), &record)
 		k.Arrived, shownAt = true, a.now
 	case earlier != nil:
 		was := a.kindOf(earlier)
@@ -202,11 +203,11 @@ func (a *addition) takePending(view claim, earlier *entry, arrives bool) {
 	}
 }
 
-func (a *addition) countArrival(view claim, record *Record) {
+func (a *addition) countArrival(view claim, s standing, record *Record) {
 	a.arrived = true
-	view.dlq.countArrivals(view.standing, 1)
+	view.dlq.countArrivals(s, 1)
 	if a.isFailedReplay(view, record) {
-		view.dlq.count(view.standing, func(e *collectors.DLQEvents) { e.FailedReplays++ })
+		view.dlq.count(s, func(e *collectors.DLQEvents) { e.FailedReplays++ })
 	}
 }
 

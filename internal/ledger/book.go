@@ -74,6 +74,11 @@ type head struct {
 	Decided   decision.Number `json:"decided,omitempty"`
 	Recalling bool            `json:"recalling,omitempty"`
 
+	// Wait is when the first letter was deferred, and is zero while none is.
+	Wait millis `json:"wait,omitempty"`
+	// Latest describes the settlements up to Decided.
+	Latest latestOrders `json:"latest,omitzero"`
+
 	// Cursors has one for each partition of a log.
 	Cursors []*cursor `json:"cursors,omitempty"`
 	// Unread keeps dlq.unread, so that those letters count as lost if the store is destroyed during downtime.

@@ -19,6 +19,31 @@ type settlement struct {
 	decision.Settlement
 	number decision.Number
 	time   time.Time
+	order  decision.Order
+	id     decision.ID
+}
+
+// latestOrders has the highest order among some settlements, and among those of them that a person made.
+type latestOrders struct {
+	Any      decision.Order `json:"any,omitempty"`
+	ByPerson decision.Order `json:"by_person,omitempty"`
+}
+
+func (l latestOrders) with(other latestOrders) latestOrders {
+	return latestOrders{max(l.Any, other.Any), max(l.ByPerson, other.ByPerson)}
+}
+
+func (s *settlement) latest() latestOrders {
+	if s.Evidence != nil {
+		return latestOrders{Any: s.order}
+	}
+	return latestOrders{s.order, s.order}
+}
+
+// belongsBefore reports whether a settlement should have been applied before some that were, with another result.
+// Among those from evidence alone the order changes nothing that is pending.
+func (s *settlement) belongsBefore(applied latestOrders) bool {
+	return s.order != 0 && (s.order <= applied.ByPerson || (s.Evidence == nil && s.order <= applied.Any))
 }
 
 type decidedRun struct {
@@ -32,6 +57,7 @@ type decidedRun struct {
 type decided struct {
 	// loaded is the last entry of the log that the book has looked at.
 	loaded decision.Number
+	latest latestOrders
 	runs   []decidedRun // by partition and first offset; they may overlap
 	// unapplied has the ranges whose held letters have yet to be compared with the runs.
 	unapplied []collectors.Range
@@ -69,8 +95,12 @@ func (b *book) loadDecisions() {
 		last = max(last, entries[i].Number)
 		if entry, err := entries[i].Entry(); err != nil {
 			l.plan.Log.Error("A stored decision is damaged, so its letters stay pending", "decision", entries[i].ID, "err", err)
-		} else {
-			b.addRuns(entries[i].Number, entry)
+		} else if by := b.addRuns(entries[i].Number, entry); by.number > b.head.Decided && by.belongsBefore(b.head.Latest) {
+			// It was made elsewhere, and came late. Applying them all again gives every process the same result.
+			b.head.Decided, b.head.Latest = 0, latestOrders{}
+			b.recallDecisions()
+			b.loadDecisions()
+			return
 		}
 	}
 	d.loaded, d.fullReads = last, 0
@@ -85,10 +115,10 @@ func (b *book) loadDecisions() {
 	}
 }
 
-func (b *book) addRuns(number decision.Number, entry decision.Entry) {
+func (b *book) addRuns(number decision.Number, entry decision.Entry) *settlement {
 	l, d := b.ledger, &b.decided
-	by := &settlement{*entry.Settlement, number, entry.Time}
-	by.Letters = nil
+	by := &settlement{*entry.Settlement, number, entry.Time, entry.Order, entry.ID}
+	by.Letters, d.latest = nil, d.latest.with(by.latest())
 	for _, letters := range entry.Settlement.Letters {
 		if !letters.AreIn(l.plan.Source, l.options.Kind, b.store.Name, l.options.Sources) {
 			continue
@@ -100,6 +130,7 @@ func (b *book) addRuns(number decision.Number, entry decision.Entry) {
 			}
 		}
 	}
+	return by
 }
 
 // markUnapplied widens the last range if it can, so that a settlement makes one for each partition.
@@ -113,7 +144,7 @@ func (d *decided) markUnapplied(run decision.Run) {
 	d.unapplied = append(d.unapplied, collectors.Range{Partition: run.Partition, From: run.First, To: to})
 }
 
-// covering returns the settlements that name a letter, in the order of the log.
+// covering returns the settlements that name a letter, in the order that every process gives them.
 func (d *decided) covering(at collectors.Position, stamp int64) (found []*settlement) {
 	past := sort.Search(len(d.runs), func(i int) bool {
 		return collectors.Position{Partition: d.runs[i].Partition, Offset: d.runs[i].First}.Compare(at) > 0
@@ -123,7 +154,7 @@ func (d *decided) covering(at collectors.Position, stamp int64) (found []*settle
 			found = append(found, d.runs[i].by)
 		}
 	}
-	slices.SortFunc(found, func(a, b *settlement) int { return cmp.Compare(a.number, b.number) })
+	slices.SortFunc(found, func(a, b *settlement) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.id, b.id)) })
 	return found
 }
 
@@ -181,6 +212,7 @@ func (b *book) releaseDecisions() {
 	if d.fullReads < 2 || unloaded || len(d.unapplied) > 0 || b.index.kinds.count(func(k *kindSlot) bool { return k.Reading == provisional }) > 0 {
 		return
 	}
+	b.head.Latest = b.head.Latest.with(d.latest)
 	b.head.Decided, b.head.Recalling, d.runs = max(b.head.Decided, d.loaded), false, nil
 }
 

@@ -28,6 +28,9 @@ func (b *book) end(at collectors.Position, e *entry, ending collectors.Ending, d
 		d = b.losingDLQ(k)
 	}
 	if d != nil {
+		if b.isDeferred(&k.kind) {
+			k.Deferral.tell(&d.pageable, 1) // It cannot wait any longer.
+		}
 		d.countEndings(k.Standing, ending, 1)
 		if e.failed != 0 {
 			d.endings.Time(age(now, e.failed).Seconds())

@@ -25,7 +25,8 @@ type kind struct {
 	// Reopened marks a letter whose ending has been taken back, until it has been read again.
 	Reopened bool `json:"reopened,omitempty"`
 	// Arrived marks a letter that was an arrival, so that an incident may be open for it.
-	Arrived bool `json:"arrived,omitempty"`
+	Arrived  bool     `json:"arrived,omitempty"`
+	Deferral deferral `json:"deferral,omitzero"`
 	// Undated marks a letter whose time of failure is only its event's time.
 	Undated bool    `json:"undated,omitempty"`
 	Reading reading `json:"reading,omitempty"`

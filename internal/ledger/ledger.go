@@ -27,6 +27,10 @@ type Options struct {
 	Sources []collectors.SourceName
 	// HashKeys keeps business keys out of the records.
 	HashKeys bool
+	// AwaitsDecisions reports whether letters that are older than Uptime may have been settled by entries that the log
+	// does not have yet. It is nil if they cannot have been.
+	AwaitsDecisions func() bool
+	Uptime          func() time.Duration
 	// Now is this machine's clock. Nil means time.Now.
 	Now func() time.Time
 }
@@ -44,6 +48,8 @@ type Ledger struct {
 	books     []*book
 	cache     cache
 	condition Condition
+	// awaitsDecisions is asked before the log is read for a report, so that the end of a wait comes with all its entries.
+	awaitsDecisions bool
 	// changes holds what is to be written with the next report.
 	changes Changes
 	// work counts the letters that have been ended or recorded since the last report.
@@ -55,8 +61,12 @@ func New(plan collectors.Plan, options Options) *Ledger {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	if options.AwaitsDecisions == nil {
+		options.AwaitsDecisions = func() bool { return false }
+	}
 	return &Ledger{
 		plan: plan, options: options, cache: cache{storage: options.Storage, reports: 1}, condition: options.Storage.Condition(),
+		awaitsDecisions: options.AwaitsDecisions(),
 	}
 }
 
@@ -122,7 +132,7 @@ func (l *Ledger) Busy() bool { return l.options.Storage.Condition().Busy }
 func (l *Ledger) Report(reading *collectors.Reading) Changes {
 	defer l.lock()()
 	before := l.condition
-	l.condition = l.options.Storage.Condition()
+	l.condition, l.awaitsDecisions = l.options.Storage.Condition(), l.options.AwaitsDecisions()
 	if l.condition.Generation != before.Generation {
 		l.changes = Changes{}
 		for _, b := range l.books {

@@ -19,8 +19,8 @@ type level struct {
 
 // levels is how one DLQ stands. It is never changed once it has been summed up.
 type levels struct {
-	all, pageable level
-	doubtful      int64
+	all, pageable      level
+	doubtful, deferred int64
 	// stale and unrecorded count the pending letters that have to be read again, and those without a record.
 	stale, unrecorded int64
 	newest            []collectors.Letter
@@ -54,7 +54,7 @@ func (b *book) currentLevels(now seconds) map[*dlq]*levels {
 	for i := range x.kinds.slots {
 		if k := &x.kinds.slots[i]; k.letters > 0 && k.dlq != nil && k.Reading != unread {
 			byKind[i] = b.levels.byDLQ[k.dlq]
-			byKind[i].addKind(k, b.stale(&k.kind))
+			byKind[i].addKind(k, b.standingForRules(&k.kind), b.stale(&k.kind))
 		}
 	}
 	for blk := range x.all() {
@@ -63,7 +63,7 @@ func (b *book) currentLevels(now seconds) map[*dlq]*levels {
 		for i := range s.groups {
 			if g := &s.groups[i]; byKind[g.kind] != nil {
 				k := x.kinds.of(g.kind)
-				byKind[g.kind].each(k.Standing, func(l *level) { l.addGroup(g, k.Cause) })
+				byKind[g.kind].each(b.standingForRules(&k.kind), func(l *level) { l.addGroup(g, k.Cause) })
 			}
 		}
 	}
@@ -83,7 +83,10 @@ func (l *levels) each(s standing, add func(*level)) {
 	}
 }
 
-func (l *levels) addKind(k *kindSlot, stale bool) {
+func (l *levels) addKind(k *kindSlot, forRules standing, stale bool) {
+	if forRules != k.Standing {
+		l.deferred += k.letters
+	}
 	switch {
 	case k.Standing == doubtful:
 		l.doubtful += k.letters
@@ -93,7 +96,7 @@ func (l *levels) addKind(k *kindSlot, stale bool) {
 	case k.Reading == unrecorded:
 		l.unrecorded += k.letters
 	}
-	l.each(k.Standing, func(l *level) {
+	l.each(forRules, func(l *level) {
 		l.pending += k.letters
 		if k.Exhausted {
 			l.exhausted += k.letters

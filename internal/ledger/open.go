@@ -241,6 +241,7 @@ func (b *book) forget() {
 	changes := &b.ledger.changes
 	changes.Cleared = append(changes.Cleared, b.stored.ID)
 	changes.Written = slices.DeleteFunc(changes.Written, func(w Written) bool { return w.Book == b.stored.ID })
+	b.endWait()
 	b.keepCounts()
 	b.recallDecisions()
 	b.emptyIndex()

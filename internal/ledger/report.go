@@ -13,6 +13,7 @@ func (b *book) report(reading *collectors.Reading) {
 	now := b.now()
 	b.loadDecisions()
 	b.endWaiting()
+	b.endWaitIfOver()
 	b.recountKeys()
 	levels := b.currentLevels(millisOf(now).seconds())
 	if b.index.failure != nil {
@@ -120,7 +121,7 @@ func (r *bookReport) add(reading *collectors.Reading, d *dlq, l *levels) {
 	}
 	out := collectors.DLQ{
 		Family: d.family, Name: d.label, Store: r.store.Name,
-		Partial: status.Partial || r.behind, Unread: l.stale > 0, Undated: l.doubtful > 0,
+		Partial: status.Partial || r.behind || l.deferred > 0, Unread: l.stale > 0, Undated: l.doubtful > 0,
 		LacksResolver: r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" }),
 		Unresolvable:  r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" && !w.ClosedByHand }),
 		Keys:          d.keys.current(!r.behind && !r.ending), Newest: l.newest, Lost: r.word(d.lost),

@@ -92,6 +92,7 @@ func (b *book) decide(at collectors.Position, e *entry, by *settlement, isNews b
 // settledAs drops what only the levels need, so that settled letters take up no label.
 func (k kind) settledAs(ending collectors.Ending) kind {
 	k.Standing, k.Ending, k.Reason, k.Cause, k.Signals, k.Exhausted = settled, ending, "", "", "", false
+	k.Deferral = deferral{}
 	if k.Reading == unrecorded {
 		k.Reading = 0
 	}

@@ -87,7 +87,7 @@ func (b *book) countOnly(l *collectors.SeenLetter, n novelty) {
 	b.each(l, a.failureTime, func(view claim) {
 		if view.standing.pending() {
 			record, _ := a.recordFor(view)
-			a.countArrival(view, &record)
+			a.countArrival(view, view.standing, &record)
 		}
 	})
 }

@@ -22,6 +22,7 @@ import (
 	"dlqwatch/internal/audit"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/engine"
+	"dlqwatch/internal/journal"
 	"dlqwatch/internal/metrics"
 	"dlqwatch/internal/store"
 	"dlqwatch/internal/web"
@@ -78,6 +79,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 
 	options := engine.Options{Store: stored, Log: o.Log, Open: config.Source.Open, DryRun: o.DryRun, Links: Links{External: o.ExternalURL}}
+	options.OpenJournal = journal.Open
 	options.Audit = &engine.Audit{Settings: new(audit.Auditor).Run, Letters: audit.Letters}
 	if o.DryRun {
 		options.Sender = alerts.DryRun{Log: o.Log}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"dlqwatch/internal/decision"
 )
@@ -13,6 +15,7 @@ import (
 const (
 	DecisionSection Section = "decisions"
 	newestKey               = "newest"
+	orderKey                = "order" // the highest of all entries
 )
 
 // loggedDecision is an entry of the log with the stores in which it settles letters.
@@ -40,9 +43,13 @@ func (x *logIndex) note(d loggedDecision) {
 func (x logIndex) clone() logIndex { return logIndex{x.newest, x.hash, maps.Clone(x.lastSettlement)} }
 
 // Append adds an entry to the log of decisions, in the next commit. Reads see it at once. Any goroutine may call it.
+// An entry without an order is given the next.
 func (s *Store) Append(entry decision.Entry) decision.Number {
 	s.appending.Lock()
 	defer s.appending.Unlock()
+	if entry.Order == 0 {
+		entry.Order = s.NextOrder(entry.Time)
+	}
 	d := loggedDecision{decision.Encode(entry), entry.Stores()}
 	d.Follow(s.NewestDecision())
 
@@ -53,7 +60,20 @@ func (s *Store) Append(entry decision.Entry) decision.Number {
 	s.current.log.note(d)
 	s.uncommitted.decisions = append(s.uncommitted.decisions, d)
 	s.put(DecisionSection, newestKey, []byte(d.Hash))
+	s.put(DecisionSection, orderKey, strconv.AppendInt(nil, int64(max(entry.Order, s.highestOrder())), 10))
 	return d.Number
+}
+
+// NextOrder is the order of an entry that is made at a time, by someone who knows the whole log.
+func (s *Store) NextOrder(made time.Time) decision.Order {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return max(decision.Order(made.UnixMicro()), s.highestOrder()+1)
+}
+
+func (s *Store) highestOrder() decision.Order {
+	order, _ := strconv.ParseInt(string(s.current.sections[DecisionSection][orderKey]), 10, 64) // An empty log has none.
+	return decision.Order(order)
 }
 
 // NewestDecision is the hash of the last entry that was appended, or empty.
