@@ -17,6 +17,9 @@ var checks = []struct {
 	{"no trigger lacks a cause", (*judge).triggersHaveCauses},
 	{"no resolve comes while its cause stands", (*judge).resolvesLackCauses},
 	{"nothing is left open", (*judge).nothingIsLeftOpen},
+	{"a settled letter stays settled, and no other is", (*judge).depthFollowsDecisions},
+	{"a silence holds pages back", (*judge).silencesHold},
+	{"a decision is as its answer said, and the journal has it", (*judge).answersAreTrue},
 }
 
 func judged(h *history) *judge {
@@ -55,6 +58,12 @@ func (j *judge) eventsPage() {
 		if j.excused("no process could tell of the event", deadline == never) {
 			continue
 		}
+		silenced := func(t seconds) bool {
+			return slices.ContainsFunc(subjectsOf(e), func(about subject) bool { return j.maySeemSilenced(about, debtor, t) })
+		}
+		if j.excused("the event came under a silence", firstSpan(e.at, deadline+1, 1, silenced) != never) {
+			continue
+		}
 		j.tally["events owed a page"]++
 		if came := j.firstOpen(e.at, subjectsOf(e)...); came > deadline {
 			j.missed(subjectsOf(e)[0], debtor, e.String(), deadline, came)
@@ -63,7 +72,7 @@ func (j *judge) eventsPage() {
 }
 
 func (j *judge) conditionsPage() {
-	subjects := []subject{{rule: blindRule, server: broker}, {rule: blindRule, server: database}}
+	subjects := []subject{{rule: blindRule, server: broker}, {rule: blindRule, server: database}, {rule: blindRule, server: journalServer}}
 	for _, r := range ruleTable {
 		if !r.signal.isEvent() {
 			names := r.names()
@@ -91,10 +100,10 @@ func (j *judge) conditionPages(about subject, p int) {
 		if !j.holds(about, r.signal, p, t) {
 			held, seen = 0, 0
 		}
-		if !j.sees(about, p, t) || j.at(p, t).setup != j.at(p, t-1).setup {
+		if !j.sees(about, p, t) || j.at(p, t).setup != j.at(p, t-1).setup || (r.signal == overdue && j.mayAwaitJournal(p, t)) {
 			seen = 0
 		}
-		if seen < readBound+r.holdsFor+readBound/2 || !j.delivers(p, t, r.severity) || (r.signal == lagging && j.inLagGrace(p, t)) {
+		if seen < readBound+r.holdsFor+readBound/2 || !j.mayPage(about, p, t) || (r.signal == lagging && j.inLagGrace(p, t)) {
 			able = 0
 		}
 		if able == sendBound {
@@ -118,19 +127,21 @@ func (j *judge) closedByAnother(subjects []subject, p int, causeBegan, t seconds
 			return false
 		case about.rule == blindRule:
 			// A blind process repeats its trigger.
-			return firstSpan(secondOf(r.arrived), t, repeatAfter+sendBound, func(t seconds) bool { return j.delivers(p, t, "error") }) == never
+			return firstSpan(secondOf(r.arrived), t, repeatAfter+sendBound, func(t seconds) bool { return j.mayPage(about, p, t) }) == never
 		default:
 			return j.excused("seconds after a replica's resolve crossed a new cause", secondOf(r.arrived) > causeBegan-readBound)
 		}
 	})
 }
 
-// lettersStayOpen follows each letter that has paged, through renames and into other families.
+// lettersStayOpen follows each letter that has paged, through renames, into other families, and back from being settled.
+// One that came under a silence is owed its page afterwards.
 func (j *judge) lettersStayOpen() {
 	for _, l := range j.letters {
 		subjects := subjectsOf(l.arrival)
 		paged := firstSpan(l.born+readBound, min(l.ended, j.end), 1, func(t seconds) bool {
-			return j.isOpen(ownSubject(l.arrival, j.frames[t].setup), t)
+			about := ownSubject(l.arrival, j.frames[t].setup)
+			return j.isOpen(about, t) || j.maySeemSilenced(about, 0, t)
 		})
 		if paged == never {
 			continue
@@ -141,7 +152,8 @@ func (j *judge) lettersStayOpen() {
 			due := firstSpan(paged, min(l.ended, j.end), readBound+sendBound, func(t seconds) bool {
 				about := ownSubject(l.arrival, j.at(p, t).setup)
 				return !j.isOpen(about, t) && j.runs(p, about) && j.watches(p, t, l.topic.server()) &&
-					j.delivers(p, t, about.definition().severity) && (known[t] || !j.forgotBetween(p, l.born, t, forgotAll))
+					j.mayPage(about, p, t) && j.mustSeemPending(l, p, t) && !j.mayKeepBack(l, p, t) &&
+					(known[t] || !j.forgotBetween(p, l.born, t, forgotAll))
 			})
 			if due != never && !j.closedByAnother(subjects, p, l.born, due) {
 				about := ownSubject(l.arrival, j.at(p, due).setup)
@@ -169,7 +181,7 @@ func (j *judge) hasCause(about subject, p int, sent seconds) bool {
 		memory += window
 	}
 	upToDate := lastSpan(sent, memory, func(t seconds) bool {
-		return j.sees(about, p, t) && j.delivers(p, t, r.severity) && j.at(p, t).diskWell
+		return j.sees(about, p, t) && j.mayPage(about, p, t) && j.at(p, t).diskWell && !j.mayAwaitJournal(p, t)
 	})
 	if !r.signal.isEvent() {
 		return j.heldLongEnough(about, p, upToDate, sent)
@@ -179,11 +191,25 @@ func (j *judge) hasCause(about subject, p int, sent seconds) bool {
 			return false
 		}
 		own := slices.Contains(subjectsOf(e), about)
-		if own && (e.at >= upToDate || (e.signal == arrival && e.letter.ended >= upToDate)) {
+		if own && j.isCause(e, p, upToDate, sent) {
 			return true
 		}
 		return e.signal == arrival && j.leftUnseen(e.letter, about, p, upToDate, sent)
 	})
+}
+
+// isCause reports whether an event may still page. A letter that the process knew to be settled does not, even when it is lost.
+func (j *judge) isCause(e *event, p int, upToDate, sent seconds) bool {
+	switch e.signal {
+	case arrival:
+		pending := firstSpan(upToDate, sent+1, 1, func(t seconds) bool { return j.maySeemPending(e.letter, p, t) }) != never
+		return (e.at >= upToDate || e.letter.ended == upToDate || pending) && !j.settledBeforeFirstSight(e.letter, p, sent)
+	case loss:
+		settled := j.mustSeemSettled(e.letter, p, e.at) && j.mustSeemSettled(e.letter, p, sent) && j.storedLook(p, e.server, e.letter.born, e.at)
+		return e.at >= upToDate && !settled
+	default:
+		return e.at >= upToDate
+	}
 }
 
 // leftUnseen reports whether a letter left its store before the process had seen whose it was, or that it had been handled.
@@ -207,7 +233,7 @@ func (j *judge) heldLongEnough(about subject, p int, from, through seconds) bool
 	for t := range through + 1 {
 		seenFalse++
 		switch {
-		case j.holds(about, r.signal, p, t):
+		case j.holdsBy(j.maySeemPending, about, r.signal, p, t):
 			first, seenFalse = min(first, t), 0
 			// The last reading stands until the next, and a rule fires by it.
 			if t >= from && t-first+readBound >= r.holdsFor {
@@ -234,7 +260,7 @@ func (j *judge) resolvesLackCauses() {
 		if r.retiredBy(j.at(p, sent).setup) {
 			// Under a new name a rule starts afresh. Only the incident of pending letters has to go on without a gap.
 			arrived := secondOf(r.arrived)
-			stands = stands && on == arrival && r.arrived != 0 && arrived+1 < j.end && j.isOpen(about, arrived) && !j.isOpen(about, arrived+1)
+			stands = stands && on == arrival && !j.maySeemSilenced(about, p, sent) && r.arrived != 0 && arrived+1 < j.end && j.isOpen(about, arrived) && !j.isOpen(about, arrived+1)
 		} else if on.isEvent() && on != arrival {
 			stands = slices.ContainsFunc(j.events, func(e *event) bool {
 				return e.signal == on && e.at < sent && sent < e.at+window && j.knowledge(p, e)[sent] &&

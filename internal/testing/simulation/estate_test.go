@@ -34,7 +34,10 @@ const (
 	servers
 )
 
-func (s server) String() string { return [...]string{"broker", "database"}[s] }
+// journalServer is no source, but can be cut off as one can.
+const journalServer = servers
+
+func (s server) String() string { return [...]string{"broker", "database", "@journal"}[s] }
 
 // family is what a family is for, whatever it is called at the time.
 type family string
@@ -132,10 +135,10 @@ var unusedRules = []string{
 
 // setup is one version of the configuration. An edit never brings back an earlier name or routing key.
 type setup struct {
-	hasStorm bool
+	hasStorm, hasJournal bool
 	// These count how often each thing has been changed.
-	bookingNames, paymentsNames, dlqNames, routingKeys int
-	sourceNames                                        [servers]int
+	bookingNames, paymentsNames, dlqNames, routingKeys, journals int
+	sourceNames                                                  [servers]int
 	// refundsMoved means that payments claims the refunds, and not booking.
 	refundsMoved bool
 	// tightLimits leaves room for the records of only two letters.
@@ -153,9 +156,15 @@ func (s setup) familyName(f family) string {
 	}
 }
 
-func (s setup) sourceName(of server) string { return numbered(of.String(), s.sourceNames[of]) }
-func (s setup) routingKey() string          { return fmt.Sprintf("%032d", s.routingKeys) }
-func numbered(name string, n int) string    { return name + "." + strconv.Itoa(n) }
+func (s setup) sourceName(of server) string {
+	if of == journalServer {
+		return of.String()
+	}
+	return numbered(of.String(), s.sourceNames[of])
+}
+
+func (s setup) routingKey() string       { return fmt.Sprintf("%032d", s.routingKeys) }
+func numbered(name string, n int) string { return name + "." + strconv.Itoa(n) }
 
 func (s setup) owner(t topic) family {
 	if t == bookings || (t == refunds && !s.refundsMoved) {
@@ -172,6 +181,9 @@ func (s setup) yaml() string {
 		line("limits: {pending_letters: 2, page_letters: 1}")
 	}
 	line("receivers: {oncall: {pagerduty: {routing_key: %q, min_severity: warning, url: 'http://pagerduty.invalid'}}}", s.routingKey())
+	if s.hasJournal {
+		line("journal: {postgres: {dsn: 'postgres://journal.invalid/journal%d?sslmode=disable'}}", s.journals)
+	}
 	line("defaults: {receiver: oncall}")
 	line("sources:")
 	for each := range servers {

@@ -12,6 +12,7 @@ type history struct {
 	frames   []frame // one for each second
 	letters  []*letter
 	events   []*event
+	rulings  []*ruling
 	requests []*request // in the order in which they reached PagerDuty
 }
 
@@ -20,6 +21,8 @@ type layout struct {
 	name      string
 	processes [][]family // nil runs all
 	hasStorm  bool
+	// hasDecisions means that people settle letters and set silences. Several processes then have a journal, and one alone may.
+	hasDecisions, hasJournal bool
 }
 
 func (l layout) runs(process int, f family) bool {
@@ -39,10 +42,18 @@ type processFrame struct {
 	setup   setup // as the process last loaded it
 	// loads counts the starts and the reloads that succeeded.
 	loads    int
-	cutOff   [servers]bool
+	cutOff   [servers + 1]bool // the journal is the last
 	diskWell bool
 	// forgot says what the process has lost in this second.
 	forgot forgetting
+	// began is set in the second of a start, and exists while there is a process, even a paused one.
+	began, exists bool
+
+	// These are noted only in a run with decisions. offered has the ids in the process's journal, and
+	// pending the depth that it shows for each family, where it shows one.
+	offered    map[string]bool
+	pending    map[family]int
+	clockError seconds
 }
 
 type forgetting int
@@ -63,6 +74,7 @@ type letter struct {
 	// ended is when it was handled or lost, and removed when it left its store.
 	ended, removed seconds
 	arrival, loss  *event
+	rulings        []*ruling // in order
 }
 
 func (l *letter) pendingAt(t seconds) bool { return l.born <= t && t < l.ended }

@@ -49,6 +49,8 @@ type judge struct {
 	stillOpen []*request
 	// turnedAway and busy say for each process and second whether it had to wait for PagerDuty, or behind its other events.
 	turnedAway, busy [][]bool
+	// has says for each decision, process and second whether the process must have had the decision.
+	has map[*ruling][][]bool
 
 	findings []finding
 	// tally counts what was judged and what was excused, so that a check which has stopped applying shows.
@@ -58,10 +60,11 @@ type judge struct {
 type verdict string
 
 const (
-	lost      verdict = "lost"
-	late      verdict = "late"
-	falsePage verdict = "false"
-	leftOpen  verdict = "left open"
+	lost       verdict = "lost"
+	late       verdict = "late"
+	falsePage  verdict = "false"
+	leftOpen   verdict = "left open"
+	miscounted verdict = "miscounted"
 )
 
 type finding struct {
@@ -87,6 +90,7 @@ func newJudge(h *history) *judge {
 	for p := range h.layout.processes {
 		j.followDelivery(p)
 	}
+	j.followRulings()
 	return j
 }
 
@@ -104,6 +108,8 @@ func (a address) subject() subject {
 		return subject{rule: rule, server: broker}
 	case "source:" + database.String():
 		return subject{rule: rule, server: database}
+	case "source:" + journalServer.String():
+		return subject{rule: rule, server: journalServer}
 	default:
 		return subject{family: family(name), rule: rule}
 	}

@@ -20,9 +20,11 @@ type machine struct {
 
 	// These count the steps that hold a fault at present.
 	down, paused, suspended, diskFull int
-	refusing, hanging                 [servers]int
-	writeTime                         seconds
-	clockError                        time.Duration
+	refusing, hanging                 [servers + 1]int // the journal is the last
+	// journalDeaf means that requests reach the journal, and its answers are lost.
+	journalDeaf int
+	writeTime   seconds
+	clockError  time.Duration
 	// These ask for something to be done once.
 	toKill, toStop, toWipe, toReload, toMisload bool
 
@@ -56,18 +58,22 @@ func (m *machine) reconcile() processFrame {
 		if m.suspended > 0 {
 			m.asleep += time.Second
 		}
-		for s := range servers {
-			f.cutOff[s] = m.refusing[s]+m.hanging[s] > 0
+		for s := range servers + 1 {
+			f.cutOff[s] = m.refusing[s]+m.hanging[s] > 0 || (s == journalServer && m.journalDeaf > 0)
 		}
 	})
 	awake := m.down+m.paused+m.suspended == 0
 	switch {
 	case awake && m.process == nil:
 		m.start()
+		f.began = true
 	case awake && m.state() == alive:
 		m.reloadIfAsked()
 	}
 	f.running, f.setup, f.loads = awake && m.state() == alive, m.loaded, m.loads
+	if f.exists = m.process != nil; w.history.layout.hasDecisions {
+		m.observeDecisions(&f)
+	}
 	return f
 }
 

@@ -53,7 +53,7 @@ func startProcess(m *machine, cfg *config.Config) *process {
 	network := memsource.Network{
 		Servers: map[string]*memsource.Server{broker.String(): w.servers[broker], database.String(): w.servers[database]}, Carry: p.carry,
 	}
-	if p.engine, err = engine.New(cfg, engine.Options{Store: p.store, Log: log, Open: network.Open, Sender: p, Clock: p.clock}); err != nil {
+	if p.engine, err = engine.New(cfg, engine.Options{Store: p.store, Log: log, Open: network.Open, Sender: p, Clock: p.clock, OpenJournal: p.openJournal}); err != nil {
 		w.t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(w.t.Context())

@@ -31,13 +31,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { simulate(t, *leastFaults, false) }
+
+func TestSimulationWithDecisions(t *testing.T) { simulate(t, (*leastFaults+1)/2, true) }
+
+func simulate(t *testing.T, faults int, withDecisions bool) {
+	t.Helper()
 	byKind, verdicts, tally := map[string]int{}, map[verdict]int{}, map[string]int{}
 	var total, failed int
 	var simulated seconds
 	seed := *firstSeed
-	for ; total < *leastFaults && (failed == 0 || !*failFast); seed++ {
-		line := generate(seed)
+	for ; total < faults && (failed == 0 || !*failFast); seed++ {
+		line := generate(seed, withDecisions)
 		for _, s := range line.steps {
 			if s.isFault() {
 				byKind[s.kind.name]++
@@ -60,8 +65,9 @@ func TestSimulation(t *testing.T) {
 			t.Log(explain(t, line, j.findings[0]))
 		}
 	}
-	t.Logf("%d faults in %v, seeds %d to %d: %d lost, %d late, %d false, %d left open\n%s\n%s",
-		total, simulated.duration(), *firstSeed, seed-1, verdicts[lost], verdicts[late], verdicts[falsePage], verdicts[leftOpen], table(byKind), table(tally))
+	t.Logf("%d faults in %v, seeds %d to %d: %d lost, %d late, %d false, %d left open, %d miscounted\n%s\n%s",
+		total, simulated.duration(), *firstSeed, seed-1, verdicts[lost], verdicts[late], verdicts[falsePage], verdicts[leftOpen], verdicts[miscounted],
+		table(byKind), table(tally))
 }
 
 func table(counts map[string]int) (text string) {
@@ -91,6 +97,9 @@ func explain(t *testing.T, line timeline, found finding) string {
 			lines = append(lines, r.String())
 		}
 	}
+	for _, r := range failing.rulings {
+		lines = append(lines, r.String())
+	}
 	for _, f := range failing.findings {
 		if same(f) {
 			lines = append(lines, f.String())
@@ -101,7 +110,7 @@ func explain(t *testing.T, line timeline, found finding) string {
 
 func TestASeedGivesTheSameHistoryEveryTime(t *testing.T) {
 	requests := func(seed uint64) (lines []string) {
-		for _, r := range play(t, generate(seed)).requests {
+		for _, r := range play(t, generate(seed, seed%2 == 0)).requests {
 			lines = append(lines, fmt.Sprint(r, r.arrived, r.answered))
 		}
 		return lines

@@ -21,7 +21,8 @@ var (
 )
 
 const (
-	runsPerStorm = 12
+	runsPerStorm                         = 12
+	decisionsPerRun, journalFaultsPerRun = 20, 8
 	// A run has only a few kinds of fault, so that those meet each other often.
 	fewestKinds, mostKinds = 2, 8
 )
@@ -45,7 +46,9 @@ type step struct {
 }
 
 func (s step) server() server { return server(s.choice) % servers }
-func (s step) isFault() bool  { return !slices.Contains(work, s.kind) }
+func (s step) isFault() bool {
+	return !slices.Contains(work, s.kind) && !slices.Contains(decisionWork, s.kind)
+}
 
 func (s step) String() string {
 	text := fmt.Sprintf("%5ds %s", s.at, s.kind.name)
@@ -62,11 +65,12 @@ type timeline struct {
 	steps  []step // by time
 }
 
-func generate(seed uint64) timeline {
+// generate gives a seed the same work and faults with decisions as without, and then adds the decisions and the journal's faults.
+func generate(seed uint64, withDecisions bool) timeline {
 	random := rand.New(rand.NewPCG(seed, 0))
 	line := timeline{seed: seed, layout: layouts[random.IntN(len(layouts))]}
 	size := usualRun
-	if seed%runsPerStorm == 0 {
+	if seed%runsPerStorm == 0 && !withDecisions {
 		size, line.layout.hasStorm = stormRun, true
 	}
 	add := func(kinds []*stepKind, count int) {
@@ -84,6 +88,14 @@ func generate(seed uint64) timeline {
 	add(kinds[:fewestKinds+random.IntN(mostKinds-fewestKinds+1)], size.faults)
 	for _, kind := range stormFaults {
 		add([]*stepKind{kind}, size.storms)
+	}
+	if withDecisions {
+		line.layout.hasDecisions, line.layout.hasJournal = true, len(line.layout.processes) > 1 || seed%2 == 0
+		add(decisionWork, decisionsPerRun)
+	}
+	if line.layout.hasJournal {
+		line.layout.name += ", with a journal"
+		add(journalFaults, journalFaultsPerRun)
 	}
 	slices.SortStableFunc(line.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return line

@@ -14,12 +14,20 @@ func (j *judge) runs(p int, about subject) bool {
 	if about.family != "" {
 		return j.layout.runs(p, about.family)
 	}
+	if about.server == journalServer {
+		return j.layout.hasJournal
+	}
 	return slices.ContainsFunc(families, func(f family) bool { return j.layout.runs(p, f) && slices.Contains(serversOf[f], about.server) })
 }
 
 // holds reports whether the condition of a subject was true, under the configuration of a process.
 // That of a rule on arrivals is that a letter is pending.
 func (j *judge) holds(about subject, on signal, p int, t seconds) bool {
+	return j.holdsBy(j.mustSeemPending, about, on, p, t)
+}
+
+// holdsBy is holds with another test of whether a letter is pending.
+func (j *judge) holdsBy(pending func(*letter, int, seconds) bool, about subject, on signal, p int, t seconds) bool {
 	switch f := &j.frames[t]; on {
 	case lagging:
 		return f.lagging
@@ -31,7 +39,7 @@ func (j *judge) holds(about subject, on signal, p int, t seconds) bool {
 		return slices.ContainsFunc(about.servers(), func(s server) bool { return f.processes[p].cutOff[s] })
 	case overdue, arrival:
 		return slices.ContainsFunc(j.letters, func(l *letter) bool {
-			return l.pendingAt(t) && f.processes[p].setup.owner(l.topic) == about.family && (on == arrival || t-l.born >= oldLetter)
+			return pending(l, p, t) && f.processes[p].setup.owner(l.topic) == about.family && (on == arrival || t-l.born >= oldLetter)
 		})
 	default:
 		return false
@@ -82,6 +90,13 @@ func (j *judge) knowledge(p int, e *event) []bool {
 		canCompare, knows = canCompare && f.forgot != forgotAll, knows && f.forgot == forgotNothing
 		young := e.signal == arrival && e.letter.pendingAt(t) && t-e.at < youngLetter
 		shown := young || (canCompare && t < e.traceUntil)
+		if e.letter != nil {
+			// What may have been settled by the time that it is first seen, or by the time that it is lost, need not page.
+			settled := j.maySeemSettled(e.letter, p, t) || (e.signal == loss && j.maySeemSettled(e.letter, p, e.at))
+			// Only an undo of a letter that is still there brings it back.
+			gone := !e.letter.pendingAt(t) && len(e.letter.rulings) > 0
+			shown = shown && !settled && !gone && !j.mayKeepBack(e.letter, p, t)
+		}
 		if watched++; !shown || !j.watches(p, t, e.server) || !j.runs(p, ownSubject(e, f.setup)) {
 			watched = 0
 		}

@@ -12,6 +12,7 @@ import (
 
 	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/testing/memjournal"
 	"dlqwatch/internal/testing/memsource"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 )
@@ -44,6 +45,10 @@ type world struct {
 	mu       sync.Mutex
 	history  history
 	arriving *request
+	journals map[int]*memjournal.Database
+	// deciding has the letters for which somebody is waiting on an answer, and silences what each step has set.
+	deciding map[*letter]bool
+	silences map[step]*ruling
 }
 
 // play runs a timeline on a fake clock.
@@ -60,7 +65,8 @@ func play(t *testing.T, line timeline) *history {
 func newWorld(t *testing.T, line timeline) *world {
 	w := &world{
 		t: t, seed: line.seed, began: time.Now(), configs: map[setup]*config.Config{}, causes: map[signal]int{},
-		setup: setup{hasStorm: line.layout.hasStorm}, history: history{layout: line.layout},
+		setup: setup{hasStorm: line.layout.hasStorm, hasJournal: line.layout.hasJournal}, history: history{layout: line.layout},
+		journals: map[int]*memjournal.Database{}, deciding: map[*letter]bool{}, silences: map[step]*ruling{},
 		servers: [servers]*memsource.Server{memsource.NewServer(), memsource.NewServer()},
 	}
 	w.servers[broker].CreateLog("dlt")
@@ -90,8 +96,12 @@ func (w *world) run(line timeline) {
 	for range waitForPages {
 		w.passSecond()
 	}
-	w.handleLetters(broker)
-	w.handleLetters(database)
+	if line.layout.hasDecisions {
+		w.locked(w.settleAll)
+	} else {
+		w.handleLetters(broker)
+		w.handleLetters(database)
+	}
 	longest := longestClosing
 	if line.layout.hasStorm {
 		longest = stormClosing
