@@ -126,6 +126,17 @@ groups:
           description: "{{ $labels.instance }} still pages, but a restart would forget what has happened since its last write."
           runbook_url: http://localhost:10942/runbooks#dlqwatchcannotstore
 
+      # This only warns, since dlqwatch's own `blind` rule pages.
+      - alert: DlqwatchJournalDown
+        expr: dlqwatch_journal_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: dlqwatch cannot use its journal.
+          description: "{{ $labels.instance }} still pages, but refuses decisions and does not learn of those made through other processes."
+          runbook_url: http://localhost:10942/runbooks#dlqwatchjournaldown
+
       - alert: DlqwatchReloadFailed
         expr: dlqwatch_config_last_reload_successful == 0
         for: 5m

@@ -4,6 +4,7 @@ package metrics
 var (
 	reloadSuccessful = gauge("config_last_reload_successful", "1 when the last load of the configuration succeeded.")
 	stateWritable    = gauge("state_writable", "1 when the last write of the state file succeeded.")
+	journalUp        = gauge("journal_up", "1 when the last attempt to read the journal, and to write what it lacked, succeeded; absent without one.")
 	lastEvaluation   = gauge("last_evaluation_timestamp_seconds", "When the rules were last evaluated and these metrics made.")
 
 	sourceUp           = gauge("source_up", "1 when the last poll of the source succeeded.")

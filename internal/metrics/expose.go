@@ -15,6 +15,9 @@ func expose(snap *snapshot.Snapshot) scrape {
 	s, none := scrape{}, &labels{}
 	s.addFlag(reloadSuccessful, none, snap.ReloadSuccessful)
 	s.addFlag(stateWritable, none, snap.StateWritable)
+	if snap.Journal != nil {
+		s.addFlag(journalUp, none, snap.Journal.Up)
+	}
 	s.addTime(lastEvaluation, none, snap.Time)
 	for _, source := range snap.Sources {
 		l := none.source(source.Name)

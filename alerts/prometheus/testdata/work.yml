@@ -118,6 +118,20 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="DlqwatchCannotStore", alertstate="firing", job="dlqwatch", instance="b", severity="warning"}'}
       - {eval_time: 15m, expr: 'ALERTS{alertname="DlqwatchCannotStore", alertstate="firing"}', exp_samples: []}
 
+  - name: one replica is cut off from the journal, and returns
+    interval: 1m
+    input_series:
+      - {series: 'dlqwatch_journal_up{job="dlqwatch", instance="a"}', values: 1x20}
+      - {series: 'dlqwatch_journal_up{job="dlqwatch", instance="b"}', values: 1x4 0x9 1x5}
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertname="DlqwatchJournalDown", alertstate="firing"}', exp_samples: []}
+      - {eval_time: 9m, expr: 'ALERTS{alertname="DlqwatchJournalDown", alertstate="firing"}', exp_samples: []}
+      - eval_time: 11m
+        expr: ALERTS{alertname="DlqwatchJournalDown", alertstate="firing"}
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="DlqwatchJournalDown", alertstate="firing", job="dlqwatch", instance="b", severity="warning"}'}
+      - {eval_time: 15m, expr: 'ALERTS{alertname="DlqwatchJournalDown", alertstate="firing"}', exp_samples: []}
+
   - name: one replica refuses a reload, and is mended
     interval: 1m
     input_series:

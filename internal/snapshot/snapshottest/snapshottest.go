@@ -15,6 +15,7 @@ func Estate(now time.Time, uptime time.Duration) *snapshot.Snapshot {
 	c := clock{now, uptime}
 	return &snapshot.Snapshot{
 		Name: "prod-eu", Time: now, Ready: true, ReloadSuccessful: true, StateWritable: true,
+		Journal: &snapshot.Journal{Up: true},
 		Sources: []snapshot.Source{
 			{Name: "events", Kind: "nats", Up: true, LastSuccess: c.ago(2 * time.Second), PollInterval: 10, PollDuration: 0.004, Polls: c.count(1)},
 			{Name: "main", Kind: "kafka", Up: true, LastSuccess: c.ago(4 * time.Second), PollInterval: 10, PollDuration: 0.031, Polls: c.count(1)},
