@@ -199,8 +199,8 @@ func (s *Service) Lift(ctx context.Context, login access.Login, id decision.ID, 
 	if len(answer.Families) == 0 && answer.Source == "" {
 		answer.Families = []collectors.Family{config.AllFamilies}
 	}
-	if err := needToSilence(login, answer.Families, answer.Source); err != nil {
-		return Silenced{}, err
+	if !MayLift(login, answer.Silence) {
+		return Silenced{}, &access.Refusal{Status: http.StatusForbidden, Reason: login.Name + " has no access to some of the families that this silence covers"}
 	}
 	if _, inForce := s.findSilence(string(id)); !inForce {
 		answer.Notes = append(answer.Notes, "the silence had already ended")
@@ -209,16 +209,34 @@ func (s *Service) Lift(ctx context.Context, login access.Login, id decision.ID, 
 	return answer, s.decide(ctx, decision.Entry{ID: decision.NewID(), By: by, Why: strings.TrimSpace(why), Lift: id})
 }
 
+// otherFamilies stands for the families of a silence that a login may not know of. No family can have this name.
+const otherFamilies collectors.Family = "(others)"
+
 // Silences lists those that have not ended, and that cover a family which the login may view.
 func (s *Service) Silences(login access.Login) ([]snapshot.Silence, error) {
 	if err := login.Need(access.Viewer); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(s.engine.Current().Silences), func(silence snapshot.Silence) bool {
-		return login.Families != nil && !slices.ContainsFunc(
-			s.engine.Config().Covered(config.Silence{Families: silence.Families, Source: silence.Source}),
-			func(f *config.Family) bool { return login.May(access.Viewer, f.Name) })
-	}), nil
+	all := s.engine.Current().Silences
+	if login.Families == nil {
+		return all, nil
+	}
+	visible := []snapshot.Silence{}
+	for _, silence := range all {
+		covered := s.engine.Config().Covered(config.Silence{Families: silence.Families, Source: silence.Source})
+		if !slices.ContainsFunc(covered, func(f *config.Family) bool { return login.May(access.Viewer, f.Name) }) {
+			continue
+		}
+		named := len(silence.Families)
+		silence.Families = slices.DeleteFunc(slices.Clone(silence.Families), func(name collectors.Family) bool {
+			return name != config.AllFamilies && !login.May(access.Viewer, name)
+		})
+		if len(silence.Families) < named {
+			silence.Families = append(silence.Families, otherFamilies)
+		}
+		visible = append(visible, silence)
+	}
+	return visible, nil
 }
 
 // MayLift reports whether Lift would let a login end a silence.

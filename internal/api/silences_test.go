@@ -54,6 +54,7 @@ func TestAnOperatorSetsAndLiftsSilencesOnlyWithinTheirFamilies(t *testing.T) {
 	p.wantAnswer("ana", http.MethodDelete, anas, "", http.StatusOK, "already ended")
 	p.wantAnswer("ana", http.MethodDelete, silences+"/ABCDEFGH", "", http.StatusNotFound, "no silence")
 
+	p.wantAnswer("ana", http.MethodGet, silences, "", http.StatusOK, `["booking","(others)"]`)
 	for user, want := range map[string]int{"ben": 4, "ana": 3} {
 		var listed []snapshot.Silence
 		servers.Check(t, json.Unmarshal([]byte(p.wantAnswer(user, http.MethodGet, silences, "", http.StatusOK, "")), &listed))
