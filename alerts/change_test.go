@@ -316,3 +316,19 @@ func TestAShardThatIsStillCutOffSaysSoAgain(t *testing.T) {
 		w.expect("resolved source:main/blind")
 	})
 }
+
+func TestAShardThatLostItsStateResolvesTheIncidentOfASharedSource(t *testing.T) {
+	shared := setup{key: oncallKey, families: "{a: {dlqs: [{source: main, topic: a}]}, b: {dlqs: [{source: main, topic: b}]}}"}
+	emptyWorld(t, func(w *world) {
+		a := w.launch(shared, "a")
+		w.launch(shared, "b")
+		w.wait(2 * minute)
+		a.cutOff = true
+		w.wait(3 * minute)
+		w.expect("opened source:main/blind")
+		a.kill()
+		w.launch(shared, "a")
+		w.wait(3 * minute)
+		w.expect("resolved source:main/blind")
+	})
+}

@@ -83,9 +83,8 @@ func (p *Pager) observeSource(seen *Observation, d decision, a *alert, blamed bo
 	verdict := d.Verdict
 	back := lasted(a.outage.upAt, d.now, d.Rule.KeepFiring())
 	d.Unknown, d.watchedElsewhere = !back, false
-	// Another shard may be cut off from a source that this one can read.
-	sharded := a.outage.elsewhere > 0
-	keepsState := (d.Firing() && blamed) || (d.State == rules.StateSettled && !sharded)
+	// A precaution may resolve the incident of a shard that is still cut off, which then repeats its trigger.
+	keepsState := (d.Firing() && blamed) || d.State == rules.StateSettled
 	if !keepsState {
 		d.State = rules.StateQuiet
 	}

@@ -215,11 +215,3 @@ func (e *Engine) CatchUp(ctx context.Context) {
 		_ = follower.CatchUp(ctx)
 	}
 }
-
-// JournalLog returns the journal's chain, or nil without a journal.
-func (e *Engine) JournalLog() decision.Log {
-	if follower := e.sharing.follower.Load(); follower != nil {
-		return follower.Journal()
-	}
-	return nil
-}

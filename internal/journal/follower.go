@@ -144,6 +144,3 @@ func (f *Follower) Update(ctx context.Context, keys []string, change func(now ti
 	}
 	return f.journal.Update(ctx, keys, change)
 }
-
-// Journal returns the journal that is followed.
-func (f *Follower) Journal() Journal { return f.journal }

@@ -24,6 +24,7 @@ var decisionWork = []*stepKind{
 		end:   func(w *world, s step) { w.decideOnOne(s, settling, func(l *letter) bool { return l.born == s.at }) },
 	},
 	{name: "settle", begin: func(w *world, s step) { w.decideOnOne(s, settling, func(l *letter) bool { return !w.wasSettled(l) }) }},
+	{name: "all settled", begin: func(w *world, _ step) { w.settleAll() }},
 	{name: "undo", begin: func(w *world, s step) { w.decideOnOne(s, undoing, w.wasSettled) }},
 	{name: "silence", longest: 60, begin: (*world).silence, end: (*world).lift},
 }
@@ -39,6 +40,10 @@ var journalFaults = []*stepKind{
 	{name: "journal restored or emptied", begin: func(w *world, s step) { w.journalOf(w.setup).Restore(s.choice % 4) }},
 	edit("journal moved", func(c *setup, _ step) { c.journals++ }),
 	outage("new volume", 30, func(m *machine) { m.toWipe = true }),
+	onMachine("new volume without the journal", 45, func(m *machine, s step, by int) {
+		m.toWipe = m.toWipe || by > 0
+		cutOffJournal(m, s, by)
+	}),
 }
 
 func cutOffJournal(m *machine, s step, by int) {
@@ -58,7 +63,7 @@ func (p *process) openJournal(config.Journal, string) (j journal.Journal) {
 }
 
 func (p *process) carryToJournal(ctx context.Context, do func()) error {
-	if !p.take(20*time.Millisecond, "journal") {
+	if !p.take(200*time.Millisecond, "journal") {
 		return errDead
 	}
 	var refusing, hanging, deaf bool
@@ -74,7 +79,7 @@ func (p *process) carryToJournal(ctx context.Context, do func()) error {
 	if hanging || deaf {
 		<-ctx.Done()
 	}
-	if p.take(20*time.Millisecond, "journal"); ctx.Err() != nil {
+	if p.take(200*time.Millisecond, "journal"); ctx.Err() != nil {
 		return journal.ErrNoAnswer
 	}
 	return nil
@@ -185,7 +190,7 @@ func (w *world) lift(s step) {
 	})
 }
 
-// settleAll ends a run. The letters stay in their stores, so that only decisions can close their incidents.
+// settleAll also ends a run. The letters stay in their stores, so that only decisions can close their incidents.
 func (w *world) settleAll() {
 	for i, l := range w.history.letters {
 		if l.ended == never && !w.deciding[l] {

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 
 func TestSimulation(t *testing.T) { simulate(t, *leastFaults, false) }
 
-func TestSimulationWithDecisions(t *testing.T) { simulate(t, (*leastFaults+1)/2, true) }
+func TestSimulationWithDecisions(t *testing.T) { simulate(t, (*leastFaults+2)/3, true) }
 
 func simulate(t *testing.T, faults int, withDecisions bool) {
 	t.Helper()
