@@ -73,6 +73,8 @@ type alert struct {
 	// pagedSeverity is the severity up to which this alert inhibits others. It is empty if it has not paged.
 	pagedSeverity rules.Severity
 	outage        outage
+	// precautionRefused lasts until the next reload.
+	precautionRefused bool
 	// knownAt is when the rule could last be decided, and trueAt when it was last seen to be true.
 	knownAt, trueAt time.Time
 	progress        progress
@@ -249,7 +251,7 @@ func (a *alert) idle(v rules.Verdict) bool {
 
 // resolveAsPrecaution queues the one resolve that ends an incident which a lost state file, or another process, left open.
 func (a *alert) resolveAsPrecaution(now time.Time, to address) {
-	if a.Reconciled || !a.pages() || to.Route.Key == "" {
+	if a.Reconciled || a.precautionRefused || !a.pages() || to.Route.Key == "" {
 		return
 	}
 	inc := a.at(now, to, "")

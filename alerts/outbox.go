@@ -197,10 +197,16 @@ func (p *Pager) failed(now time.Time, d Delivery, outcome notify.Outcome) {
 		try.retryAt = time.Time{}
 	}
 	p.limiter(d.Route.Key).noteFailure(now, d, outcome)
-	// No reload can mend an address that is no longer configured, and a refused precaution has nothing to resolve.
+	// No reload can mend an address that is no longer configured. A refused precaution most likely has nothing to resolve,
+	// so it is not kept as a failure, and is only made again when parked events are tried again.
 	givenUp := inc.abandoned && (try.state == parked || now.Sub(try.failingSince) >= abandonAfter)
-	if !superseded && (givenUp || (try.state == parked && inc.precaution())) {
+	switch {
+	case superseded:
+	case givenUp:
 		a.forget(inc)
+	case try.state == parked && inc.precaution():
+		a.forget(inc)
+		a.Reconciled, a.precautionRefused = false, true
 	}
 }
 

@@ -222,3 +222,23 @@ func TestATriggerWaitsForItsRoutingKey(t *testing.T) {
 		w.expect(opened)
 	})
 }
+
+func TestARefusedPrecautionIsMadeAgainAfterAReload(t *testing.T) {
+	emptyWorld(t, func(w *world) {
+		shared := setup{key: oncallKey, families: "{a: {dlqs: [{source: main, topic: a}]}}"}
+		first := w.launch(shared)
+		first.cutOff = true
+		w.wait(3 * minute)
+		w.expect("opened source:main/blind")
+		first.kill()
+		w.pagerduty.Fail(pagerdutytest.Fault{Status: http.StatusBadRequest})
+		second := w.launch(shared)
+		w.wait(3 * minute)
+		w.pagerduty.Recover()
+		w.wait(minute)
+		w.expect()
+		second.reload(shared)
+		w.wait(minute)
+		w.expect("resolved source:main/blind")
+	})
+}

@@ -69,6 +69,7 @@ func (p *Pager) Configure(config Config) {
 			inc.resolveAllowed = false
 			inc.attempt.clearBackoff()
 		}
+		a.precautionRefused = false
 		if to, configured := config.Receivers[a.Receiver]; configured {
 			a.Kind = to.Kind.Name
 		}
