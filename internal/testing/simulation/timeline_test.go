@@ -92,6 +92,8 @@ func generate(seed uint64, withDecisions bool) timeline {
 	if withDecisions {
 		line.layout.hasDecisions, line.layout.hasJournal = true, len(line.layout.processes) > 1 || seed%2 == 0
 		add(decisionWork, decisionsPerRun)
+		// Most teams that settle letters have no redrive, so a settled letter stays in its store, and each edit reads it again.
+		line.steps = slices.DeleteFunc(line.steps, func(s step) bool { return seed%3 != 0 && strings.HasSuffix(s.kind.name, "handled") })
 	}
 	if line.layout.hasJournal {
 		line.layout.name += ", with a journal"
