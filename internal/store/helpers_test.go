@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 	"testing"
 	"time"
@@ -58,6 +59,9 @@ func must(tb testing.TB, err error) {
 
 func equal[T any](tb testing.TB, what string, got, want T) {
 	tb.Helper()
+	if reflect.DeepEqual(got, want) {
+		return // cmp would take a long time over bytes, which it compares one by one.
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		tb.Fatalf("%s (-want +got):\n%s", what, diff)
 	}

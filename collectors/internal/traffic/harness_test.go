@@ -2,6 +2,7 @@ package traffic_test
 
 import (
 	"maps"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -117,6 +118,9 @@ func (r *reader) traffic() collectors.Traffic {
 
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
+	if reflect.DeepEqual(got, want) {
+		return // cmp would take a long time over bytes, which it compares one by one.
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
