@@ -8,9 +8,12 @@ version_pkg := github.com/prometheus/common/version
 ldflags      = -s -w -X $(version_pkg).Version=$(VERSION:v%=%) -X $(version_pkg).Revision=$(COMMIT)
 # Not every shell expands the ~ of PREFIX=~/.local.
 bindir       = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)/bin)
-race        := $(if $(filter true,$(CI))$(filter 1,$(RACE)),-race)
+# SQLite is C translated to Go. It keeps its data outside Go's heap, where the race detector sees nothing, so
+# instrumenting it would only make it slow. Its driver and database/sql stay instrumented.
+race_flags   = -race -gcflags=modernc.org/sqlite/lib=-race=false
+race        := $(if $(filter true,$(CI))$(filter 1,$(RACE)),$(race_flags))
 
-.PHONY: build install dist test test-servers lint generate demo bench soak simulate clean
+.PHONY: build install dist test test-packages test-servers lint generate demo bench soak simulate clean
 
 build:
 	$(GO_BUILD) -ldflags '$(ldflags)' -o bin/dlqwatch ./cmd/dlqwatch
@@ -26,14 +29,19 @@ dist:
 	VERSION='$(VERSION:v%=%)' DLQWATCH_LDFLAGS='$(ldflags)' "$$(.ci/install --bin-dir)/goreleaser" release --snapshot --clean $(DIST_ARGS)
 
 test:
-	@RAPID_SEED=$${RAPID_SEED:-1} go run ./internal/testing/runtests -timeout=30m $(race) $(TEST_ARGS) $(PKGS)
+	@RAPID_SEED=$${RAPID_SEED:-1} go run $(race) ./internal/testing/runtests -race='$(race)' -packages='$(PKGS)' -- -timeout=30m $(TEST_ARGS)
+
+# The packages as `make test` compiles them, for a caller that has something else to wait for meanwhile.
+test-packages:
+	go build $(race) $(PKGS)
 
 test-servers:
 	.ci/install jars
 
+# With the tests' flags, the linter and the tests reuse what the other has compiled.
 lint:
 	@.ci/install golangci-lint
-	"$$(.ci/install --bin-dir)/golangci-lint" run $(PKGS)
+	GOFLAGS="$$(go env GOFLAGS) $(race)" "$$(.ci/install --bin-dir)/golangci-lint" run $(PKGS)
 
 generate:
 	go generate ./...

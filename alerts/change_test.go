@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 	"dlqwatch/rules"
 )
@@ -163,6 +164,7 @@ func TestAParkedPageMovesToTheMendedKey(t *testing.T) {
 }
 
 func TestAnAddressThatIsNoLongerConfiguredIsGivenUpAfterADay(t *testing.T) {
+	norace.Defer(t)
 	timeline(t, setup{}, func(w *world) {
 		w.letter("booking")
 		w.wait(hour)

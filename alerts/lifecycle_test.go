@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 	"dlqwatch/rules"
 )
@@ -30,6 +31,7 @@ func TestTheFirstLetterPagesAndItsRedriveResolves(t *testing.T) {
 }
 
 func TestAPendingLetterKeepsItsIncidentOpenAndNoTimerPagesAgain(t *testing.T) {
+	norace.Defer(t)
 	timeline(t, setup{}, func(w *world) {
 		w.letter("booking")
 		w.wait(3 * day)
@@ -96,6 +98,7 @@ func TestWhoeverResolvedByHandHearsWhenItGetsWorse(t *testing.T) {
 }
 
 func TestLettersAfterDaysOfQuietOpenAFurtherIncident(t *testing.T) {
+	norace.Defer(t)
 	timeline(t, setup{}, func(w *world) {
 		w.letter("booking")
 		w.byHand(pagerdutytest.Acknowledge, growth)
@@ -115,6 +118,7 @@ func TestLettersAfterDaysOfQuietOpenAFurtherIncident(t *testing.T) {
 }
 
 func TestARuleThatNeverClosesRemembersABoundedNumberOfIncidents(t *testing.T) {
+	norace.Defer(t)
 	timeline(t, setup{}, func(w *world) {
 		w.stepsInAWait = 1
 		for range 205 {

@@ -14,6 +14,7 @@ import (
 	"dlqwatch/alerts"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/snapshot"
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 	"dlqwatch/rules"
@@ -166,6 +167,7 @@ func TestASourcesPageNamesTheCause(t *testing.T) {
 }
 
 func TestTenThousandHostileLettersMakeOneTriggerWithinEveryLimit(t *testing.T) {
+	norace.Defer(t)
 	long := func(letter string) string { return strings.Repeat(letter, 64) }
 	family := long("f")
 	s := setup{name: long("n"), families: fmt.Sprintf(`{%s: {dlqs: [{source: main, topic: a}],

@@ -11,10 +11,14 @@ import (
 	"time"
 
 	"dlqwatch/alerts"
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 )
 
 var seeds = flag.Uint64("seeds", 100, "how many random timelines to run")
+
+// seedsUnderRace is how many timelines the race detector sees. Only their requests run beside the pager.
+const seedsUnderRace = 10
 
 // chaos is one random timeline of one family, watched by one or two replicas.
 type chaos struct {
@@ -36,6 +40,9 @@ func pick[T any](c *chaos, from ...T) T { return from[c.random.IntN(len(from))] 
 func TestNoTimelineLosesAPageOrResolvesFalsely(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			if seed >= seedsUnderRace {
+				norace.Defer(t)
+			}
 			emptyWorld(t, func(w *world) {
 				w.stepsInAWait = 15
 				c := &chaos{world: w, random: rand.New(rand.NewPCG(seed, 0)), excused: map[int]bool{}}

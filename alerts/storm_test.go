@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 )
 
@@ -54,6 +55,7 @@ func (w *world) hasPaged(families ...collectors.Family) bool {
 var failOnce = pagerdutytest.Fault{Status: http.StatusInternalServerError, Times: 1}
 
 func TestInAStormACriticalTriggerIsRetriedAfterASecond(t *testing.T) {
+	norace.Defer(t)
 	s, errors, criticals := storm(500, 1)
 	timeline(t, s, func(w *world) {
 		w.letters(errors)
@@ -91,6 +93,7 @@ func TestCriticalTriggersUseAllThatPagerDutyTakes(t *testing.T) {
 }
 
 func TestProcessesThatShareAKeyLeaveRoomForACriticalTrigger(t *testing.T) {
+	norace.Defer(t)
 	s, errors, criticals := storm(250, 2)
 	var others []string
 	for _, name := range errors {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"dlqwatch/internal/testing/servers"
+	"dlqwatch/internal/testing/servers/dlqwatchtest"
 )
 
 type service struct {
@@ -78,7 +79,7 @@ func TestCompose(t *testing.T) {
 
 	t.Run("demo", func(t *testing.T) {
 		// A flag that it lacks is an error, even beside --help.
-		run(t, nil, "go", slices.Concat([]string{"run"}, buildFlags(), []string{"../cmd/dlqwatch-demo"}, project.Services["demo"].Command, []string{"--help"})...)
+		run(t, nil, "go", slices.Concat([]string{"run"}, dlqwatchtest.BuildFlags(), []string{"../cmd/dlqwatch-demo"}, project.Services["demo"].Command, []string{"--help"})...)
 	})
 
 	t.Run("prometheus", func(t *testing.T) {

@@ -62,7 +62,7 @@ func TestTheInstalledBinaryTellsItsCommitAndPages(t *testing.T) {
 	dlqwatch(t)
 	prefix := filepath.Join(t.TempDir(), "with space")
 	maker := servers.Program{Name: "make", Install: "apt-get install make"}.Require(t)
-	run(t, nil, maker, "-C", "..", "install", "PREFIX="+prefix, "GO_BUILD=go build "+strings.Join(buildFlags(), " "))
+	run(t, nil, maker, "-C", "..", "install", "PREFIX="+prefix, "GO_BUILD=go build "+strings.Join(dlqwatchtest.BuildFlags(), " "))
 	binary := filepath.Join(prefix, "bin", "dlqwatch")
 
 	version, commit := strings.TrimSpace(run(t, nil, "./version")), "unknown"

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -44,14 +42,6 @@ func dlqwatch(t *testing.T) string {
 	binary, err := dlqwatchtest.Build()
 	servers.Check(t, err)
 	return binary
-}
-
-// buildFlags are those of the tests, with which the packages are compiled already and only the linker runs.
-func buildFlags() []string {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return []string{"-race"}
-	}
-	return nil
 }
 
 func read(t *testing.T, path string) string {

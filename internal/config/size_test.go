@@ -12,6 +12,7 @@ import (
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/sources"
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers"
 )
 
@@ -58,6 +59,7 @@ var oversized = map[string]struct{ text, want string }{
 }
 
 func TestOversizedFilesAreRefused(t *testing.T) {
+	norace.Defer(t)
 	path := workplace(t)
 	for name, c := range oversized {
 		t.Run(name, func(t *testing.T) {
@@ -70,10 +72,12 @@ func TestOversizedFilesAreRefused(t *testing.T) {
 }
 
 func TestALargeEstateLoads(t *testing.T) {
+	norace.Defer(t)
 	equal(t, "DLQs", len(load(t, families(2000)).Plans()[0].DLQs), 2000)
 }
 
 func TestALargeEstateOfPatternsLoads(t *testing.T) {
+	norace.Defer(t)
 	text := threeSources + "limits: {page_letters: 500}\nfamilies:\n" + numbered(2000,
 		"  f%[1]d: {dlqs: [{source: main, topic_pattern: '^team-%[1]d\\.[a-z0-9-]{1,64}[.-](?i)(dlt|dlq)$', reason: {from: 'header:error', pattern: 'code %[1]d (\\w+)'}}]}\n")
 	equal(t, "DLQs", len(load(t, text).Plans()[0].DLQs), 2000)

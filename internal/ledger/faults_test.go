@@ -9,6 +9,7 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/message/payload"
+	"dlqwatch/internal/testing/norace"
 )
 
 // silentRegistry is a schema registry that does not answer.
@@ -67,6 +68,7 @@ func TestASurveyProvesNothingIfTheIndexWasLostDuringIt(t *testing.T) {
 }
 
 func TestRowsInAnUnreadableBlockAreNoArrivals(t *testing.T) {
+	norace.Defer(t)
 	const rows = 70_000 // These are more than are kept in memory.
 	w, _ := watchingTable(t, rows)
 	w.catchUp()

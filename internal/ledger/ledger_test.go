@@ -9,6 +9,7 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/testing/norace"
 )
 
 const booking, settlement collectors.Family = "booking", "settlement"
@@ -81,6 +82,7 @@ func TestAFullIndexStillPagesAndResolvesNothing(t *testing.T) {
 }
 
 func TestARestartReadsNoLetterAndKnowsThemAll(t *testing.T) {
+	norace.Defer(t)
 	w := watching(t, entry(booking, ".", "redrive"))
 	// These are more than are kept in memory.
 	w.write("a", 70_000)

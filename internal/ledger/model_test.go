@@ -10,6 +10,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/testing/norace"
 )
 
 var (
@@ -205,6 +206,7 @@ func (m *model) lose(t *rapid.T) {
 // The invariants: only new data makes an arrival, depth and records are exact under any overlap or limit,
 // every ending has its reason, and a letter that paged is handed to whichever family takes it over.
 func TestAnyHistoryGivesTheModelsNumbers(t *testing.T) {
+	norace.Defer(t)
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		table := rapid.Bool().Draw(t, "table")

@@ -13,6 +13,7 @@ import (
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/store"
+	"dlqwatch/internal/testing/norace"
 )
 
 const discarded = collectors.SettledDiscarded
@@ -167,6 +168,7 @@ func TestManyLettersAreSettledInShortSteps(t *testing.T) {
 
 // Whatever happens to the process, a letter is settled exactly if the last decision about it says so.
 func TestAnyHistoryOfDecisionsHolds(t *testing.T) {
+	norace.Defer(t)
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		family, log, settled := booking, []decision.Entry{}, map[string]bool{}

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"dlqwatch/internal/limits"
+	"dlqwatch/internal/testing/norace"
 )
 
 // eachSeed gives every other seed so little memory that it forgets all the time.
 func eachSeed(t *testing.T, run func(t *testing.T, random *rand.Rand, caps limits.Limits, forgets bool)) {
 	t.Helper()
+	norace.Defer(t)
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, caps := rand.New(rand.NewPCG(seed, 0)), limits.Default()
@@ -71,6 +73,7 @@ func TestOnlyARealRepeatIsADuplicate(t *testing.T) {
 
 // Among this many, a 32-bit hash would collide about 20 times.
 func TestDistinctIDsNeverCollide(t *testing.T) {
+	norace.Defer(t)
 	source := newSource(limits.Default(), 1000)
 	source.send(300_000)
 	same(t, "findings", source.findings(), findings{})

@@ -12,10 +12,12 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
+	"dlqwatch/internal/testing/norace"
 )
 
 // A crash goes back to the last checkpoint that was written, and the same messages are read again.
 func TestCrashesChangeNoFinding(t *testing.T) {
+	norace.Defer(t)
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		steady, crashing := reading(newWatch()), reading(newWatch())

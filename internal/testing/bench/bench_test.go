@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/dlqwatchtest"
 )
@@ -33,6 +34,7 @@ func tinyScene(t *testing.T) *scene {
 
 // Each scenario checks the values that it measures. Those that start a JVM are left out, or given kfake alone.
 func TestScenariosRun(t *testing.T) {
+	norace.Defer(t)
 	t.Parallel()
 	shared := tinyScene(t)
 	for _, chosen := range scenarios {

@@ -20,20 +20,20 @@ import (
 	"dlqwatch/internal/testing/servers/dlqwatchtest"
 )
 
-// build compiles the floor, and dlqwatch unless one is given.
+// build compiles the floor, and dlqwatch unless one is given. Both have the same settings, and so share Go's cache.
 func build(ctx context.Context, o *options) (floor string, _ error) {
 	root, err := dlqwatchtest.Root()
 	if err != nil {
 		return "", err
 	}
 	floor = filepath.Join(root, "bin", "floor")
-	commands := [][]string{{"go", "build", "-o", floor, "./internal/testing/bench/floor"}}
+	commands := [][]string{{"go", "build", "-trimpath", "-o", floor, "./internal/testing/bench/floor"}}
 	if o.Binary == "" {
 		o.Binary, commands = filepath.Join(root, "bin", "dlqwatch"), append(commands, []string{"make", "build"})
 	}
 	for _, args := range commands {
 		compile := exec.CommandContext(ctx, args[0], args[1:]...)
-		compile.Dir = root
+		compile.Dir, compile.Env = root, append(compile.Environ(), "CGO_ENABLED=0")
 		if out, err := compile.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%v: %w\n%s", args, err, out)
 		}

@@ -1,39 +1,32 @@
-// Command runtests is `go test` with its arguments, and ends by naming the
-// programs for want of which tests were skipped. It reads them from the tests'
-// output, which Go replays for cached results too.
+// Command runtests is `go test` for `make test`. With the race detector it makes a second pass without, for the tests
+// that call norace.Defer. It ends by naming the programs for want of which tests were skipped. It reads both from
+// the tests' output, which Go replays for cached results too.
+//
+//	runtests [-race 'FLAGS OF THE RACE PASS'] -packages 'PATTERNS' -- [FLAGS OF GO TEST]
 package main
 
 import (
-	"context"
 	"crypto/sha256"
-	"errors"
+	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"dlqwatch/internal/testing/servers"
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	race := flag.String("race", "", "the build flags that turn the race detector on, or none")
+	packages := flag.String("packages", "./...", "the packages to test")
+	flag.Parse()
+	report := newReporter(os.Stdout)
+	err := runner{flags: flag.Args(), report: report}.run(strings.Fields(*race), strings.Fields(*packages))
+	report.summarize()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "go test:", err)
 		os.Exit(1)
 	}
-}
-
-func run(args []string) error {
-	cmd := exec.CommandContext(context.Background(), "go", append([]string{"test", "-json"}, args...)...)
-	cmd.Env = append(cmd.Environ(), servers.InstalledEnv+"="+installed())
-	cmd.Stderr = os.Stderr
-	events, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	return errors.Join(report(events, os.Stdout), cmd.Wait())
 }
 
 // installed returns a value that changes when anything is added to a folder that

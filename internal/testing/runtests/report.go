@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"dlqwatch/internal/testing/norace"
 	"dlqwatch/internal/testing/servers"
 )
 
@@ -21,16 +22,24 @@ type event struct {
 	Output  string
 }
 
+// A testID names a top-level test.
+type testID struct{ pkg, name string }
+
+// A reporter prints a line for each package, the output of what failed, and what was skipped for want of a program.
 type reporter struct {
 	out     io.Writer
 	held    map[string][]event // each package's output, less that of its passed and skipped tests
 	missing map[string]int     // skipped tests, by what they lacked
+	// deferred holds the tests that called norace.Defer, or whose subtests did, and have not started again since.
+	deferred map[testID]bool
 }
 
-// report prints a line for each package, the output of what failed, and what was
-// skipped for want of a program.
-func report(events io.Reader, out io.Writer) error {
-	r := reporter{out: out, held: map[string][]event{}, missing: map[string]int{}}
+func newReporter(out io.Writer) *reporter {
+	return &reporter{out: out, held: map[string][]event{}, missing: map[string]int{}, deferred: map[testID]bool{}}
+}
+
+// read takes the events of one run of `go test -json`.
+func (r *reporter) read(events io.Reader) error {
 	lines := bufio.NewReader(events)
 	for {
 		line, err := lines.ReadBytes('\n')
@@ -40,7 +49,6 @@ func report(events io.Reader, out io.Writer) error {
 		}
 		r.take(e)
 		if errors.Is(err, io.EOF) {
-			r.summarize()
 			return nil
 		}
 		if err != nil {
@@ -49,10 +57,12 @@ func report(events io.Reader, out io.Writer) error {
 	}
 }
 
-func (r reporter) take(e event) {
+func (r *reporter) take(e event) {
 	switch {
 	case e.Action == "build-output":
 		fmt.Fprint(r.out, e.Output)
+	case e.Action == "run":
+		delete(r.deferred, testID{e.Package, e.Test})
 	case e.Action == "output":
 		if e.Output != "PASS\n" && !strings.HasPrefix(e.Output, "=== ") {
 			r.held[e.Package] = append(r.held[e.Package], e)
@@ -68,7 +78,7 @@ func (r reporter) take(e event) {
 }
 
 // forget drops the output of a test that ended well, noting why it was skipped.
-func (r reporter) forget(end event) {
+func (r *reporter) forget(end event) {
 	r.held[end.Package] = slices.DeleteFunc(r.held[end.Package], func(e event) bool {
 		if e.Test != end.Test {
 			return false
@@ -76,11 +86,15 @@ func (r reporter) forget(end event) {
 		if _, what, found := strings.Cut(e.Output, servers.MissingPrefix); found && end.Action == "skip" {
 			r.missing[strings.TrimSpace(what)]++
 		}
+		if strings.Contains(e.Output, norace.SkipMessage) {
+			name, _, _ := strings.Cut(end.Test, "/")
+			r.deferred[testID{end.Package, name}] = true
+		}
 		return true
 	})
 }
 
-func (r reporter) summarize() {
+func (r *reporter) summarize() {
 	if len(r.missing) == 0 {
 		return
 	}

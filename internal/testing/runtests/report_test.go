@@ -39,9 +39,11 @@ Skipped  Not installed
       2  java (to get it: ask)
 `
 	var got strings.Builder
-	if err := report(strings.NewReader(events), &got); err != nil {
+	report := newReporter(&got)
+	if err := report.read(strings.NewReader(events)); err != nil {
 		t.Fatal(err)
 	}
+	report.summarize()
 	if diff := cmp.Diff(want, got.String()); diff != "" {
 		t.Error(diff)
 	}

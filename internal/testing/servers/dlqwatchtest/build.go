@@ -16,11 +16,25 @@ import (
 
 // Build compiles cmd/dlqwatch, with the race detector if this program has it, and returns the binary's path.
 var Build = sync.OnceValues(func() (string, error) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return build("race", "-race")
+	flags, variant := BuildFlags(), "plain"
+	if slices.Contains(flags, "-race=true") {
+		variant = "race"
 	}
-	return build("plain")
+	// Writing a debugger's tables is much of the linker's work, and stack traces do not need them.
+	return build(variant, append(flags, "-ldflags=-w")...)
 })
+
+// BuildFlags returns the flags with which this program was compiled. A build with them finds the packages in Go's cache.
+func BuildFlags() (flags []string) {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if slices.Contains([]string{"-race", "-gcflags", "-trimpath"}, setting.Key) {
+				flags = append(flags, setting.Key+"="+setting.Value)
+			}
+		}
+	}
+	return flags
+}
 
 // Root returns the top folder of the checkout.
 func Root() (string, error) {
