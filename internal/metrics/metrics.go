@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"bufio"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,8 +29,23 @@ func Handler(current func() *snapshot.Snapshot, more ...prometheus.Collector) ht
 	)
 	process.MustRegister(more...)
 	// No metric of the process is worth failing a scrape for.
-	return promhttp.HandlerFor(gatherer{process, current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	handler := promhttp.HandlerFor(gatherer{process, current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := bufio.NewWriterSize(w, writeBytes)
+		handler.ServeHTTP(bufferedResponse{w, body}, r)
+		_ = body.Flush() // It fails only when the scraper has gone.
+	})
 }
+
+// writeBytes is how much of an answer is sent at a time. The encoder's own 4 KiB make a large scrape a fifth dearer.
+const writeBytes = 64 << 10
+
+type bufferedResponse struct {
+	http.ResponseWriter
+	body *bufio.Writer
+}
+
+func (b bufferedResponse) Write(data []byte) (int, error) { return b.body.Write(data) }
 
 // DroppedLogLines exposes a count of the lines that the log's reader was too slow for.
 func DroppedLogLines(count func() uint64) prometheus.Collector {

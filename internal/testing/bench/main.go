@@ -107,6 +107,11 @@ func run(ctx context.Context, o options, size sizes, out io.Writer) ([]*table, e
 	if err != nil {
 		return nil, err
 	}
+	for _, binary := range slices.DeleteFunc([]string{o.Binary, o.KMinion, o.NATSExporter, floor}, func(path string) bool { return path == "" }) {
+		if err := uncache(binary); err != nil {
+			return nil, err
+		}
+	}
 	fmt.Fprintln(out, machine())
 	var tables []*table
 	for _, chosen := range scenarios {

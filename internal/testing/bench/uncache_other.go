@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+import "errors"
+
+func uncache(string) error { return errors.ErrUnsupported }
