@@ -107,10 +107,18 @@ func TestRequestsOfASteadyPoll(t *testing.T) {
 	for range mostPollsPerRequest {
 		expect(w, lagOf, whole)
 	}
-	want := map[string]int{"Metadata": 1, "ListGroups": 3 * mostPollsPerRequest, "OffsetFetch": 3 * mostPollsPerRequest, "ListOffsets": 6 * mostPollsPerRequest}
+	want := map[string]int{"Metadata": 1, "ListGroups": 3 * mostPollsPerRequest, "OffsetFetch": 3 * mostPollsPerRequest, "ListOffsets": 3*mostPollsPerRequest + 3}
 	if diff := cmp.Diff(want, byKind(requests())); diff != "" {
-		t.Errorf("want 12 requests a poll, and metadata once (-want +got):\n%s", diff)
+		t.Errorf("want 9 requests a poll, and metadata and log starts once (-want +got):\n%s", diff)
 	}
+
+	// Retention shows within as many polls.
+	b.trim(estateTopic(0), 2)
+	for range mostPollsPerRequest - 1 {
+		w.collect()
+	}
+	whole.Lag, whole.Expired = whole.Lag-2, 2
+	expect(w, lagOf, whole)
 
 	// Metadata that is not asked for each time must not turn a change into an outage.
 	b.fake.ShufflePartitionLeaders()

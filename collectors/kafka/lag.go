@@ -219,7 +219,7 @@ func (s *lagStream) noteEnds(now int64) {
 }
 
 // outliers returns the logs whose start is needed because some group stands before the end, and those in which one stands
-// past the end. A group that has moved on has just read there, so behind it the start is read only as often as the metadata.
+// past the end. A start seldom moves, so it is read only as often as the metadata, and when a group is further back than before.
 func (l *lagLane) outliers(subscriptions []subscription, freshMetadata bool) (behind, ahead []*lagLog) {
 	byStream := map[*lagStream][]commits{}
 	for _, s := range subscriptions {
@@ -236,7 +236,7 @@ func (l *lagLane) outliers(subscriptions []subscription, freshMetadata bool) (be
 			for _, c := range positions {
 				lowest, highest = min(lowest, c.at(log.id)), max(highest, c.at(log.id))
 			}
-			if lowest < log.end && (freshMetadata || lowest <= log.lowestCommit) {
+			if lowest < log.end && (freshMetadata || lowest < log.lowestCommit) {
 				behind = append(behind, log)
 			}
 			if highest > log.end {
