@@ -126,7 +126,12 @@ const (
 )
 
 // recorded returns how many of the probes have a record on the disk.
-func (b *backlog) recorded(ours *contestant) (found int, _ error) {
+func (b *backlog) recorded(ours *contestant) (int, error) {
+	return b.recordedAs(ours, func(*statefile.Letter) bool { return true })
+}
+
+// recordedAs counts only the records that pass a test.
+func (b *backlog) recordedAs(ours *contestant, passes func(*statefile.Letter) bool) (found int, _ error) {
 	history, err := statefile.OpenHistory(filepath.Join(ours.Dir, stateFolder))
 	if err != nil {
 		return 0, err
@@ -136,7 +141,7 @@ func (b *backlog) recorded(ours *contestant) (found int, _ error) {
 		search.Keys, wanted[key] = append(search.Keys, ledger.HashKey([]byte(key))), true
 	}
 	err = history.Scan(b.ctx, &search, func(l *statefile.Letter) {
-		if wanted[l.Key] {
+		if wanted[l.Key] && passes(l) {
 			found++
 		}
 	})

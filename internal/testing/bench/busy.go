@@ -20,7 +20,8 @@ type bulkWork struct {
 	progress func() (float64, error)
 }
 
-// pageWhileBusy times pages from one store, while another store of the same source fills, empties and is purged from the history.
+// pageWhileBusy times pages from one store, while another store of the same source fills, is settled and unsettled,
+// empties and is purged from the history.
 func pageWhileBusy(s *scene) error {
 	return s.eachStore(func(kind storeKind, quiet store) error {
 		other, err := quiet.another(s.ctx)
@@ -67,15 +68,24 @@ type busyStore struct {
 }
 
 func (b *busyStore) works() []bulkWork {
-	shareOf := func(metric string) func() (float64, error) {
-		return func() (float64, error) {
-			got, err := b.ours.scrape(b.ctx)
-			return got.ofBacklog(metric) / float64(b.pending), err
-		}
+	var endedBefore float64
+	ended := func() (float64, error) {
+		got, err := b.ours.scrape(b.ctx)
+		return got.ofBacklog("dlqwatch_dlq_ended_total"), err
 	}
 	return []bulkWork{
 		{"taken in", func() error { return b.growTo(b.size.letters) }, b.takenIn},
-		{"ended", func() error { return b.store.empty(b.ctx) }, shareOf("dlqwatch_dlq_ended_total")},
+		b.settling("settled", "discarded"),
+		b.settling("made pending again", "pending"),
+		{"ended", func() (err error) {
+			if endedBefore, err = ended(); err != nil {
+				return err
+			}
+			return b.store.empty(b.ctx)
+		}, func() (float64, error) {
+			count, err := ended()
+			return (count - endedBefore) / float64(b.pending), err
+		}},
 		{"purged", b.shortenRetention, func() (float64, error) {
 			share, err := b.recordedShare()
 			return 1 - share, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,15 +162,21 @@ func (k *kafkaCluster) work() (serverWork, error) {
 }
 
 func (k *kafkaCluster) create(ctx context.Context, partitions int, topics ...string) error {
-	for _, topic := range topics {
-		if _, err := k.admin.CreateTopic(ctx, int32(partitions), 1, nil, topic); err != nil {
-			return fmt.Errorf("create %s: %w", topic, err)
+	const partitionsAtOnce = 500
+	for some := range slices.Chunk(topics, max(1, partitionsAtOnce/partitions)) {
+		created, err := k.admin.CreateTopics(ctx, int32(partitions), 1, nil, some...)
+		if err := errors.Join(err, created.Error()); err != nil {
+			return fmt.Errorf("create topics from %s on: %w", some[0], err)
+		}
+		// A real broker makes the folders of partitions long after it has answered, so each wait is for few.
+		if err := servers.Wait(ctx, func(ctx context.Context) error {
+			ends, err := k.admin.ListEndOffsets(ctx, some...)
+			return errors.Join(err, ends.Error())
+		}); err != nil {
+			return err
 		}
 	}
-	return servers.Wait(ctx, func(ctx context.Context) error {
-		ends, err := k.admin.ListEndOffsets(ctx, topics...)
-		return errors.Join(err, ends.Error())
-	})
+	return nil
 }
 
 // produce sends records 0 to count-1, as few batches as it can.

@@ -54,7 +54,11 @@ func pollLargeTable(s *scene) error {
 			what:  fmt.Sprintf("%d rows, %d pending, on a %s server: a steady poll, ms", s.size.rows, pending, server.name),
 			other: "the aggregate", target: timesAtMost(1.2, 0.5),
 		}
-		for range s.Rounds {
+		rounds := s.Rounds
+		if server.name == "quiet" { // Its cost is too small for the noise to matter.
+			rounds = 1
+		}
+		for range rounds {
 			polls, err := s.serverTime(t, "dlqwatch", func() error { return s.keepRunning(t, server.work, s.Interval) })
 			if err != nil {
 				return err

@@ -62,14 +62,18 @@ func (t *tableStore) add(ctx context.Context, kind string, count int, failedAt t
 	return t.insert(ctx, kind, count, 1, failedAt)
 }
 
+// donePayload is as long as a letter's, and spares making one for each row that nothing reads.
+const donePayload = `{"booking_id":"bk-0000000000000000","amount":12000,"currency":"EUR"}`
+
 // insert adds rows a microsecond apart, of which one in so many is pending.
 func (t *tableStore) insert(ctx context.Context, kind string, count, oneIn int, failedAt time.Time) error {
 	_, err := t.conn.Exec(ctx, `
 		INSERT INTO `+t.name+` (id, event_type, payload, error_reason, status, created_at)
-		SELECT $1::int + n, $3, jsonb_build_object('booking_id', 'bk-' || left(md5(($1::int + n)::text), 16), 'amount', 12000, 'currency', 'EUR'),
+		SELECT $1::int + n, $3, CASE WHEN n % $4::int <> 0 THEN $7::jsonb ELSE
+			jsonb_build_object('booking_id', 'bk-' || left(md5(($1::int + n)::text), 16), 'amount', 12000, 'currency', 'EUR') END,
 			'Error' || n / $4::int % $5::int || ': no', CASE WHEN n % $4::int = 0 THEN 'PENDING' ELSE 'DONE' END,
 			$6::timestamptz + n * interval '1 microsecond'
-		FROM generate_series(1, $2::int) n`, t.rows, count, kind, oneIn, reasons, failedAt)
+		FROM generate_series(1, $2::int) n`, t.rows, count, kind, oneIn, reasons, failedAt, donePayload)
 	if t.rows += count; err == nil && count > 1 {
 		_, err = t.conn.Exec(ctx, "VACUUM ANALYZE "+t.name)
 	}

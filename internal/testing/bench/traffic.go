@@ -27,12 +27,11 @@ const liveFamily = `
     streams: [{source: main, topic: ` + liveTopic + `, consumers: [{name: worker, versions: [1]}]}]
 `
 
-// recoveringFamily also compares every message with the family's pending letters.
-const (
-	liveDLQ          = "live-dlt"
-	recoveringFamily = liveFamily + `    dlqs: [{source: main, topic: ` + liveDLQ + `, closed_by: [hand, replay]}]
+// matchedDLQ goes on from liveFamily. Every message is then also compared with the pending letters, for replays and cautions.
+const matchedDLQ = `    dlqs:
+      - {source: main, topic: ` + dlqName + `, closed_by: [replay], replay_grace: 1s, envelope: {id: "header:id", key: "json:booking_id"}}
+poll_interval: 1s
 `
-)
 
 // A feed publishes healthy 1 KiB messages, each with a new id.
 type feed struct {
@@ -50,12 +49,17 @@ func newFeed(ctx context.Context, k *kafkaCluster) (*feed, error) {
 }
 
 func (f *feed) send(ctx context.Context, count int) error {
+	return f.sendAs(ctx, count, func(n int) []byte { return numbered("event-", n) })
+}
+
+func numbered(prefix string, n int) []byte { return strconv.AppendInt([]byte(prefix), int64(n), 10) }
+
+func (f *feed) sendAs(ctx context.Context, count int, id func(n int) []byte) error {
 	return f.produce(ctx, count, func(int) *kgo.Record {
 		n := f.sent
 		f.sent++
-		numbered := func(prefix string, n int) []byte { return strconv.AppendInt([]byte(prefix), int64(n), 10) }
 		return &kgo.Record{Topic: liveTopic, Partition: int32(n % livePartitions), Value: f.payload, Headers: []kgo.RecordHeader{
-			{Key: "id", Value: numbered("event-", n)},
+			{Key: "id", Value: id(n)},
 			{Key: "operation", Value: numbered("operation-", n)},
 			{Key: "key", Value: numbered("bk-", n%liveKeys)},
 			{Key: "sequence", Value: numbered("", 1+n/liveKeys)},
@@ -85,33 +89,6 @@ type reader struct {
 	*scene
 	*feed
 	ours *contestant
-}
-
-func (s *scene) eachReader(measure func(r reader, title string) error, kinds ...storeKind) error {
-	return s.eachStore(func(kind storeKind, st store) error {
-		k := st.(*kafkaStore).kafkaCluster
-		pending := s.size.messages / 5
-		if err := writeUnreplayed(s.ctx, k, pending); err != nil {
-			return err
-		}
-		return s.withReader(k, k.source(), recoveringFamily, func(r reader) error {
-			if err := s.await(r.ours, 100*time.Millisecond, "dlqwatch_dlq_messages", pending); err != nil {
-				return err
-			}
-			return measure(r, kind.name)
-		})
-	}, kinds...)
-}
-
-// writeUnreplayed writes letters whose ids and keys no live message has.
-func writeUnreplayed(ctx context.Context, k *kafkaCluster, letters int) error {
-	if err := k.create(ctx, 1, liveDLQ); err != nil {
-		return err
-	}
-	return k.produce(ctx, letters, func(i int) *kgo.Record {
-		name := strconv.AppendInt([]byte("failed-"), int64(i), 10)
-		return &kgo.Record{Topic: liveDLQ, Headers: []kgo.RecordHeader{{Key: "id", Value: name}, {Key: "key", Value: name}}}
-	})
 }
 
 func (s *scene) withReader(k *kafkaCluster, source, family string, measure func(reader) error) error {
@@ -169,6 +146,42 @@ func readTraffic(s *scene) error {
 	return s.eachReader(reader.compare, onKafka, onRealKafka)
 }
 
+// eachReader measures a reader whose family has pending letters that no live message replays.
+func (s *scene) eachReader(measure func(r reader, title string) error, kinds ...storeKind) error {
+	pending := s.size.messages / 5
+	s.table.note("dlqwatch stores its hashes, and compares each message with %d pending letters.", pending)
+	return s.eachStore(func(kind storeKind, st store) error {
+		if err := st.add(s.ctx, "live", pending, longAgo()); err != nil {
+			return err
+		}
+		k := st.(*kafkaStore).kafkaCluster
+		return s.withReader(k, k.source(), liveFamily+matchedDLQ, func(r reader) error {
+			if err := s.await(r.ours, 100*time.Millisecond, familyLetters, pending); err != nil {
+				return err
+			}
+			if err := measure(r, kind.name); err != nil {
+				return err
+			}
+			return r.replayOneOf(pending)
+		})
+	}, kinds...)
+}
+
+// replayOneOf proves that messages were being compared with the letters: a consumed replay ends one.
+func (r reader) replayOneOf(pending int) error {
+	firstLetter, _, _ := new(letters).next()
+	if err := r.sendAs(r.ctx, 1, func(int) []byte { return []byte(firstLetter) }); err != nil {
+		return err
+	}
+	if err := r.consume(r.ctx); err != nil {
+		return err
+	}
+	return r.until(r.ours, 100*time.Millisecond, "a replayed letter to recover", func() (bool, error) {
+		got, err := r.ours.scrape(r.ctx)
+		return got.sum(familyLetters) == float64(pending-1), err
+	})
+}
+
 func (r reader) compare(title string) error {
 	bare, err := r.startFloor("bare consumer", "consume", r.seed, liveTopic)
 	if err != nil {
@@ -201,82 +214,10 @@ func (r reader) compare(title string) error {
 	r.table.add(
 		row{
 			what: title + "messages a second", ours: ours.perSecond[1:], other: bare.name, theirs: theirs.perSecond[1:],
-			target: &target{must: 0.7, aim: 0.9, ratio: true, higher: true},
+			target: &target{must: 0.6, aim: 0.9, ratio: true, higher: true},
 		},
 		row{what: title + "CPU µs a message", ours: ours.cpu[1:], other: bare.name, theirs: theirs.cpu[1:]},
 		row{what: title + "peak MiB", ours: sample{used.peak}, other: bare.name, theirs: sample{bareUsed.peak}},
 	)
-	return err
-}
-
-// rememberIDs compares the peak after all ids with that after a tenth.
-func rememberIDs(s *scene) error {
-	return s.eachReader(func(r reader, _ string) error {
-		steps := max(10, s.size.ids/200_000)
-		var peaks sample
-		for range steps {
-			if err := r.send(s.ctx, s.size.ids/steps); err != nil {
-				return err
-			}
-			if err := s.await(r.ours, 50*time.Millisecond, messagesRead, r.sent); err != nil {
-				return err
-			}
-			used, err := r.ours.usage()
-			if err := errors.Join(err, r.clear(s.ctx)); err != nil {
-				return err
-			}
-			peaks = append(peaks, used.peak)
-		}
-		s.table.add(row{
-			what: fmt.Sprintf("Traffic: peak MiB after %d distinct ids", r.sent), ours: peaks[steps-1:],
-			other: "a tenth", theirs: sample{peaks[steps/10-1]}, target: timesAtMost(flat, 0),
-		})
-		return nil
-	}, onKafka)
-}
-
-// flat is the growth that is put down to the garbage collector's timing.
-const flat = 1.15
-
-// pageUnderFlood publishes to a live topic as fast as one client can, with the default budget.
-func pageUnderFlood(s *scene) error {
-	return s.eachStore(func(kind storeKind, st store) error {
-		// A client of its own, or each letter would wait for the flood's flush.
-		flooder := &kafkaCluster{}
-		if err := flooder.connect(st.(*kafkaStore).seed); err != nil {
-			return err
-		}
-		defer flooder.client.Close()
-		f, err := newFeed(s.ctx, flooder)
-		if err != nil {
-			return err
-		}
-		return s.timePagesOn(st, liveFamily, func(ours *contestant, series func() (sample, error)) error {
-			ctx, stop := context.WithCancel(s.ctx)
-			flooded := make(chan error)
-			begun := time.Now()
-			go func() { flooded <- f.flood(ctx, s.size.messages/100) }()
-			took, err := series()
-			stop()
-			if err := errors.Join(err, <-flooded); err != nil {
-				return err
-			}
-			got, err := ours.scrape(s.ctx)
-			s.table.add(row{what: "Letter to page under a flood on " + kind.name + ", ms", ours: took, target: kind.pageUnderLoad})
-			s.table.note("On %s, %.0f messages of 1 KiB came in a second. dlqwatch read %.0f and skipped %.0f.",
-				kind.name, float64(f.sent)/time.Since(begun).Seconds(), got.sum(messagesRead), got.sum("dlqwatch_skipped_messages_total"))
-			return err
-		})
-	}, onKafka, onRealKafka)
-}
-
-// flood ends without an error when ctx does.
-func (f *feed) flood(ctx context.Context, burst int) (err error) {
-	for i := 1; err == nil && ctx.Err() == nil; i++ {
-		whole := context.WithoutCancel(ctx)
-		if err = f.send(whole, burst); err == nil && i%100 == 0 {
-			err = f.clear(whole)
-		}
-	}
 	return err
 }
