@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+// These stand in for a parser, and may only err towards a survey. PostgreSQL's own parser needs cgo or else
+// WebAssembly, and then its first statement takes 3 s of CPU and 270 MiB (github.com/wasilibs/go-pgquery).
 var (
 	// relativeTime matches the literals that a cast turns into the present time.
 	relativeTime = regexp.MustCompile(`\b(now|today|tomorrow|yesterday)\b`)

@@ -21,6 +21,8 @@ func (d digest) absent() bool { return d.low == 0 }
 func (d digest) twin() digest { return digest{^d.place, ^d.high, d.low} }
 
 // table maps digests to values by linear probing. It starts small and grows to hold `most` of them.
+// With Go's map in its place, a stream at its limits holds 120 MiB and not 75 (BenchmarkMemory), and
+// BenchmarkObserve takes 2.5 times the CPU: a map cannot be sized exactly, and its look-ups cannot be warmed.
 type table[V any] struct {
 	slots []slot[V]
 	used  int
