@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"encoding/binary"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -29,19 +28,13 @@ func lettersIn(data []byte) int {
 
 func hasEndingUnderWay(data []byte) bool { return len(data) > 0 && data[0] == 1 }
 
-// soughtIn yields the ids and the sought keys of a stored page.
-func soughtIn(data []byte) iter.Seq[collectors.Fingerprint] {
-	return func(yield func(collectors.Fingerprint) bool) {
-		for i := range 2 * lettersIn(data) {
-			if !yield(fingerprintAt(data, i)) {
-				return
-			}
-		}
-	}
+// soughtIn returns the part of a stored page that has its ids and sought keys.
+func soughtIn(data []byte) []byte {
+	return data[min(len(data), pageHeaderBytes):][:2*lettersIn(data)*fingerprintBytes]
 }
 
-func fingerprintAt(data []byte, i int) collectors.Fingerprint {
-	return collectors.Fingerprint(binary.LittleEndian.Uint64(data[pageHeaderBytes+i*fingerprintBytes:]))
+func fingerprintIn(data []byte) collectors.Fingerprint {
+	return collectors.Fingerprint(binary.LittleEndian.Uint64(data))
 }
 
 // encodePage returns nil for no letters.
@@ -180,8 +173,8 @@ func decodePage(p *page, streams func(int) *stream) []*letter {
 	held, letters := make([]letter, count), make([]*letter, count)
 	before := &letter{traits: &traits{}}
 	for i := range held {
-		l := &held[i]
-		l.page, l.event, l.key = p, fingerprintAt(p.data, 2*i), fingerprintAt(p.data, 2*i+1)
+		l, sought := &held[i], p.data[pageHeaderBytes+2*i*fingerprintBytes:]
+		l.page, l.event, l.key = p, fingerprintIn(sought), fingerprintIn(sought[fingerprintBytes:])
 		d.letter(l, before)
 		letters[i], before = l, l
 	}

@@ -33,3 +33,15 @@ func (f filter) passes(p collectors.Fingerprint) bool {
 	word, mask := f.locate(p)
 	return *word&mask == mask
 }
+
+// passesAny tests stored fingerprints. It runs over every pending letter with a filter that is nearly empty,
+// so it looks at one bit before it looks at all four.
+func (f filter) passesAny(stored []byte) bool {
+	last := uint64(len(f) - 1)
+	for ; len(stored) >= fingerprintBytes; stored = stored[fingerprintBytes:] {
+		if p := fingerprintIn(stored); f[uint64(p>>32)&last]>>(p&63)&1 != 0 && f.passes(p) {
+			return true
+		}
+	}
+	return false
+}

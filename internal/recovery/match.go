@@ -75,7 +75,7 @@ type recentMessages struct {
 }
 
 // matchWeight is how many messages may wait to be compared. Comparing goes through all letters if it finds a candidate.
-const matchWeight = 1 << 16
+const matchWeight = 1 << 17
 
 func (f *family) remember(from *delivery, messages []collectors.Published) {
 	if len(messages) < cap(messages)/2 {

@@ -116,8 +116,8 @@ func (t *letterTable) refilter() {
 	t.filter = newFilter(2 * t.filtered)
 	for number, p := range t.pages {
 		if t.open[number] == nil {
-			for sought := range soughtIn(p.data) {
-				t.filter.add(sought)
+			for sought := range slices.Chunk(soughtIn(p.data), fingerprintBytes) {
+				t.filter.add(fingerprintIn(sought))
 			}
 		}
 		for _, l := range p.letters {
@@ -131,7 +131,7 @@ func (t *letterTable) refilter() {
 func (t *letterTable) passing(wanted filter) iter.Seq[*letter] {
 	return func(yield func(*letter) bool) {
 		for number, p := range t.pages {
-			if p.letters == nil && !anyPasses(p.data, wanted) {
+			if p.letters == nil && !wanted.passesAny(soughtIn(p.data)) {
 				continue
 			}
 			for _, l := range t.read(number) {
@@ -141,15 +141,6 @@ func (t *letterTable) passing(wanted filter) iter.Seq[*letter] {
 			}
 		}
 	}
-}
-
-func anyPasses(data []byte, wanted filter) bool {
-	for sought := range soughtIn(data) {
-		if wanted.passes(sought) {
-			return true
-		}
-	}
-	return false
 }
 
 // underWay yields the letters that have progress or an ending.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
 )
@@ -46,8 +47,23 @@ func liveMiB() float64 {
 
 // BenchmarkObserve has every table at its limit, where each look-up misses the processor's caches.
 // It takes a checkpoint as often as a lane that reads at its default budget.
-func BenchmarkObserve(b *testing.B) {
+func BenchmarkObserve(b *testing.B) { benchmarkObserve(b, newSource(limits.Default(), 100_000)) }
+
+// discarding is a collectors.Recovery that drops what it is given.
+type discarding struct{ collectors.Recovery }
+
+func (discarding) Publish(collectors.Batch) {}
+
+// BenchmarkPublish is BenchmarkObserve for a family whose messages are compared with its letters, without the comparing.
+func BenchmarkPublish(b *testing.B) {
 	source := newSource(limits.Default(), 100_000)
+	source.plan.Recovery, source.plan.Streams[0].Matching = discarding{}, collectors.ForRecovery
+	source.restart(nil)
+	benchmarkObserve(b, source)
+}
+
+func benchmarkObserve(b *testing.B, source *source) {
+	b.Helper()
 	source.send(1_100_000)
 	b.ReportAllocs()
 	for b.Loop() {
