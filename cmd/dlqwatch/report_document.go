@@ -166,7 +166,10 @@ func causeRow(c *report.Cause) []string {
 
 func failureText(f report.Failure) string {
 	text := f.Reason
-	if f.Error != "" {
+	switch {
+	case strings.HasPrefix(f.Error, f.Reason): // the reason was taken from the start of the text
+		text = f.Error
+	case f.Error != "":
 		text += ": " + f.Error
 	}
 	if f.Frame != "" {

@@ -19,6 +19,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/decision"
+	"dlqwatch/internal/report"
 	"dlqwatch/internal/store"
 	"dlqwatch/internal/testing/servers"
 )
@@ -139,4 +140,16 @@ func TestVerifyFindsEachWayOfChangingTheLog(t *testing.T) {
 			t.Errorf("the output does not name the kept hash:\n%s", text)
 		}
 	})
+}
+
+func TestAReasonIsSaidOnce(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                           "SupplierTimeout",
+		"no answer":                  "SupplierTimeout: no answer",
+		"SupplierTimeout: no answer": "SupplierTimeout: no answer",
+	} {
+		if got := failureText(report.Failure{Reason: "SupplierTimeout", Error: text}); got != want {
+			t.Errorf("for the error %q: got %q, want %q", text, got, want)
+		}
+	}
 }

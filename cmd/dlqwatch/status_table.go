@@ -74,17 +74,23 @@ func worseFamily(a, b *snapshot.Family) int {
 func printStatus(out io.Writer, cfg *config.Config, snap *snapshot.Snapshot) error {
 	table := newGrid("FAMILY", "STATE", "LAG", "LAG AGE", "DEAD LETTERS", "OLDEST", "REPLAYED", "MISMATCHED", "FIRING")
 	var notes []string
+	listed := 0
 	for _, f := range snap.Families {
 		settings := cfg.Family(f.Name)
 		if hasLetters := f.Totals.DeadLetters != nil && *f.Totals.DeadLetters > 0; settings.Configured || hasLetters || len(firingRules(f)) > 0 {
 			table.add("", statusRow(f, settings)...)
 			notes = append(notes, statusNotes(f)...)
+			listed++
 		}
 	}
 	if err := table.flush(out); err != nil {
 		return err
 	}
 	notes = append(notes, coverageNotes(snap)...)
+	if listed == 0 && len(notes) == 0 && len(unreadParts(snap)) == 0 {
+		remark("note: ", "no DLQ has been found yet. `serve` adopts each as it appears, and a `pattern` under `adopt` takes those with other names")
+		return nil
+	}
 	remark("note: ", append(notes, "replays are counted over time, by `dlqwatch serve`; one read shows n/a")...)
 	return nil
 }
