@@ -17,8 +17,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-//go:generate go run ./generate
-
 //go:embed policy
 var policy embed.FS
 

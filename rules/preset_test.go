@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -202,15 +201,12 @@ func TestPresetsMustShowWhatThePolicyAsks(t *testing.T) {
 	})
 }
 
-func TestTheManualNamesEverySignalAndKey(t *testing.T) {
+func TestTheManualNamesEverySignal(t *testing.T) {
 	manual, err := os.ReadFile("../docs/reference/rules.md")
 	equal(t, err, nil)
 	var names []string
 	for _, signal := range rules.BuiltInSignals() {
 		names = append(names, "| `"+string(signal)+"` |")
-	}
-	for field := range reflect.TypeFor[rules.Rule]().Fields() {
-		names = append(names, "`"+field.Tag.Get("yaml")+"`")
 	}
 	for _, name := range names {
 		if !strings.Contains(string(manual), name) {

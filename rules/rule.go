@@ -27,22 +27,45 @@ const (
 
 // Rule is one test of one signal, and how it pages. A nil part is not set, so that a null can remove it.
 type Rule struct {
-	Signal        Signal          `yaml:"signal"`
-	Above         *Threshold      `yaml:"above"`
-	Below         *Threshold      `yaml:"below"`
-	RisesBy       *Threshold      `yaml:"rises_by"`
-	Within        *model.Duration `yaml:"within"`
-	TimesBaseline *float64        `yaml:"times_baseline"`
-	UntilZero     *Signal         `yaml:"until_zero"`
+	// Signal is what is tested: a [built-in signal](rules.md#signals), or one of the family's own.
+	Signal Signal `yaml:"signal"`
+	// Above is true past this value. A rule has exactly one of `above`, `below` and `rises_by`. For a length of time it may be a
+	// duration.
+	Above *Threshold `yaml:"above"`
+	// Below is true under this value.
+	Below *Threshold `yaml:"below"`
+	// RisesBy is true when the level has climbed by this much.
+	RisesBy *Threshold `yaml:"rises_by"`
+	// Within is the window of a count, or of `rises_by`.
+	Within *model.Duration `yaml:"within"`
+	// TimesBaseline also requires the window to hold over this many times its usual count.
+	TimesBaseline *float64 `yaml:"times_baseline"`
+	// UntilZero is a level. Once the rule fires, it goes on until that level is 0.
+	UntilZero *Signal `yaml:"until_zero"`
 
-	For           *model.Duration `yaml:"for"`
+	// For is how long the test must be true before the rule fires.
+	// Default: `0s`.
+	For *model.Duration `yaml:"for"`
+	// KeepFiringFor is how long the test must be false before the rule stops.
+	// Default: `1m`.
 	KeepFiringFor *model.Duration `yaml:"keep_firing_for"`
-	RepeatAfter   *model.Duration `yaml:"repeat_after"`
-	ReopenAfter   *model.Duration `yaml:"reopen_after"`
-	InhibitedBy   []Name          `yaml:"inhibited_by"`
-	Severity      Severity        `yaml:"severity"`
-	Receivers     []string        `yaml:"receiver"`
-	Enabled       *bool           `yaml:"enabled"`
+	// RepeatAfter is the least time between two triggers of one incident. If it is not set, [some go sooner](paging.md#paging-again).
+	// Default: `15m`.
+	RepeatAfter *model.Duration `yaml:"repeat_after"`
+	// ReopenAfter is the quiet time after which new events open a further incident.
+	// Default: `1h`.
+	ReopenAfter *model.Duration `yaml:"reopen_after"`
+	// InhibitedBy are the rules of the family whose page [makes this one needless](paging.md#one-cause-one-page).
+	InhibitedBy []Name `yaml:"inhibited_by"`
+	// Severity is `critical`, `error`, `warning` or `info`.
+	// Default: `error`.
+	Severity Severity `yaml:"severity"`
+	// Receivers is who is told: one name or a list.
+	// Default: the family's.
+	Receivers []string `yaml:"receiver"`
+	// Enabled is `false` to turn the rule off. `null` for the whole rule does the same.
+	// Default: `true`.
+	Enabled *bool `yaml:"enabled"`
 }
 
 // IsEnabled reports whether the rule is to be evaluated.

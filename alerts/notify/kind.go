@@ -76,10 +76,17 @@ type Settings interface {
 
 // Options holds the keys that every kind has. A kind's settings embed it.
 type Options struct {
-	MinSeverity rules.Severity     `yaml:"min_severity"`
-	PageKeys    PageKeys           `yaml:"page_keys"`
-	PageErrors  PageErrors         `yaml:"page_errors"`
-	HTTP        *clientconfig.HTTP `yaml:"http_config"`
+	// MinSeverity is the mildest severity that is sent to it.
+	// Default: `error` for PagerDuty, else `warning`.
+	MinSeverity rules.Severity `yaml:"min_severity"`
+	// PageKeys says how it is shown business keys: `plain`, `hash` or `none`.
+	// Default: `none` for Slack, else `plain`.
+	PageKeys PageKeys `yaml:"page_keys"`
+	// PageErrors is `none`, or `masked` to add the masked error text of each cause. That text may hold a person's name.
+	// Default: `none`.
+	PageErrors PageErrors `yaml:"page_errors"`
+	// HTTP holds its [HTTP settings](#http-clients).
+	HTTP *clientconfig.HTTP `yaml:"http_config"`
 }
 
 // Common implements Settings.

@@ -25,8 +25,11 @@ var Kind = &notify.Kind{
 
 // Config holds the keys under `pagerduty`.
 type Config struct {
+	// RoutingKey is the 32-character Integration Key of an Events API v2 integration.
 	RoutingKey decode.Secret `yaml:"routing_key" config:"required"`
-	URL        string        `yaml:"url" config:"url"` // without /v2/enqueue or a closing slash
+	// URL is the address before `/v2/enqueue`. In the EU it is `https://events.eu.pagerduty.com`.
+	// Default: `https://events.pagerduty.com`.
+	URL string `yaml:"url" config:"url"`
 	notify.Options
 }
 

@@ -27,6 +27,7 @@ var Kind = &notify.Kind{
 
 // Config holds the keys under `slack`.
 type Config struct {
+	// URL is the address of an incoming webhook.
 	URL decode.Secret `yaml:"url" config:"required"`
 	notify.Options
 }

@@ -25,7 +25,9 @@ var Kind = &notify.Kind{
 
 // Config holds the keys under `webhook`.
 type Config struct {
-	URL    decode.Secret `yaml:"url" config:"required"`
+	// URL is where each event is posted as JSON.
+	URL decode.Secret `yaml:"url" config:"required"`
+	// Secret is `whsec_` and a key in base64, with which each request is [signed](receivers.md#the-signature).
 	Secret decode.Secret `yaml:"secret"`
 	notify.Options
 }

@@ -80,13 +80,18 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 func main() { os.Exit(int(run(os.Args[1:]))) }
 
-func run(args []string) exitStatus {
-	line := commandLine{Discover: newDiscoverCommand(sources.Kinds())}
-	parser := kong.Must(&line,
+// newParser returns the parser that fills in line.
+func newParser(line *commandLine) *kong.Kong {
+	line.Discover = newDiscoverCommand(sources.Kinds())
+	return kong.Must(line,
 		kong.Name("dlqwatch"), kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
 		kong.Vars{"version": versionLine()})
-	command, err := parser.Parse(args)
+}
+
+func run(args []string) exitStatus {
+	var line commandLine
+	command, err := newParser(&line).Parse(args)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "dlqwatch: %v\n%s\n", err, helpFor(err))
 		return unreadable

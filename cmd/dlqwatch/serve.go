@@ -18,8 +18,8 @@ type serveCommand struct {
 	ListenAddress   string `name:"web.listen-address" default:":10942" placeholder:"HOST:PORT" help:"Where the metrics and the status page are served (${default})."`
 	WebConfigFile   string `name:"web.config.file" placeholder:"FILE" help:"TLS and basic authentication for the listener, as other Prometheus exporters take them."`
 	EnableLifecycle bool   `name:"web.enable-lifecycle" help:"Reload the configuration on POST /-/reload. SIGHUP always does."`
-	StoragePath     string `name:"storage.path" default:"data" placeholder:"DIR" help:"The folder for positions, rule state and undelivered pages (${default})."`
-	DryRun          bool   `name:"dry-run" help:"Log pages instead of sending them."`
+	StoragePath     string `name:"storage.path" default:"data" placeholder:"DIR" help:"The folder for the state: positions, incidents, decisions and the history of letters (${default})."`
+	DryRun          bool   `name:"dry-run" help:"Log pages instead of sending them, and take no decisions."`
 
 	AutoReloadInterval time.Duration `name:"config.auto-reload-interval" placeholder:"DURATION" help:"Look at the configuration file this often, such as 10s, and reload it when it has changed."`
 }

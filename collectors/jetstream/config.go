@@ -11,19 +11,33 @@ import (
 
 // Config says how to reach JetStream. At most one way of logging in is set.
 type Config struct {
-	URL decode.Secret     `yaml:"url" config:"required,commas"` // one or more, with commas between; it may hold a password
+	// URL is one or more addresses that start with `nats://`, `tls://`, `ws://` or `wss://`. It may hold a password.
+	URL decode.Secret `yaml:"url" config:"required,commas"`
+	// TLS holds the [TLS settings](#tls).
 	TLS *clientconfig.TLS `yaml:"tls"`
 
-	Username  string        `yaml:"username"`
-	Password  decode.Secret `yaml:"password"`
-	Token     decode.Secret `yaml:"token"`
-	NKey      decode.Secret `yaml:"nkey"` // the seed
-	CredsFile string        `yaml:"creds_file"`
+	// Username is whom to log in as, with a password.
+	Username string `yaml:"username"`
+	// Password is that user's password.
+	Password decode.Secret `yaml:"password"`
+	// Token is a token to log in with.
+	Token decode.Secret `yaml:"token"`
+	// NKey is the seed of an NKey to log in with.
+	NKey decode.Secret `yaml:"nkey"`
+	// CredsFile is a file with a JWT and its seed, to log in with.
+	CredsFile string `yaml:"creds_file"`
 
-	Domain      string `yaml:"domain"`
-	APIPrefix   string `yaml:"api_prefix"`
+	// Domain is the JetStream domain.
+	Domain string `yaml:"domain"`
+	// APIPrefix is where the JetStream API is, in place of a `domain`.
+	// Default: `$JS.API`.
+	APIPrefix string `yaml:"api_prefix"`
+	// InboxPrefix is where answers arrive.
+	// Default: `_INBOX`.
 	InboxPrefix string `yaml:"inbox_prefix"`
-	// AllowAdvisoryCapture keeps polling although dlqwatch's own requests could evict letters.
+	// AllowAdvisoryCapture keeps polling although dlqwatch's own requests [could evict
+	// letters](jetstream.md#do-not-capture-jseventadvisory).
+	// Default: `false`.
 	AllowAdvisoryCapture bool `yaml:"allow_advisory_capture"`
 }
 

@@ -73,7 +73,9 @@ func holdsAdvisories(w *collectors.DLQWatch) bool {
 }
 
 type targetKeys struct {
-	Stream  string `yaml:"stream"`
+	// Stream is the name of a JetStream stream.
+	Stream string `yaml:"stream"`
+	// Subject narrows the entry to a part of that stream. It may have wildcards.
 	Subject string `yaml:"subject"`
 }
 

@@ -12,9 +12,15 @@ import (
 
 // Config says how to reach a Kafka cluster.
 type Config struct {
-	Brokers        []string                 `yaml:"brokers" config:"required,commas"`
-	TLS            *clientconfig.TLS        `yaml:"tls"`  // nil is plaintext
-	SASL           *SASL                    `yaml:"sasl"` // nil is no authentication
+	// Brokers are one or more `host:port`. Without a port, it is 9092.
+	Brokers []string `yaml:"brokers" config:"required,commas"`
+	// TLS holds the [TLS settings](#tls).
+	// Default: off, but on for `aws-msk-iam`.
+	TLS *clientconfig.TLS `yaml:"tls"`
+	// SASL is how to log in.
+	// Default: no login.
+	SASL *SASL `yaml:"sasl"`
+	// SchemaRegistry is a [Confluent-compatible registry](payloads.md#with-a-schema-registry).
 	SchemaRegistry *registry.SchemaRegistry `yaml:"schema_registry"`
 }
 
@@ -33,28 +39,42 @@ const (
 
 // SASL says how to log in to Kafka. Only the keys of its mechanism are set.
 type SASL struct {
+	// Mechanism is `plain`, `scram-sha-256`, `scram-sha-512`, `oauthbearer`, `gssapi` or `aws-msk-iam`.
 	Mechanism Mechanism `yaml:"mechanism" config:"required"`
 
-	// PLAIN, SCRAM and GSSAPI.
-	Username string        `yaml:"username"`
+	// Username is required for PLAIN, SCRAM and GSSAPI.
+	Username string `yaml:"username"`
+	// Password is required for PLAIN and SCRAM. GSSAPI takes it in place of a keytab.
 	Password decode.Secret `yaml:"password"`
 
-	// OAUTHBEARER, by the client credentials grant.
-	TokenURL     string             `yaml:"token_url" config:"url"`
-	ClientID     string             `yaml:"client_id"`
-	ClientSecret decode.Secret      `yaml:"client_secret"`
-	Scopes       []string           `yaml:"scopes"`
-	Params       map[string]string  `yaml:"endpoint_params"`
-	Extensions   map[string]string  `yaml:"extensions"`
-	HTTP         *clientconfig.HTTP `yaml:"http_config"` // for the token endpoint
+	// TokenURL is required for OAUTHBEARER: where tokens come from, by the client credentials grant.
+	TokenURL string `yaml:"token_url" config:"url"`
+	// ClientID is required for OAUTHBEARER.
+	ClientID string `yaml:"client_id"`
+	// ClientSecret is required for OAUTHBEARER.
+	ClientSecret decode.Secret `yaml:"client_secret"`
+	// Scopes are the scopes of the token request.
+	Scopes []string `yaml:"scopes"`
+	// Params are further parameters of the token request.
+	Params map[string]string `yaml:"endpoint_params"`
+	// Extensions are the SASL extensions that go to the broker with the token.
+	Extensions map[string]string `yaml:"extensions"`
+	// HTTP holds the [HTTP settings](#http-clients) for the token request.
+	HTTP *clientconfig.HTTP `yaml:"http_config"`
 
-	// GSSAPI, with a keytab or the password.
-	Realm              string `yaml:"realm"`
-	ServiceName        string `yaml:"service_name"` // Load's default is "kafka"
-	KeytabFile         string `yaml:"keytab_file"`
-	KerberosConfigFile string `yaml:"kerberos_config_file"` // Load's default is /etc/krb5.conf
+	// Realm is the Kerberos realm, unless `username` ends in `@REALM`.
+	Realm string `yaml:"realm"`
+	// ServiceName is the service in the broker's Kerberos principal.
+	// Default: `kafka`.
+	ServiceName string `yaml:"service_name"`
+	// KeytabFile is the keytab for GSSAPI.
+	KeytabFile string `yaml:"keytab_file"`
+	// KerberosConfigFile is the configuration of Kerberos.
+	// Default: `/etc/krb5.conf`.
+	KerberosConfigFile string `yaml:"kerberos_config_file"`
 
-	// AWS MSK IAM. Without a profile, the SDK's own chain applies.
+	// Profile is the AWS profile for MSK IAM.
+	// Default: the SDK's own chain.
 	Profile string `yaml:"profile"`
 }
 

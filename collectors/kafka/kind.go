@@ -41,7 +41,9 @@ func (k *Config) Lacks(place message.Place) string {
 }
 
 type targetKeys struct {
-	Topic   string         `yaml:"topic"`
+	// Topic is the name of a Kafka topic.
+	Topic string `yaml:"topic"`
+	// Pattern is a pattern in place of `topic`. It also takes topics that are created later.
 	Pattern *regexp.Regexp `yaml:"topic_pattern"`
 }
 

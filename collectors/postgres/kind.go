@@ -44,18 +44,35 @@ type SQL = format.SQL
 
 // Table says how to read a table. An empty expression takes its value from the format.
 type Table struct {
-	Format           string // empty for the default table
-	Where            SQL    `yaml:"where"`
-	Pending          SQL    `yaml:"pending"`
-	ID               SQL    `yaml:"id"`
-	FailedAt         SQL    `yaml:"failed_at"`
-	Payload          SQL    `yaml:"payload"`
-	Reason           SQL
-	RetryCount       SQL  `yaml:"retry_count"`
-	RetryAfter       SQL  `yaml:"retry_after"`
-	MaxRetries       *int `yaml:"max_retries"`
-	PageAfterRetries int  `yaml:"page_after_retries" config:"zero"`
-	// Retention is the age at which a job deletes rows. Nil takes the format's, and 0 means that none does.
+	Format string // empty for the default table
+	// Where selects the family's rows.
+	Where SQL `yaml:"where"`
+	// Pending selects the rows that nobody has dealt with.
+	// Default: `status = 'PENDING'`.
+	Pending SQL `yaml:"pending"`
+	// ID is what identifies a row.
+	// Default: `id`.
+	ID SQL `yaml:"id"`
+	// FailedAt is when the row failed.
+	// Default: `created_at`.
+	FailedAt SQL `yaml:"failed_at"`
+	// Payload is what `json:` fields read.
+	// Default: `payload`.
+	Payload SQL `yaml:"payload"`
+	Reason  SQL
+	// RetryCount is the row's attempts so far.
+	// Default: `retry_count`.
+	RetryCount SQL `yaml:"retry_count"`
+	// RetryAfter is when its next attempt is due.
+	// Default: `retry_after`.
+	RetryAfter SQL `yaml:"retry_after"`
+	// MaxRetries is the count at which a row is exhausted.
+	MaxRetries *int `yaml:"max_retries"`
+	// PageAfterRetries is the count below which rows [are measured but page nobody](postgres.md#a-table-that-still-retries).
+	// Default: `0`.
+	PageAfterRetries int `yaml:"page_after_retries" config:"zero"`
+	// Retention is the age at which a job [deletes rows](postgres.md#rows-that-are-pruned), or `0` if none does.
+	// Default: the format's.
 	Retention *model.Duration `yaml:"retention" config:"zero"`
 }
 
@@ -74,6 +91,7 @@ func tableOf(w *collectors.DLQWatch) Table {
 }
 
 type dlqKeys struct {
+	// Name is the table or view, which may have a schema. It is required unless the format has a usual one.
 	Name string `yaml:"table"`
 	Table
 }

@@ -8,7 +8,9 @@ import (
 
 // Config says how to reach a Prometheus-compatible query API.
 type Config struct {
-	URL  string             `yaml:"url" config:"required,url"`
+	// URL is the address before `/api/v1/query`.
+	URL string `yaml:"url" config:"required,url"`
+	// HTTP holds its [HTTP settings](#http-clients).
 	HTTP *clientconfig.HTTP `yaml:"http_config"`
 }
 

@@ -22,23 +22,34 @@ const highestHashCost = 14
 var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 type accessSpec struct {
+	// Users are the logins for HTTP Basic, by name. A name may be an email address.
 	Users map[string]located[userSpec] `yaml:"users"`
-	Proxy located[proxySpec]           `yaml:"proxy"`
+	// Proxy is a single sign-on proxy in front of dlqwatch.
+	Proxy located[proxySpec] `yaml:"proxy"`
 }
 
 type rightsSpec struct {
-	Role     access.Role         `yaml:"role"`
+	// Role is `viewer`, who reads letters, or `operator`, who also settles and silences.
+	// Default: `viewer`.
+	Role access.Role `yaml:"role"`
+	// Families are the families for which that role holds.
+	// Default: all.
 	Families []collectors.Family `yaml:"families" config:"commas"`
 }
 
 type userSpec struct {
-	Password     decode.Secret `yaml:"password"`
+	// Password is the user's password.
+	Password decode.Secret `yaml:"password"`
+	// PasswordHash is its bcrypt hash instead, from `htpasswd -nBC 10 NAME`, with a cost of 14 at most. A user with neither can log in
+	// only through the proxy.
 	PasswordHash decode.Secret `yaml:"password_hash"`
 	rightsSpec
 }
 
 type proxySpec struct {
-	Header  string            `yaml:"header" config:"required"`
+	// Header is the header in which the proxy names its user.
+	Header string `yaml:"header" config:"required"`
+	// Trusted are the addresses or networks from which the proxy connects.
 	Trusted []located[string] `yaml:"trusted" config:"required,commas"`
 	rightsSpec
 }

@@ -19,14 +19,21 @@ import (
 const adopterPrefix = "adopt:"
 
 type adoptSpec struct {
-	Source  collectors.SourceName `yaml:"source" config:"required"`
-	Pattern *regexp.Regexp        `yaml:"pattern"`
-	Exclude []*regexp.Regexp      `yaml:"exclude"`
-	Family  layer[familySpec]     `yaml:"family"`
+	// Source is a Kafka, NATS or PostgreSQL source. It may have several entries, and the first that matches a store takes it.
+	Source collectors.SourceName `yaml:"source" config:"required"`
+	// Pattern matches the names of the stores to adopt.
+	// Default: [names that look like a DLQ's](adopt.md#what-is-adopted).
+	Pattern *regexp.Regexp `yaml:"pattern"`
+	// Exclude holds patterns of names to leave out.
+	Exclude []*regexp.Regexp `yaml:"exclude"`
+	// Family holds any key of a [family](#families) but `dlqs`. It is laid over `defaults`, and both win over what was guessed.
+	Family layer[familySpec] `yaml:"family"`
 
-	// These go into each entry of the families' `dlqs`.
-	ResolvedBy string   `yaml:"resolved_by"`
-	ClosedBy   []closer `yaml:"closed_by" config:"commas"`
+	// ResolvedBy goes into the entry of [`dlqs`](#dlqs) that each adopted family gets.
+	ResolvedBy string `yaml:"resolved_by"`
+	// ClosedBy goes into that entry too.
+	// Default: `hand` on Kafka.
+	ClosedBy []closer `yaml:"closed_by" config:"commas"`
 }
 
 // Adopter is the entries of `adopt` for one source. It is safe for concurrent use.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"dlqwatch/internal/config"
-	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/sources"
 	"dlqwatch/internal/testing/servers"
@@ -56,7 +54,7 @@ func TestYAMLInTheDocs(t *testing.T) {
 	}
 	scratch := filepath.Join(t.TempDir(), "example.yml")
 	top, _ := filepath.Glob("../../*.md")
-	for _, page := range append(top, glob(t, "../../docs/reference/*.md")...) {
+	for _, page := range append(top, glob(t, "../../docs/*/*.md")...) {
 		markdown := string(readFile(t, page))
 		for _, at := range fence.FindAllStringSubmatchIndex(markdown, -1) {
 			language, foreign, text := markdown[at[2]:at[3]], at[5] > at[4], markdown[at[6]:at[7]]
@@ -110,6 +108,7 @@ var sectionOf = map[string]string{
 	"adopt": "Adopt", "history": "History", "journal": "Journal", "journaldatabase": "Journal", "access": "Access", "user": "Access", "proxy": "Access",
 }
 
+// This finds a struct that has no generated table, and a key that Prometheus adds to the settings which dlqwatch borrows.
 func TestEveryKeyIsDocumented(t *testing.T) {
 	sections := map[string]string{}
 	for _, section := range regexp.MustCompile(`(?m)^##+ `).Split(string(readFile(t, "../../docs/reference/configuration.md")), -1) {
@@ -122,11 +121,6 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 			if !regexp.MustCompile("[`.]" + key + "[`.]").MatchString(sections[sectionOf[name]]) {
 				t.Errorf("docs/reference/configuration.md lacks `%s` of %s under the heading %q", key, name, sectionOf[name])
 			}
-		}
-	}
-	for field, value := range reflect.ValueOf(limits.Default()).Fields() {
-		if row := fmt.Sprintf("| `%s` | %v |", field.Tag.Get("yaml"), value); !strings.Contains(sections["Limits"], row) {
-			t.Errorf("the table of limits lacks a row that starts with %s", row)
 		}
 	}
 }

@@ -13,24 +13,41 @@ type envelopeFormat string
 const cloudEvents envelopeFormat = "cloudevents"
 
 type envelopeSpec struct {
-	Format    envelopeFormat `yaml:"format"`
-	ID        fieldSpec      `yaml:"id"`
-	Type      fieldSpec      `yaml:"type"`
-	Producer  fieldSpec      `yaml:"producer"`
-	Version   fieldSpec      `yaml:"version"`
-	Key       fieldSpec      `yaml:"key"`
-	Operation fieldSpec      `yaml:"operation"`
-	Sequence  fieldSpec      `yaml:"sequence"`
-	Time      fieldSpec      `yaml:"time"`
-	Release   fieldSpec      `yaml:"release"`
-	Trace     fieldSpec      `yaml:"trace"`
-	Replay    replaySpec     `yaml:"replay"`
-	Payload   localSchema    `yaml:"schema"`
+	// Format is [`cloudevents`](formats.md#cloudevents), which fills in the other keys.
+	Format envelopeFormat `yaml:"format"`
+	// ID is the event's id. It shows duplicates, failed replays and replays that succeeded.
+	ID fieldSpec `yaml:"id"`
+	// Type says what happened. Pages show it, and the backlog is counted by it.
+	Type fieldSpec `yaml:"type"`
+	// Producer says who published the event. The backlog is counted by it.
+	Producer fieldSpec `yaml:"producer"`
+	// Version is the version of the schema. It shows mismatches, and traffic is counted by it.
+	Version fieldSpec `yaml:"version"`
+	// Key is the business key, such as a booking's id. Pages list it, and `history` finds letters by it.
+	Key fieldSpec `yaml:"key"`
+	// Operation is an idempotency key. It shows operations that were published twice.
+	Operation fieldSpec `yaml:"operation"`
+	// Sequence is a whole number that counts each key's events. It shows late events and gaps.
+	Sequence fieldSpec `yaml:"sequence"`
+	// Time is RFC 3339, in UTC if it has no zone, or Unix time in s, ms, µs or ns. It shows late events where there is no sequence.
+	Time fieldSpec `yaml:"time"`
+	// Release is the producer's build. It shows the release with which a cause began.
+	Release fieldSpec `yaml:"release"`
+	// Trace is a W3C `traceparent`, Zipkin's `b3`, Jaeger's `uber-trace-id` or a trace id alone, for `trace_url`.
+	// Default: `header:traceparent`.
+	Trace fieldSpec `yaml:"trace"`
+	// Replay says how a replayed message is marked.
+	Replay replaySpec `yaml:"replay"`
+	// Payload is the schema of Avro or Protobuf payloads [without a registry](payloads.md#without-a-registry).
+	Payload localSchema `yaml:"schema"`
 }
 
 type replaySpec struct {
+	// Marker is a field that is present, and not `false`, on a replayed message.
 	Marker fieldSpec `yaml:"marker"`
-	Actor  fieldSpec `yaml:"actor"`
+	// Actor is who replayed it. Without an actor or without a reason, the replay is untraced.
+	Actor fieldSpec `yaml:"actor"`
+	// Reason is why it was replayed.
 	Reason fieldSpec `yaml:"reason"`
 }
 

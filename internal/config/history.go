@@ -36,9 +36,15 @@ const (
 )
 
 type historySpec struct {
+	// Retention is how long the record of a letter stays after the letter has ended.
+	// Default: `90d`.
 	Retention model.Duration `yaml:"retention"`
-	MaxSize   byteSize       `yaml:"max_size"`
-	Keys      HistoryKeys    `yaml:"keys"`
+	// MaxSize is the size of `ledger.db`, from `256KiB` to `512GiB`. The records that ended first are purged to keep to it.
+	// Default: `512MiB`.
+	MaxSize byteSize `yaml:"max_size"`
+	// Keys is `plain` to write business keys to the disk, or `hash` to write only their hashes.
+	// Default: `plain`, or `hash` if a PagerDuty receiver hides keys.
+	Keys HistoryKeys `yaml:"keys"`
 }
 
 // history needs the receivers: whoever keeps keys out of pages is unlikely to want them on a disk.

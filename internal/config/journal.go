@@ -21,7 +21,8 @@ type Journal struct {
 // JournalDatabase is a database, and the schema in it that dlqwatch creates.
 type JournalDatabase struct {
 	pgclient.Config
-	// Schema is empty for the default.
+	// Schema is the schema in which dlqwatch creates its tables.
+	// Default: `dlqwatch`.
 	Schema string `yaml:"schema"`
 }
 

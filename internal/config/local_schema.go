@@ -13,9 +13,12 @@ type localSchema struct {
 }
 
 type schemaFileSpec struct {
-	Avro     string `yaml:"avro" config:"file"`
+	// Avro is the path of an `.avsc` file.
+	Avro string `yaml:"avro" config:"file"`
+	// Protobuf is the path of a descriptor set instead.
 	Protobuf string `yaml:"protobuf" config:"file"`
-	Message  string `yaml:"message"`
+	// Message is the full name of a type in that descriptor set.
+	Message string `yaml:"message"`
 }
 
 func (s *localSchema) Decode(d *decode.Decoder, n *decode.Node) {

@@ -23,8 +23,11 @@ const (
 )
 
 type doneWhenSpec struct {
+	// Source is a PostgreSQL source.
 	Source collectors.SourceName `yaml:"source" config:"required"`
-	Query  string                `yaml:"query" config:"required"`
+	// Query gets the pending keys in `$1`, and the time of each one's latest failure in `$2`. It returns one column, with the keys that
+	// are in order.
+	Query string `yaml:"query" config:"required"`
 }
 
 // DoneWhen is a family's `done_when`.

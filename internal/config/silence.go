@@ -100,14 +100,24 @@ func (c *Config) checkSilencedRules(s Silence) error {
 
 // silenceSpec has `family` and `families` so that either reads well. Each takes one name or several.
 type silenceSpec struct {
-	Family   []located[collectors.Family] `yaml:"family" config:"commas"`
+	// Family is a family, a list of them, or `"*"` for all. A silence needs this or `source`.
+	Family []located[collectors.Family] `yaml:"family" config:"commas"`
+	// Families is the same as `family`.
 	Families []located[collectors.Family] `yaml:"families" config:"commas"`
-	Source   collectors.SourceName        `yaml:"source"`
-	Rules    []rules.Name                 `yaml:"rules" config:"commas"`
-	From     time.Time                    `yaml:"from"`
-	Until    time.Time                    `yaml:"until" config:"required"`
-	By       string                       `yaml:"by"`
-	Reason   string                       `yaml:"reason"`
+	// Source covers every family that reads anything from this source.
+	Source collectors.SourceName `yaml:"source"`
+	// Rules are the rules to silence. Each must be a rule of at least one of the families.
+	// Default: all.
+	Rules []rules.Name `yaml:"rules" config:"commas"`
+	// From is when it starts.
+	// Default: at once.
+	From time.Time `yaml:"from"`
+	// Until is when it ends. `check` warns of a silence that lasts over 30 days.
+	Until time.Time `yaml:"until" config:"required"`
+	// By is who set it, for the status page.
+	By string `yaml:"by"`
+	// Reason is why, for the status page.
+	Reason string `yaml:"reason"`
 }
 
 func (r *resolver) addSilence(spec silenceSpec, n *decode.Node) {

@@ -3,41 +3,52 @@ package limits
 
 // Limits is the configuration's top-level `limits`. Every value is positive.
 type Limits struct {
-	// PendingLetters is how many pending letters of one store get a record. The rest are only counted.
+	// PendingLetters is how many pending letters of one store get a record. The rest are [still counted and still
+	// page](letters.md#limits), and the DLQ is flagged `approximate`.
 	PendingLetters int `yaml:"pending_letters"`
-	// DeadLetterIDs is how many ids of past letters one DLQ remembers, to recognise a failed replay.
+	// DeadLetterIDs is how many ids of past letters one DLQ remembers. If a forgotten one fails again without a marker, it is an arrival
+	// but no failed replay.
 	DeadLetterIDs int `yaml:"dead_letter_ids"`
 	// PageLetters is how many of the newest letters a page lists.
 	PageLetters int `yaml:"page_letters"`
 
-	// LabelBytes bounds the length of a label whose value comes from a message.
+	// LabelBytes is the length at which a label, key or type from a message is cut.
 	LabelBytes int `yaml:"label_bytes"`
-	// LabelValues is how many values such a label may have in one DLQ or stream. The rest become "other".
+	// LabelValues is how many reasons, causes, versions, types or producers one DLQ or stream may have. The rest count as `other`.
 	LabelValues int `yaml:"label_values"`
-	// PayloadBytes is how much of a payload is searched for json: fields.
+	// PayloadBytes is how much of a payload is searched for `json:` fields. A field further in is absent, and longer Avro or Protobuf is
+	// not decoded. The message is still counted.
 	PayloadBytes int `yaml:"payload_bytes"`
 
-	// Streams is how many streams and DLQs the patterns of one source may match.
+	// Streams is how many topics the patterns of one Kafka source may match. Past it the entry is flagged `over_limit`, and `blind`
+	// follows.
 	Streams int `yaml:"streams"`
-	// AdoptedFamilies is how many stores of one source `adopt` may give a family.
+	// AdoptedFamilies is how many stores of one source `adopt` takes. The rest go unwatched, `adopt:SOURCE` is flagged `over_limit`, and
+	// `blind` follows. Lowering it ends no family.
 	AdoptedFamilies int `yaml:"adopted_families"`
-	// Consumers is how many pairs of consumer and stream one source may report.
+	// Consumers is how many pairs of consumer and stream one source may have. The rest go unread, their stream is flagged `over_limit`,
+	// and `blind` follows.
 	Consumers int `yaml:"consumers"`
 
-	// TrafficBytesPerSecond is one source's budget for reading live traffic. Past it, reading skips ahead.
+	// TrafficBytesPerSecond is one source's budget for reading live traffic. Past it reading skips ahead, and `skipped_messages_total`
+	// counts what it passed. DLQs and lag are not affected.
 	TrafficBytesPerSecond int `yaml:"traffic_bytes_per_second"`
-	// BacklogMessages is how many unconsumed messages of one stream are remembered by type and producer.
+	// BacklogMessages is how many unconsumed messages of one stream are remembered by type and producer. Older ones count under
+	// `unknown`. Lag is not affected. As many of a family's latest messages are [kept for letters that are read late](recovery.md#cost).
 	BacklogMessages int `yaml:"backlog_messages"`
-	// DuplicateIDs is how many recent ids, and as many operations, one family remembers of a stream.
+	// DuplicateIDs is how many recent ids, and as many operations, one family is sure to remember of a stream. It holds up to twice as
+	// many. The oldest are forgotten, so the window for duplicates shortens.
 	DuplicateIDs int `yaml:"duplicate_ids"`
-	// SequenceKeys is how many business keys one family follows the order of on a stream.
+	// SequenceKeys is how many keys one family follows the order of on a stream. Idle ones are forgotten, and one that returns starts
+	// afresh with no gap. A quarter of it bounds the runs of missing sequences.
 	SequenceKeys int `yaml:"sequence_keys"`
-	// SchemaCache is how many answers of a schema registry are kept.
+	// SchemaCache is how many answers of a schema registry are kept. A forgotten one is asked for again when needed.
 	SchemaCache int `yaml:"schema_cache"`
 
-	// ReplayTrail is how many replays are kept for each family.
+	// ReplayTrail is how many of the latest replays the status page keeps for each family.
 	ReplayTrail int `yaml:"replay_trail"`
-	// EventsPerMinute is the most that is sent to one PagerDuty routing key.
+	// EventsPerMinute is the most that is sent to one PagerDuty routing key. Further events wait, and the most severe go first. A
+	// critical trigger [does not wait](paging.md#delivery).
 	EventsPerMinute int `yaml:"events_per_minute"`
 }
 

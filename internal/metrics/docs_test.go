@@ -9,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"dlqwatch/internal/testing/manual"
 )
 
 func read(t *testing.T, path string) string {
@@ -30,22 +33,18 @@ func captured(pattern, text string) (all []string) {
 	return all
 }
 
-// exported has the sorted label names of each metric, without its prefix.
-func exported(t *testing.T) map[string][]string {
+// exported has the estate's metrics by their names, without the prefix.
+func exported(t *testing.T) map[string]*dto.MetricFamily {
 	t.Helper()
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(scrape(t, estate())))
 	if err != nil {
 		t.Fatal(err)
 	}
-	all := map[string][]string{}
+	all := map[string]*dto.MetricFamily{}
 	for name, family := range families {
 		if name, ours := strings.CutPrefix(name, "dlqwatch_"); ours {
-			var labels []string
-			for _, label := range family.Metric[0].Label {
-				labels = append(labels, label.GetName())
-			}
-			all[name] = slices.Sorted(slices.Values(labels))
+			all[name] = family
 		}
 	}
 	return all
@@ -59,20 +58,40 @@ func TestTheEstateHasEveryMetric(t *testing.T) {
 	}
 }
 
-func TestTheManualHasEveryMetricWithItsLabels(t *testing.T) {
-	const code = "`(\\w+)`"
-	documented := map[string][]string{}
-	for _, section := range strings.Split(read(t, "../../docs/reference/metrics.md"), "\nLabels: ")[1:] {
-		section, _, _ = strings.Cut(section, "\n#")
-		shared, _, _ := strings.Cut(section, "\n")
-		for _, row := range captured("(?m)^\\| (`\\w+` \\|[^|]*)", section) {
-			names := captured(code, row+shared)
-			documented[names[0]] = slices.Sorted(slices.Values(names[1:]))
+//go:generate go test -run=TestTheManualFollowsTheMetrics -write-manual
+
+// The marker of each table names the labels that its metrics share. A metric is in the table with the most labels that it has all of.
+func TestTheManualFollowsTheMetrics(t *testing.T) {
+	all := exported(t)
+	var tables [][]string
+	for _, labels := range captured(`generated: metrics(.*?)-->`, read(t, "../../docs/reference/metrics.md")) {
+		tables = append(tables, strings.Fields(labels))
+	}
+	slices.SortStableFunc(tables, func(a, b []string) int { return len(b) - len(a) })
+	manual.Check(t, "metrics.md", manual.Generators{"metrics": func(shared []string) string {
+		table := manual.NewTable("Metric", "More labels", "Meaning")
+		if len(shared) == 0 {
+			table = manual.NewTable("Metric", "Labels", "Meaning")
 		}
-	}
-	if diff := cmp.Diff(exported(t), documented); diff != "" {
-		t.Errorf("docs/reference/metrics.md (-exported +documented):\n%s", diff)
-	}
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			var labels []string
+			for _, label := range all[name].Metric[0].Label {
+				labels = append(labels, label.GetName())
+			}
+			home := slices.IndexFunc(tables, func(shared []string) bool { return len(without(shared, labels)) == 0 })
+			if slices.Equal(tables[home], shared) {
+				table.Row(manual.Code(name), manual.Code(without(labels, shared)...), strings.TrimSuffix(all[name].GetHelp(), "."))
+			}
+		}
+		if len(shared) == 0 {
+			return table.String()
+		}
+		return "Labels: " + manual.Code(shared...) + "\n\n" + table.String()
+	}})
+}
+
+func without(names, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
 }
 
 func TestTheMigrationGuideNamesRealMetrics(t *testing.T) {

@@ -13,8 +13,10 @@ import (
 
 // Config says how to reach a database. What the DSN leaves out comes from the PG* variables.
 type Config struct {
-	DSN      decode.Secret `yaml:"dsn"`
-	Password decode.Secret `yaml:"password"` // wins over the DSN's
+	// DSN is a URL or `keyword=value` pairs, as for `psql`. What it leaves out comes from the `PG*` variables.
+	DSN decode.Secret `yaml:"dsn"`
+	// Password wins over the DSN's, and needs no escaping.
+	Password decode.Secret `yaml:"password"`
 }
 
 // Check implements decode.Checked.

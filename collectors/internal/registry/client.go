@@ -115,6 +115,8 @@ func (c *client) close() {
 
 // SchemaRegistry says how to reach a Confluent-compatible registry.
 type SchemaRegistry struct {
-	URL  string             `yaml:"url" config:"required,url"`
+	// URL is the address of the registry.
+	URL string `yaml:"url" config:"required,url"`
+	// HTTP holds the [HTTP settings](#http-clients) for the registry.
 	HTTP *clientconfig.HTTP `yaml:"http_config"`
 }
