@@ -33,11 +33,19 @@ func prose(t *testing.T, name string) string {
 	return fenced.ReplaceAllString(read(t, name), "")
 }
 
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	names, err := fs.Glob(checkout, pattern)
+	servers.Check(t, err)
+	if len(names) == 0 {
+		t.Fatalf("no file matches %s", pattern)
+	}
+	return names
+}
+
 func pages(t *testing.T) []string {
 	t.Helper()
-	names, err := fs.Glob(checkout, "docs/reference/*.md")
-	servers.Check(t, err)
-	return names
+	return glob(t, "docs/*/*.md")
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
