@@ -252,12 +252,12 @@ func TestAStormBecomesAFewDigestsThatNameEveryFamily(t *testing.T) {
 					}
 				}
 				w.wait(16 * second)
-				var all string
+				var all strings.Builder
 				for _, m := range w.slack.Messages() {
-					all += m.Shown()
+					all.WriteString(m.Shown())
 				}
 				for _, family := range names {
-					contains(t, all, string(family))
+					contains(t, all.String(), string(family))
 				}
 				equal(t, len(w.slack.Requests()), map[time.Duration]int{0: 1, second: 7}[apart])
 			})

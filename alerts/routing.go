@@ -142,8 +142,7 @@ func (p *Pager) waitsForSharedKey(d Delivery) bool {
 
 // dropSuperfluous forgets the incidents that an alert has abandoned and that a sibling holds open, and so will resolve.
 func (p *Pager) dropSuperfluous(a *alert) {
-	for i := len(a.Incidents) - 1; i >= 0; i-- {
-		inc := a.Incidents[i]
+	for _, inc := range slices.Backward(a.Incidents) {
 		if inc.abandoned && inc.Trigger == nil && inc.attempt.state != inFlight && p.sharesWith(a, inc, (*incident).standing) {
 			a.forget(inc)
 		}

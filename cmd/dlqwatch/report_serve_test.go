@@ -24,24 +24,24 @@ func storyOf(t *testing.T, text string) string {
 	servers.Check(t, json.Unmarshal([]byte(text), &r))
 	var lines []string
 	for _, f := range r.Families {
-		line := fmt.Sprintf("%s: %d arrived, %d pending", f.Name, f.Totals.Arrived, f.Totals.PendingAtEnd)
+		parts := []string{fmt.Sprintf("%s: %d arrived, %d pending", f.Name, f.Totals.Arrived, f.Totals.PendingAtEnd)}
 		for _, e := range f.Endings {
-			line += strings.TrimRight(fmt.Sprintf(", %d %s %s %s", e.Letters, e.How, e.By, e.Why), " ")
+			parts = append(parts, strings.TrimRight(fmt.Sprintf("%d %s %s %s", e.Letters, e.How, e.By, e.Why), " "))
 		}
 		for _, d := range f.Decisions {
-			line += fmt.Sprintf(", %s decided on %d", d.By, d.Letters)
+			parts = append(parts, fmt.Sprintf("%s decided on %d", d.By, d.Letters))
 		}
 		for _, i := range f.Incidents {
 			if i.Rule != "new-cause" { // Whether it fires depends on how the first read and the first letter interleave.
-				line += fmt.Sprintf(", %s %s", i.Rule, i.Outcome)
+				parts = append(parts, fmt.Sprintf("%s %s", i.Rule, i.Outcome))
 			}
 		}
 		for _, u := range f.Unwatched {
 			if u.Reason != timeline.Paused { // A busy machine may pause the process.
-				line += ", " + string(u.Reason)
+				parts = append(parts, string(u.Reason))
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(parts, ", "))
 	}
 	return strings.Join(lines, "; ")
 }

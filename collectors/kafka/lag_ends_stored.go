@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"dlqwatch/collectors"
 )
@@ -21,7 +22,7 @@ func loadEnds(from collectors.Checkpoint, topic string) endHistory {
 	if len(recent) == 0 || len(older) > 0 && olderLife != life {
 		return endHistory{}
 	}
-	h.life, h.rows, h.thinned = life, append(older, recent...), len(older)
+	h.life, h.rows, h.thinned = life, slices.Concat(older, recent), len(older)
 	lastPoll, _ := binary.Varint(from[lastPollKey])
 	latest := &h.rows[len(h.rows)-1]
 	latest.last = max(latest.last, lastPoll)

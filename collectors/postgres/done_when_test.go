@@ -77,11 +77,12 @@ func TestDoneWhen(t *testing.T) {
 				return err
 			})
 			equal(t, "the keys that are in order", pending.inOrder, test.inOrder)
-			var detail string
+			var details []string
 			for _, problem := range reading.Problems {
-				detail += problem.Detail
+				details = append(details, problem.Detail)
 				equal(t, "the problem", problem.Kind, collectors.QueryFailed)
 			}
+			detail := strings.Join(details, "\n")
 			if (detail == "") != (test.problem == "") || !strings.Contains(detail, test.problem) || strings.Contains(detail, "private") {
 				t.Errorf("got the problem %q, want %q and no key", detail, test.problem)
 			}

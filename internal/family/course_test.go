@@ -2,6 +2,7 @@ package family_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,10 +60,10 @@ func TestTheTrailHasARowForEachTurnNewestFirst(t *testing.T) {
 			}
 			s.after(10 * time.Second).traffic(collectors.Traffic{Replays: replays})
 		}
-		var got string
+		var got strings.Builder
 		for _, row := range s.View(s.now).Trail {
-			got += fmt.Sprint(row.Actor, row.Messages, " ")
+			fmt.Fprint(&got, row.Actor, row.Messages, " ")
 		}
-		equal(t, fmt.Sprint(readings), got, want)
+		equal(t, fmt.Sprint(readings), got.String(), want)
 	}
 }

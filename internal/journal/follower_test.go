@@ -17,8 +17,8 @@ import (
 // promised is the time in which an entry reaches every process.
 const promised = 2 * time.Second
 
-func pass(d time.Duration) {
-	time.Sleep(d)
+func passPromisedTime() {
+	time.Sleep(promised)
 	synctest.Wait()
 }
 
@@ -41,11 +41,11 @@ func TestEveryEntryReachesEveryReplica(t *testing.T) {
 		var network link
 		one, two := newReplica("earlier 1").follow(t, db.Connect(nil), false), newReplica("earlier 2").follow(t, db.Connect(network.carry), false)
 		trial := newReplica("of a dry run").follow(t, db.Connect(nil), true)
-		pass(promised)
+		passPromisedTime()
 		wantIDs(t, one.ids(), "earlier 1", "earlier 2")
 
 		network.cut.Store(true)
-		pass(promised)
+		passPromisedTime()
 		two.Append(settlement("recovery"))
 		wantError(t, two.Decide(t.Context(), settlement("refused")), "connection refused")
 		servers.Check(t, one.Decide(t.Context(), settlement("meanwhile")))
@@ -61,7 +61,7 @@ func TestEveryEntryReachesEveryReplica(t *testing.T) {
 		}
 		network.deaf.Store(false)
 		servers.Check(t, two.Decide(t.Context(), settlement("unanswered")))
-		pass(promised)
+		passPromisedTime()
 		all := []string{"earlier 1", "earlier 2", "meanwhile", "recovery", "unanswered"}
 		wantIDs(t, one.ids(), all...)
 		wantIDs(t, two.ids(), all...)
@@ -75,10 +75,10 @@ func TestARestoreIsNoticedThoughTheJournalHasGrownAsLongAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var db memjournal.Database
 		r := newReplica("a", "b").follow(t, db.Connect(nil), false)
-		pass(promised)
+		passPromisedTime()
 		db.Restore(1)
 		servers.Check(t, db.Connect(nil).Append(t.Context(), encoded("c")))
-		pass(promised)
+		passPromisedTime()
 		wantIDs(t, r.ids(), "a", "b", "c")
 		wantIDs(t, chainOf(t, db.Connect(nil)), "a", "c", "b")
 	})

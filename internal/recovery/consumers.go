@@ -39,7 +39,9 @@ func (f *family) consumersOf(s *stream, p *part) *consumers {
 				expected[name] = true
 			}
 		}
-		c.complete = c.complete && !(p.blind && (discovers || entry.Pattern != nil))
+		if p.blind && (discovers || entry.Pattern != nil) {
+			c.complete = false
+		}
 	}
 	c.expected = slices.Sorted(maps.Keys(expected))
 	return c
@@ -182,7 +184,7 @@ func (f *family) passRetry(l *letter, s *sighting, c *consumers) (done bool) {
 	switch {
 	case state == passed:
 		l.progressed().quietFrom = f.clock.watched
-	case state == waiting && !(fromBefore && c.complete && len(c.expected) == 0):
+	case state == waiting && (!fromBefore || !c.complete || len(c.expected) > 0):
 		return false
 	case !fromBefore:
 		l.setReplay(nil) // The replay had to be retried, and the retry is lost.

@@ -142,7 +142,8 @@ func findCandidates(batches []rememberedBatch, wanted filter) candidates {
 		for i := range batch.messages {
 			m := &batch.messages[i]
 			if wanted.passes(m.Event) && !batch.stream.gone {
-				copies := append(found.events[m.Event], sighting{*m, batch.delivery})
+				copies := found.events[m.Event]
+				copies = append(copies, sighting{*m, batch.delivery})
 				if len(copies) > maxCopies {
 					copies = slices.Delete(copies, maxCopies/2, maxCopies/2+1)
 				}

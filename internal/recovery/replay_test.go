@@ -197,13 +197,13 @@ func TestANewLetterMeansThatTheReplayFailed(t *testing.T) {
 	timeline(t, "round after round", func(w *world) {
 		first := w.fail("a")
 		w.wait(2 * time.Second)
-		w.replay("a", marked("ana", "try"))
+		w.replay("a", marked("ben", "try"))
 		w.wait(grace - 5*time.Second)
 		second := w.deadLetter("a")
 		w.wait(enough)
 		w.want(failedAgain, first)
 		w.want(open, second)
-		equal(w.tb, "the actor", w.evidence[first].Actor, "ana")
+		equal(w.tb, "the actor", w.evidence[first].Actor, "ben")
 
 		// This time the letter is read before the replay, whose clock is ahead.
 		w.replay("a", stamped(time.Now().Add(20*time.Millisecond)))

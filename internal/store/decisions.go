@@ -12,10 +12,11 @@ import (
 )
 
 // DecisionSection has the hash of the newest decision under newestKey, which shows it if the last rows of the table are removed.
+const DecisionSection Section = "decisions"
+
 const (
-	DecisionSection Section = "decisions"
-	newestKey               = "newest"
-	orderKey                = "order" // the highest of all entries
+	newestKey = "newest"
+	orderKey  = "order" // the highest of all entries
 )
 
 // loggedDecision is an entry of the log with the stores in which it settles letters.

@@ -19,6 +19,7 @@ func settlementIn(store, why string) decision.Entry {
 
 // whys lists the reasons of entries, which must be intact.
 func whys(tb testing.TB) func([]decision.Logged, error) []string {
+	tb.Helper()
 	return func(found []decision.Logged, err error) (all []string) {
 		tb.Helper()
 		must(tb, err)

@@ -55,16 +55,16 @@ func (o Options) showLetters(v visit) (answer, error) {
 		frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Viewer),
 		States: append([]collectors.State{collectors.Pending}, collectors.EndStates[:]...),
 	}
-	query, err := parseQuery(v.form)
-	switch {
-	case err != nil:
-	case len(query.Values()) == 0:
-		view.Pending = o.withPendingLetters(v.login)
-	default:
-		err = o.findLetters(v, query, &view)
+	query, refused := parseQuery(v.form)
+	if refused == nil {
+		if len(query.Values()) == 0 {
+			view.Pending = o.withPendingLetters(v.login)
+		} else {
+			refused = o.findLetters(v, query, &view)
+		}
 	}
-	view.Notices = refusal(err)
-	return answer{template: "letters", view: view, refused: err}, nil
+	view.Notices = refusal(refused)
+	return answer{template: "letters", view: view, refused: refused}, nil
 }
 
 // parseQuery takes times without a zone as UTC, like all that the pages show. A key that was pasted with space

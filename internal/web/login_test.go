@@ -105,12 +105,13 @@ func TestAnotherSitesFormIsRefused(t *testing.T) {
 	d.fail("booking", timeout, "BK-1")
 	b := d.logIn("ana")
 	for path, fields := range map[string]string{"settle": d.confirmation("booking"), "silences": "family=booking&for=1h&why=because"} {
-		form := fmt.Sprintf(`<form method="post" action="%s%s"><button>Press here</button>`, d.root, path)
+		var form strings.Builder
+		fmt.Fprintf(&form, `<form method="post" action="%s%s"><button>Press here</button>`, d.root, path)
 		for field := range strings.SplitSeq(fields, "&") {
 			name, value, _ := strings.Cut(field, "=")
-			form += fmt.Sprintf(`<input type="hidden" name="%s" value="%s">`, name, value)
+			fmt.Fprintf(&form, `<input type="hidden" name="%s" value="%s">`, name, value)
 		}
-		b.open(d.elsewhere + "/?markup=" + url.QueryEscape(form))
+		b.open(d.elsewhere + "/?markup=" + url.QueryEscape(form.String()))
 		b.follow("Press here")
 		says(t, b.text(), "Not allowed", "another site")
 	}

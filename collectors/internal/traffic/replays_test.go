@@ -2,6 +2,7 @@ package traffic_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"dlqwatch/internal/limits"
@@ -13,10 +14,10 @@ func TestReplaysKeepTheirTurnsUnlessTheyRunSideBySide(t *testing.T) {
 		for _, actor := range actors {
 			r.publish("replay=1 by=" + string(actor))
 		}
-		var got string
+		var got strings.Builder
 		for _, replay := range r.traffic().Replays {
-			got += fmt.Sprint(replay.Actor, replay.Messages, " ")
+			fmt.Fprint(&got, replay.Actor, replay.Messages, " ")
 		}
-		same(t, actors, got, want)
+		same(t, actors, got.String(), want)
 	}
 }

@@ -124,7 +124,9 @@ func (j *judge) maySeemPending(l *letter, p int, t seconds) bool {
 
 // lifeBegan is when the process that runs at a time was started.
 func (j *judge) lifeBegan(p int, t seconds) seconds {
-	for t = min(t, j.end-1); t > 0 && !j.at(p, t).began; t-- {
+	t = min(t, j.end-1)
+	for t > 0 && !j.at(p, t).began {
+		t--
 	}
 	return t
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Path ends in a Token, as that of many real webhooks does.
+	// Token is the secret end of Path, such as many real webhooks have.
 	Token = "hookToken0123456789"
 	Path  = "/hook/" + Token
 	// Secret is a valid signing secret.
