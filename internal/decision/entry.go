@@ -17,8 +17,9 @@ type ID string
 // NewID returns a random ID.
 func NewID() ID { return ID(rand.Text()[:16]) }
 
-// Order places an entry among those of all processes, whose logs may have them in different sequences. It is the time in
-// microseconds, or more where that would not put the entry after every other that its process had. Ids break a tie.
+// Order places an entry among those of all processes, whose logs may have them in different sequences. An entry comes after
+// every other that its process had. Beyond that, a person's has the time in microseconds, and any other is as low as it can be,
+// so that it overrules no decision that its process did not know of. Ids break a tie.
 type Order int64
 
 // Entry is one decision. Exactly one of Settlement, Silence and Lift is set. Its JSON form is stored and hashed.

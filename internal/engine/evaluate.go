@@ -41,7 +41,7 @@ func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
 	for _, v := range verdicts {
 		if w.readings.InGrace(v.Rule.Signal, now) {
 			holds[v.Name] = lagGraceNote
-		} else if v.Rule.Signal != rules.DLQArrivals && e.awaitsSilences() {
+		} else if e.awaitsSilences() {
 			holds[v.Name] = "the journal, which may have a silence, is being read"
 		}
 	}

@@ -23,7 +23,7 @@ const (
 	journalKey = "journal"
 	// longestJournalWait is how long after a start the pages for older letters wait for the journal.
 	longestJournalWait = 30 * time.Second
-	// silenceWait is how long the other rules do, since a silence may have been set meanwhile. A new letter waits for nothing.
+	// silenceWait is how long after a start every page does, since a silence may have been set meanwhile.
 	silenceWait = time.Second
 )
 

@@ -15,7 +15,6 @@ import (
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/journal"
-	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/testing/memjournal"
 	"dlqwatch/internal/testing/memsource"
 	"dlqwatch/internal/testing/servers"
@@ -25,12 +24,13 @@ const (
 	journalBlind = "dlqwatch/default/source:@journal/blind"
 	// shortRules turn `blind` on, and keep the stories short.
 	shortRules = "dlq-growth: {severity: critical, within: 30s, keep_firing_for: 5s}, dlq-age: {above: 30s, severity: error}, blind: {above: 40s, keep_firing_for: 5s}"
+	journalKey = "journal: {postgres: {dsn: 'postgres://never-dialled.invalid/journal?sslmode=disable'}}\n"
 	usualRules = "dlq-growth: {severity: critical}, blind: {enabled: false}"
 )
 
 var (
 	withoutJournal = edited(usualRules, shortRules)
-	withJournal    = edited(usualRules, shortRules, "families:", "journal: {postgres: {dsn: 'postgres://never-dialled.invalid/journal?sslmode=disable'}}\nfamilies:")
+	withJournal    = edited(usualRules, shortRules, "families:", journalKey+"families:")
 )
 
 // replica is one of the processes that share a broker and a journal. Each has a PagerDuty of its own, to tell their pages apart.
@@ -51,19 +51,21 @@ func inReplicas(t *testing.T, story func(one, two replica)) {
 
 func (r replica) start(from func() (*config.Config, error)) {
 	r.Helper()
-	r.world.start(from, func(options *engine.Options) {
-		options.Open = memsource.Network{Servers: map[string]*memsource.Server{"bus": r.bus}}.Open
-		options.OpenJournal = func(config.Journal, string) journal.Journal {
-			return r.db.Connect(func(_ context.Context, do func()) error {
-				time.Sleep(100 * time.Millisecond) // The broker answers first.
-				if r.cutOff.Load() {
-					return errors.New("connection refused")
-				}
-				do()
-				return nil
-			})
-		}
-	})
+	r.world.start(from, r.connect)
+}
+
+func (r replica) connect(options *engine.Options) {
+	options.Open = memsource.Network{Servers: map[string]*memsource.Server{"bus": r.bus}}.Open
+	options.OpenJournal = func(config.Journal, string) journal.Journal {
+		return r.db.Connect(func(_ context.Context, do func()) error {
+			time.Sleep(100 * time.Millisecond) // The broker answers first.
+			if r.cutOff.Load() {
+				return errors.New("connection refused")
+			}
+			do()
+			return nil
+		})
+	}
 }
 
 // pending is -1 while it is unknown.
@@ -185,25 +187,21 @@ func TestAReloadAddsAJournalAndRemovesIt(t *testing.T) {
 	})
 }
 
-func TestReplicasAgreeThoughARecoveryComesAfterItsUndo(t *testing.T) {
+func TestANewLetterDoesNotPageUnderASilenceThatIsAboutToBeRead(t *testing.T) {
 	inReplicas(t, func(one, two replica) {
 		one.start(withJournal)
-		two.start(withJournal)
-		one.bus.Write("dlt", memsource.Letter{Key: "BK-1"})
-		one.pass(20 * time.Second)
-		two.cutOff.Store(true)
-		for _, r := range []replica{one, two} {
-			selected, err := r.engine.Select(r.Context(), ledger.Selection{Family: "orders"})
-			servers.Check(r, err)
-			selected.Ending, selected.Evidence = collectors.DoneWhen, &decision.Evidence{}
-			servers.Check(r, r.engine.Record(r.Context(), decision.Entry{ID: decision.NewID(), Time: time.Now(), Settlement: &selected.Settlement}))
-		}
-		one.pass(time.Second)
-		one.settleAll("orders", "")
-		one.pass(35 * time.Second)
-		equal(one.T, "pending while one is cut off", []int64{one.pending(), two.pending()}, []int64{1, 0})
-		two.cutOff.Store(false)
-		one.pass(15 * time.Second)
-		equal(one.T, "pending afterwards", []int64{one.pending(), two.pending()}, []int64{1, 1})
+		one.silence(decision.Silence{})
+		two.world.start(withJournal, two.connect, func(options *engine.Options) {
+			options.Open = memsource.Network{
+				Servers: map[string]*memsource.Server{"bus": two.bus},
+				Carry: func(_ context.Context, _ string, _ collectors.Lane, read func()) error {
+					time.Sleep(10 * time.Millisecond)
+					two.fail("BK-1")
+					read()
+					return nil
+				},
+			}.Open
+		})
+		two.expect(20 * time.Second)
 	})
 }

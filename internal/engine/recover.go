@@ -37,7 +37,8 @@ func (e *Engine) followTracker() {
 func (e *Engine) settleByEvidence(ctx context.Context) {
 	e.recovery.Tick()
 	e.followTracker()
-	if e.settling {
+	// A letter that waits for the journal has yet to page, and may have been settled elsewhere.
+	if e.settling || e.sharing.awaited.Load() {
 		return
 	}
 	conclusions := e.recovery.Conclude()
@@ -59,17 +60,18 @@ func (e *Engine) settleByEvidence(ctx context.Context) {
 
 func (e *Engine) recordConclusions(ctx context.Context, conclusions []recovery.Conclusion, ledgers []*ledger.Ledger) error {
 	var entries []decision.Entry
+	order := e.options.Store.OrderAfterLog() // So an undo that this process has yet to learn of comes later, and overrules the evidence.
 	for _, c := range conclusions {
-		records, err := e.options.Store.Records(c.Records)
+		records, err := e.options.Store.Records(slices.Sorted(maps.Keys(c.Records)))
 		if err != nil || ctx.Err() != nil {
 			return err
 		}
 		selected := ledger.Selected{Settlement: decision.Settlement{Family: c.Family, Ending: c.Ending, Evidence: &c.Evidence}}
 		for _, books := range ledgers {
-			books.SelectRecords(records, &selected)
+			books.SelectRecords(records, c.Records, &selected)
 		}
 		if selected.Count > 0 {
-			entries = append(entries, decision.Entry{ID: decision.NewID(), Time: e.wallClock(), Settlement: &selected.Settlement})
+			entries = append(entries, decision.Entry{ID: decision.NewID(), Time: e.wallClock(), Order: order, Settlement: &selected.Settlement})
 		}
 	}
 	return e.Record(ctx, entries...)

@@ -34,6 +34,7 @@ type addition struct {
 func (b *book) add(l *collectors.SeenLetter, n novelty) {
 	a := addition{book: b, letter: l, novelty: n, now: millisOf(b.now()), stamp: millisOf(l.Message.Time)}
 	a.before = slices.Clone(b.index.at(l.At))
+	a.before = slices.DeleteFunc(a.before, a.withdrawIfFailedAgain)
 	a.claimedBefore = make([]bool, len(a.before))
 	if a.replacesAnother() {
 		b.removeEntries(l.At, collectors.Because(collectors.Destroyed))
@@ -41,9 +42,7 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 	}
 	views := a.views()
 	for _, view := range views {
-		if !a.takeSettled(view, views) {
-			a.take(view)
-		}
+		a.takeDecided(view, views)
 	}
 	if len(a.after) == 0 && l.Ended == "" && (!b.ordered || l.Message.Undecided()) {
 		a.keepUnclaimed()

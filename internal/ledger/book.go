@@ -29,6 +29,8 @@ type book struct {
 	// wasEnding means that the last report left letters to be ended.
 	wasEnding bool
 	decided   decided
+	// caughtUp means that the store has been read to its end since the book was opened.
+	caughtUp bool
 
 	// What the collector has said in this Collect.
 	status   *collectors.Status

@@ -172,6 +172,8 @@ type outcome struct {
 	ending collectors.Ending // empty while it is pending
 	// by is the settlement that has just made it so. It is nil if nothing has changed.
 	by *settlement
+	// undone is when an ending was last taken back, among the settlements that the book still has. It may be zero.
+	undone time.Time
 }
 
 // outcomeOf applies the settlements to a letter of a family. held is its entry, or nil if the book has none for it.
@@ -187,7 +189,10 @@ func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.
 		concerned := s.Family == family || (!claims(s.Family) && !slices.Contains(s.OtherFamilies, family))
 		// Evidence ends only what is pending, so that replicas agree whichever of two entries reaches them first.
 		if !applied && concerned && (s.Evidence == nil || now.ending == "") {
-			now = outcome{s.Ending, s}
+			now.ending, now.by = s.Ending, s
+		}
+		if concerned && s.Ending == "" {
+			now.undone = s.time
 		}
 	}
 	if now.ending == was {

@@ -37,15 +37,22 @@ func (a *addition) deferralOf(view claim, record *Record, arrives bool) deferral
 		}
 		return deferral{}
 	}
-	// Ages go by the store's clock, so the start is compared by its age too.
-	l := a.ledger
-	if !l.awaitsDecisions || view.standing != counted || age(a.now.time(), view.failure.at) < l.options.Uptime() {
+	if !a.ledger.awaitsDecisions || view.standing != counted || !a.mayPrecedeProcess(view) {
 		return deferral{}
 	}
 	if a.head.Wait == 0 {
 		a.head.Wait = a.now
 	}
 	return deferral{Wait: a.head.Wait, Arrival: arrives, FailedReplay: arrives && a.isFailedReplay(view, record)}
+}
+
+// mayPrecedeProcess reports whether a letter may have been in its store when the process started.
+func (a *addition) mayPrecedeProcess(view claim) bool {
+	if view.failure.at != a.stamp && !a.caughtUp { // It has no time of failure, and is taken to have failed when it was first seen.
+		return true
+	}
+	// Ages go by the store's clock, so the start is compared by its age too.
+	return age(a.now.time(), view.failure.at) >= a.ledger.options.Uptime()
 }
 
 // tell gives rules the events of so many deferred letters.

@@ -2,12 +2,10 @@ package ledger
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/decision"
 	"dlqwatch/internal/message"
 )
 
@@ -33,8 +31,19 @@ type Followed struct {
 	Changed bool
 	// FailedReplay means that it has the replay marker, or that its event has failed before.
 	FailedReplay bool
-	// Reopened means that a person has just taken its ending back.
-	Reopened bool
+}
+
+// Undo says that a person has taken back an ending of a pending letter, so that only what came later is evidence.
+// It is reported even if this process never saw the letter ended, and may be reported again.
+type Undo struct {
+	Record RecordID
+	Time   time.Time
+}
+
+func (b *book) reportUndo(record RecordID, o outcome) {
+	if record != 0 && o.ending == "" && !o.undone.IsZero() {
+		b.ledger.changes.Undone = append(b.ledger.changes.Undone, Undo{record, o.undone})
+	}
 }
 
 // follow reports a letter whose record has been written. earlier is its entry in the family, if it was counted before.
@@ -52,7 +61,7 @@ func (a *addition) follow(view claim, record *Record, earlier *entry, arrives, i
 		Consumer: record.Consumer, ConsumerIsGroup: record.Consumer != "" && (a.letter.Consumer != "" || message.NamesGroup(m)),
 		ReplayGrace: view.watch.ReplayGrace,
 		New:         a.novelty == fresh, Arrived: arrives, Changed: earlier != nil && isNews,
-		FailedReplay: a.isFailedReplay(view, record), Reopened: earlier != nil && a.kindOf(earlier).Reopened,
+		FailedReplay: a.isFailedReplay(view, record),
 	}
 	if a.stamp <= a.now {
 		f.Stamp = a.stamp.time()
@@ -70,49 +79,4 @@ func (l *Ledger) provisional() bool {
 	return slices.ContainsFunc(l.books, func(b *book) bool {
 		return b.index.kinds.count(func(k *kindSlot) bool { return k.Reading == provisional }) > 0
 	})
-}
-
-// SelectRecords adds to a selection those of the records that are pending in its family and on this source.
-// Unlike Select, it looks at no other letter.
-func (l *Ledger) SelectRecords(records []Record, into *Selected) {
-	byBook := map[BookID][]*Record{}
-	for i := range records {
-		byBook[records[i].Book] = append(byBook[records[i].Book], &records[i])
-	}
-	for _, id := range slices.Sorted(maps.Keys(byBook)) {
-		b := l.claimedBook(id, into.Family)
-		if b == nil {
-			continue
-		}
-		b.beginSelection(into.Family, into)
-		slices.SortFunc(byBook[id], func(x, y *Record) int { return x.At.Compare(y.At) })
-		var runs decision.RunBuilder
-		for _, record := range byBook[id] {
-			b.selectRecord(record, into, &runs)
-		}
-		l.addLetters(b, runs.Runs(), into)
-	}
-}
-
-// claimedBook returns nil unless the book is open, and the family claims its store.
-func (l *Ledger) claimedBook(id BookID, family collectors.Family) *book {
-	defer l.lock()()
-	if i := slices.IndexFunc(l.books, func(b *book) bool { return b.stored.ID == id && b.claimant(family) != nil }); i >= 0 {
-		return l.books[i]
-	}
-	return nil
-}
-
-func (b *book) selectRecord(record *Record, into *Selected, runs *decision.RunBuilder) {
-	defer b.ledger.lock()()
-	entries := b.index.at(record.At)
-	own := slices.IndexFunc(entries, func(e entry) bool { return e.record == record.ID && b.kindOf(&e).Family == into.Family })
-	if own < 0 || !b.kindOf(&entries[own]).decidable() || b.outcomeOfHeld(record.At, &entries[own]).ending != "" {
-		return
-	}
-	runs.Add(record.At, b.runStamp(entries[own].stamp, entries[own].version))
-	into.add(record, false)
-	for i := range entries {
-		into.alsoClaimedBy(b.kindOf(&entries[i]).Family)
-	}
 }

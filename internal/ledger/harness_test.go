@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/limits"
 	"dlqwatch/internal/message"
@@ -117,6 +118,8 @@ type world struct {
 	// inherited has "FAMILY<EARLIER" for each takeover.
 	inherited []string
 	records   map[ledger.RecordID]record
+	// carriedOver has the entries that the ledger has asked to be logged.
+	carriedOver []decision.Entry
 }
 
 func newWorld(t tester, entries ...collectors.DLQWatch) *world {

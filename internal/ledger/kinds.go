@@ -22,8 +22,6 @@ type kind struct {
 	// Ending is set for a letter that is settled.
 	Ending collectors.Ending `json:"ending,omitempty"`
 
-	// Reopened marks a letter whose ending has been taken back, until it has been read again.
-	Reopened bool `json:"reopened,omitempty"`
 	// Arrived marks a letter that was an arrival, so that an incident may be open for it.
 	Arrived  bool     `json:"arrived,omitempty"`
 	Deferral deferral `json:"deferral,omitzero"`

@@ -50,7 +50,7 @@ func (b *book) report(reading *collectors.Reading) {
 	reading.CatchingUp = reading.CatchingUp || r.ending || b.decided.reopened || (readable && r.behind && b.ordered)
 	switch {
 	case readable && !r.behind:
-		b.head.Families, b.head.Sightings, b.head.Incomplete = b.families(), nil, false
+		b.head.Families, b.head.Sightings, b.head.Incomplete, b.caughtUp = b.families(), nil, false, true
 		if b.ordered {
 			b.releaseDecisions()
 		}

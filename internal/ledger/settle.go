@@ -56,6 +56,7 @@ func (b *book) decideHeld(at collectors.Position, e *entry) bool {
 	if o.by != nil {
 		b.decide(at, e, o.by, true)
 	}
+	b.reportUndo(e.record, o)
 	return o.by != nil
 }
 
@@ -75,7 +76,7 @@ func (b *book) decide(at collectors.Position, e *entry, by *settlement, isNews b
 	}
 	if k = k.settledAs(by.Ending); by.Ending == "" {
 		// Like a letter after an edit, it counts at once and has to be read again.
-		k.Standing, k.Revision, k.Reopened, b.decided.reopened = counted, 0, true, true
+		k.Standing, k.Revision, b.decided.reopened = counted, 0, true
 		if d != nil && k.Arrived {
 			d.reopened = true
 		}
@@ -99,39 +100,49 @@ func (k kind) settledAs(ending collectors.Ending) kind {
 	return k
 }
 
-// takeSettled is take for a letter that a settlement has ended in the family, and reports whether it is one.
-// views is every family's view of the letter.
-func (a *addition) takeSettled(view claim, views []claim) bool {
+// withdrawIfFailedAgain takes back the entry of a settled row that has no time of failure and has been updated, and reports
+// whether it has. The update may be a new failure, which the settlement does not name, so the row arrives anew.
+func (a *addition) withdrawIfFailedAgain(e entry) bool {
+	k := &a.kindOf(&e).kind
+	failedAgain := k.Standing == settled && !a.ordered && a.stamp == 0 && !a.stale(k) && e.version != a.letter.Version
+	if failedAgain {
+		a.withdraw(a.letter.At, &e)
+	}
+	return failedAgain
+}
+
+// takeDecided is take for a letter that settlements may name. views is every family's view of the letter.
+func (a *addition) takeDecided(view claim, views []claim) {
 	before, o := a.outcomeIn(view, views)
-	at := a.letter.At
+	at, kept := a.letter.At, len(a.after)
 	switch {
 	case o.ending == "":
 		if o.by != nil {
 			a.decide(at, &a.before[before], o.by, true)
 			view.dlq.reopened = view.dlq.reopened || a.kindOf(&a.before[before]).Arrived
 		}
-		return false
+		if a.take(view); len(a.after) > kept {
+			a.reportUndo(a.after[kept].record, o)
+		}
 	case before >= 0 && a.kindOf(&a.before[before]).Standing == settled:
 		was := &a.before[before]
 		if a.resolved(view.owner, view.resolvers, at) {
-			return true
+			return
 		}
 		k := a.kindFor(view).settledAs(a.kindOf(was).Ending)
 		k.Arrived, a.claimedBefore[before] = a.kindOf(was).Arrived, true
 		a.release(at, was, false)
 		a.keep(k, entry{failed: view.failure.at, key: was.key, record: was.record})
 		if o.by != nil {
-			a.decide(at, &a.after[len(a.after)-1], o.by, true)
+			a.decide(at, &a.after[kept], o.by, true)
 		}
 	default:
 		// The metrics count its arrival, if it is one, but nobody is paged for it.
 		view.standing = hidden
-		kept := len(a.after)
 		if a.take(view); len(a.after) > kept {
 			a.decide(at, &a.after[kept], o.by, before >= 0 || (a.arrived && a.novelty == fresh))
 		}
 	}
-	return true
 }
 
 // outcomeIn says how the letter stands in a family by the settlements. before is the index of the entry

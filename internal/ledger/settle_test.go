@@ -25,6 +25,11 @@ func (w *world) decide(family collectors.Family, ending collectors.Ending, keys 
 	for _, key := range keys {
 		selection.Keys[ledger.HashKey([]byte(key))] = true
 	}
+	return w.decideOn(selection, ending)
+}
+
+func (w *world) decideOn(selection ledger.Selection, ending collectors.Ending) decision.Entry {
+	w.t.Helper()
 	var selected ledger.Selected
 	if err := w.ledger.Select(context.Background(), &selection, &selected); err != nil {
 		w.t.Fatalf("select: %v", err)
@@ -232,5 +237,47 @@ func TestAnyHistoryOfDecisionsHolds(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(w.events)) {
 			equal(t, "lost", w.events[name].Expired, 0)
 		}
+	})
+}
+
+func TestASettledRowWithoutATimeArrivesWhenItIsUpdated(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, entry(booking, "a", ""))
+	w.table = true
+	w.write("a", 1)
+	w.letters[0].stamp = time.Time{}
+	w.catchUp()
+	w.decide(booking, discarded)
+	w.catchUp()
+
+	w.letters[0].version++ // An edit changes the columns that a version is made of.
+	w.restart(entry(booking, "a|b", ""))
+	w.catchUp()
+	equal(t, "pending after an edit", w.pending(booking), 0)
+
+	w.letters[0].version++
+	w.catchUp()
+	equal(t, "pending after an update", w.pending(booking), 1)
+	equal(t, "arrivals", w.eventsOf(booking).Arrived, 1)
+}
+
+func TestALetterWithoutATimeThatCameDuringDowntimeWaitsForTheJournal(t *testing.T) {
+	onLogAndTable(t, func(t *testing.T, table bool) {
+		w := newWorld(t, entry(booking, "a", ""))
+		w.table = table
+		arrivals := func() (pageable uint64) {
+			w.write("a", 1)
+			w.letters[len(w.letters)-1].stamp = time.Time{}
+			w.collect(10)
+			if d := w.bookingDLQ(); d.Pageable != nil {
+				return d.Pageable.Events.Arrived
+			}
+			return w.bookingDLQ().Events.Arrived
+		}
+		w.catchUp()
+		w.options.AwaitsDecisions, w.options.Uptime = func() bool { return true }, func() time.Duration { return time.Second }
+		w.restart()
+		equal(t, "arrivals that page at the first read", arrivals(), 0)
+		equal(t, "arrivals that page at the next", arrivals(), 1)
 	})
 }

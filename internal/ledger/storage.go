@@ -124,8 +124,9 @@ type Changes struct {
 	Withdrawn []RecordID
 	// Unrecorded means that letters have been counted which have no record, so that the history is incomplete up to now.
 	Unrecorded bool
-	// Followed has the letters that have been read for the families that look for evidence. It is not for the storage.
+	// Followed has the letters that have been read for the families that look for evidence. Like Undone, it is not for the storage.
 	Followed []Followed
+	Undone   []Undo
 	// Provisional means that some letter lacks fields, and perhaps its family, because the schema registry has not answered.
 	Provisional bool
 	// Applied means that the records now show every settlement that was logged before the report was made.

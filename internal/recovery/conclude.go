@@ -15,7 +15,7 @@ import (
 const (
 	// mostConcluded bounds the letters of one call of Conclude, and with that the size of an entry of the decision log.
 	mostConcluded = 20_000
-	// offerAgainAfter is when a conclusion is offered again whose letters have not ended.
+	// offerAgainAfter is how often the conclusions are offered again whose letters have not ended.
 	offerAgainAfter = time.Minute
 )
 
@@ -24,7 +24,8 @@ type Conclusion struct {
 	Family   collectors.Family
 	Ending   collectors.Ending
 	Evidence decision.Evidence
-	Records  []ledger.RecordID
+	// Records has, for each letter, the time after which its evidence came.
+	Records map[ledger.RecordID]time.Time
 }
 
 // Tick moves the watched time on. It is to be called once a second: a longer gap is taken for a pause, and does not count.
@@ -77,10 +78,10 @@ func (f *family) conclude(name collectors.Family, room *int) (all []Conclusion) 
 			g.stream, g.passedBy, g.actor, g.reason, g.replays = replay.stream, l.progress.passedBy, details.Actor, details.Reason, l.replays+1
 		}
 		if _, known := places[g]; !known {
-			places[g], all = len(all), append(all, Conclusion{Family: name, Ending: g.ending, Evidence: f.evidence(g)})
+			places[g], all = len(all), append(all, Conclusion{Family: name, Ending: g.ending, Evidence: f.evidence(g), Records: map[ledger.RecordID]time.Time{}})
 		}
-		all[places[g]].add(l.id, replay)
-		l.offered, f.offeredAt = true, time.Now()
+		all[places[g]].add(l, replay)
+		l.offered = true
 		*room--
 	}
 	if again {
@@ -120,8 +121,8 @@ func (f *family) evidence(g grounds) decision.Evidence {
 }
 
 // add takes nil for a letter without a replay.
-func (c *Conclusion) add(id ledger.RecordID, replay *sighting) {
-	c.Records = append(c.Records, id)
+func (c *Conclusion) add(l *letter, replay *sighting) {
+	c.Records[l.id] = l.failed.time()
 	if replay == nil {
 		return
 	}

@@ -25,7 +25,7 @@ type family struct {
 	lastLetter      millis
 	wantsTraffic    bool
 	askedForTraffic time.Time
-	// offeredAt is when the oldest conclusion was offered that may not have been carried out.
+	// offeredAt is when all conclusions were last offered, those that had been before too.
 	offeredAt time.Time
 	// nextKey is where the next turn of `done_when` begins.
 	nextKey collectors.Fingerprint

@@ -80,7 +80,7 @@ func (l *letter) changed() {
 func (f *family) takeLetters(r Report, p *part, l *lane) {
 	f.dropBooks(func(id ledger.BookID) bool { return slices.Contains(r.Changes.Cleared, id) })
 	if l != nil {
-		f.addLetters(p, l)
+		f.addLetters(p, l, r.Changes.Undone)
 		f.noteRead(l, r, p, !p.behind && !r.Reading.CatchingUp && !r.Changes.Provisional)
 	}
 	if f.letters.count == 0 {
@@ -114,7 +114,7 @@ func (f *family) dropBooks(dropped func(ledger.BookID) bool) {
 }
 
 // addLetters takes the letters of a report, and compares them with the recent messages and with the other letters.
-func (f *family) addLetters(p *part, from *lane) {
+func (f *family) addLetters(p *part, from *lane, undone []ledger.Undo) {
 	var added []*letter
 	var repeated []collectors.Fingerprint
 	seen, arrivals, shared := f.seenNow(), uint64(0), map[traits]*traits{}
@@ -140,6 +140,11 @@ func (f *family) addLetters(p *part, from *lane) {
 			f.letters.put(l)
 		}
 	}
+	for _, undo := range undone {
+		if l := f.letters.get(undo.Record); l != nil && l.reopen(millisOf(undo.Time), seen) {
+			added = append(added, l)
+		}
+	}
 	if arrivals < p.arrivals && f.letters.count > 0 {
 		f.UnknownArrival, f.headChanged = seen, true
 	}
@@ -147,6 +152,17 @@ func (f *family) addLetters(p *part, from *lane) {
 		f.lastLetter, f.headChanged, f.wantsTraffic = seen, true, f.settings.byReplay
 		f.matchNewLetters(added, repeated)
 	}
+}
+
+// reopen discards the evidence from before an undo. It reports false if that has been done already.
+func (l *letter) reopen(undone, seen millis) bool {
+	if l.has(reopened) && undone <= l.failed {
+		return false
+	}
+	l.marks |= reopened | seenLate // Nothing was compared with the letter while it had an ending.
+	l.failed, l.seen, l.progress, l.ending, l.offered = max(l.failed, undone), seen, nil, "", false
+	l.changed()
+	return true
 }
 
 // seenNow is later than every read of a stream so far, even if the clock has been set back.
@@ -193,11 +209,7 @@ func (f *family) newLetter(fact *ledger.Followed, seen millis, from *lane) *lett
 	if l.failed < f.recent.forgotten {
 		l.marks |= seenLate
 	}
-	if fact.Reopened {
-		// Nothing was compared with the letter while it had an ending.
-		l.marks |= reopened | seenLate
-	}
-	if fact.Reopened || l.failed == 0 {
+	if l.failed == 0 {
 		l.failed = seen
 	}
 	if fact.FailedReplay {

@@ -137,7 +137,8 @@ func TestWhatIsNoReplay(t *testing.T) {
 			w.wait(enough)
 			w.want(recovered, a)
 			w.end(a, open)
-			fact.Reopened, fact.Arrived, fact.New = true, false, false
+			fact.Arrived, fact.New = false, false
+			w.changes.Undone = []ledger.Undo{{Record: a, Time: time.Now()}}
 			w.changes.Followed = append(w.changes.Followed, fact)
 			return a
 		},

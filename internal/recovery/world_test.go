@@ -313,7 +313,7 @@ func (w *world) poll() {
 	w.tracker.Tick()
 	for _, c := range w.tracker.Conclude() {
 		w.entries++
-		for _, id := range c.Records {
+		for id := range c.Records {
 			w.end(id, c.Ending)
 			w.evidence[id] = c.Evidence
 		}

@@ -65,11 +65,16 @@ func (s *Store) Append(entry decision.Entry) decision.Number {
 	return d.Number
 }
 
-// NextOrder is the order of an entry that is made at a time, by someone who knows the whole log.
+// NextOrder is the order of an entry that a person makes at a time.
 func (s *Store) NextOrder(made time.Time) decision.Order {
+	return max(decision.Order(made.UnixMicro()), s.OrderAfterLog())
+}
+
+// OrderAfterLog is the lowest order that comes after every entry of the log.
+func (s *Store) OrderAfterLog() decision.Order {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return max(decision.Order(made.UnixMicro()), s.highestOrder()+1)
+	return s.highestOrder() + 1
 }
 
 func (s *Store) highestOrder() decision.Order {

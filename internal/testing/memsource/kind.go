@@ -1,5 +1,5 @@
 // Package memsource is a kind of source that lives in memory, for tests. It has logs and tables of dead letters,
-// consumers with lag, counts of traffic and answers to queries, and it reports to the ledger as the real kinds do.
+// consumers with lag, counts of traffic and answers to queries and to `done_when`, and it reports to the ledger as the real kinds do.
 //
 //	sources:
 //	  main: {memory: {server: bus}}
@@ -34,9 +34,10 @@ var Kind = &descriptor.Kind{
 		Usage:     "`store`",
 		Formats:   descriptor.HeaderFormats(),
 	},
-	Queries: true,
-	Places:  []message.Place{message.InHeader},
-	Binding: message.KafkaBinding,
+	Queries:    true,
+	KeyQueries: true,
+	Places:     []message.Place{message.InHeader},
+	Binding:    message.KafkaBinding,
 	// Its stores can be adopted. With nothing proposed for one, the whole of it is taken.
 	Discovery: &discovery.Conventions{
 		IsDLQ: func(s *discovery.Store) bool {

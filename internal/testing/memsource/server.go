@@ -46,11 +46,15 @@ type Server struct {
 	backlogs   map[consumerID]backlog
 	duplicates map[string]uint64 // by stream, since the server started
 	answers    map[string]float64
+	repaired   map[string]time.Time // by key
 }
 
 // NewServer returns a server without stores, on which no consumer lags and every query gives 0.
 func NewServer() *Server {
-	return &Server{stores: map[string]*store{}, backlogs: map[consumerID]backlog{}, duplicates: map[string]uint64{}, answers: map[string]float64{}}
+	return &Server{
+		stores: map[string]*store{}, backlogs: map[consumerID]backlog{}, duplicates: map[string]uint64{}, answers: map[string]float64{},
+		repaired: map[string]time.Time{},
+	}
 }
 
 func (s *Server) lock() (unlock func()) {
@@ -141,4 +145,10 @@ func (s *Server) PublishDuplicates(stream string, messages uint64) {
 func (s *Server) SetAnswer(query string, value float64) {
 	defer s.lock()()
 	s.answers[query] = value
+}
+
+// Repair puts a key in order now. Every `done_when` then returns it, if it is asked about an earlier failure.
+func (s *Server) Repair(key string) {
+	defer s.lock()()
+	s.repaired[key] = time.Now()
 }

@@ -33,6 +33,7 @@ func (s *source) Collectors() map[collectors.Lane]collectors.Collector {
 	add(collectors.LagLane, len(s.plan.Streams), s.readLag)
 	add(collectors.TrafficLane, len(s.plan.ForTraffic().Streams), s.readTraffic)
 	add(collectors.SignalLane, len(s.plan.Queries), s.readQueries)
+	add(collectors.DoneWhenLane, len(s.plan.KeyQueries), s.readRepairs)
 	return lanes
 }
 
@@ -98,4 +99,19 @@ func (s *source) readQueries(collectors.Checkpoint) (reading collectors.Reading,
 		reading.Levels = append(reading.Levels, collectors.Level{Family: query.Family, Signal: query.Signal, Value: s.server.answers[query.Text]})
 	}
 	return reading, nil
+}
+
+func (s *source) readRepairs(collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint) {
+	for _, query := range s.plan.KeyQueries {
+		for batch := range s.plan.Recovery.KeyBatches(query.Family) { // A batch that could not be read has no keys.
+			var inOrder []string
+			for i, key := range batch.Keys {
+				if s.server.repaired[key].After(batch.Failed[i]) {
+					inOrder = append(inOrder, key)
+				}
+			}
+			batch.InOrder(inOrder)
+		}
+	}
+	return collectors.Reading{}, nil
 }
