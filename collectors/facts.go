@@ -154,9 +154,9 @@ const YoungLetter = 15 * time.Minute
 // whoever claims it, and removes those that have left. A row that the book does not hold is an arrival.
 type TableBook interface {
 	Book
-	// SetBasis says how positions are computed and which rows are letters, before any row is added. When that changes,
+	// SetBasis says how positions are computed and which rows are letters, before any row is added. When either changes,
 	// rows that are not found again have not ended, and those that turn up are arrivals only if they failed since the last survey.
-	SetBasis(string)
+	SetBasis(position, condition string)
 	// Digests sums up the rows of each bucket, so that they can be compared with the server's without reading them.
 	Digests() *[Buckets]Digest
 	// Surveyed reports that the book held every row that was pending at a time.
@@ -167,6 +167,9 @@ type TableBook interface {
 	// Hidden ones had not reached `page_after_retries`. With complete unset, format 1 had only counted the rows.
 	Resume(family Family, rows []Position, hidden, complete bool)
 }
+
+// RowIDOf returns the upper half of a row's version, which stands for its id and does not depend on its time of failure.
+func RowIDOf(version int64) int32 { return int32(version >> 32) }
 
 // Digest sums up the rows of one bucket.
 type Digest struct {

@@ -21,7 +21,7 @@ func (v *survey) endDeparted(ctx context.Context, count int) error {
 	var ids []int32
 	for _, held := range departed {
 		if v.endingIfAbsent(held) != collectors.NoLongerPending {
-			ids = append(ids, idOf(held.Version))
+			ids = append(ids, collectors.RowIDOf(held.Version))
 		}
 	}
 	present, err := v.failureTimes(ctx, ids)
@@ -30,7 +30,7 @@ func (v *survey) endDeparted(ctx context.Context, count int) error {
 	}
 	for _, held := range departed {
 		ending := v.endingIfAbsent(held)
-		failedAt, found := present[idOf(held.Version)]
+		failedAt, found := present[collectors.RowIDOf(held.Version)]
 		// A table that was made anew uses its ids again, for rows that have failed since.
 		another := ending == collectors.Destroyed && !held.Stamp.IsZero() && failedAt.Sub(held.Stamp) >= time.Millisecond
 		if found && !another {

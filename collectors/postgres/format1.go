@@ -56,7 +56,7 @@ func (t *table) takeOverFormat1(from collectors.Checkpoint) {
 		}
 	})
 	if stored.Position != "" {
-		t.book.SetBasis(t.spec.basis(stored.Position))
+		t.book.SetBasis(string(stored.Position), string(t.spec.pending()))
 	}
 	t.spec.markHidden(key, sets)
 	// The first word on a row stands, so the rows that rules saw go first.

@@ -31,7 +31,6 @@ func newRow(spec *tableSpec, l *layout) *row { return &row{spec: spec, layout: l
 // A row's version in the book has two halves. The lower is layout.version, so the lower half of a sum of versions can be
 // compared with the server's. The upper is layout.shortID, by which the row can be looked for once it is no longer pending.
 func versionOf(id, content int32) int64 { return int64(id)<<32 | int64(uint32(content)) }
-func idOf(version int64) int32          { return int32(version >> 32) }
 func contentOf(version int64) int32     { return int32(version) }
 
 func positionOf(value []byte) collectors.Position {

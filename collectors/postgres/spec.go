@@ -80,9 +80,6 @@ func (s *tableSpec) retention() time.Duration {
 	return s.format.Retention
 }
 
-// basis is what decides which rows are letters and where they lie, given the expression for their position.
-func (s *tableSpec) basis(position SQL) string { return list(position, s.pending()) }
-
 // store describes the spec to the ledger.
 func (s *tableSpec) store() collectors.Store {
 	store := collectors.Store{Name: s.name, Wording: "a row", Variant: s.variant, OtherVariants: s.otherVariants}

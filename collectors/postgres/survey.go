@@ -128,7 +128,7 @@ func (v *survey) prepare(ctx context.Context) error {
 	}
 	// The rows that a restore loads have not just been inserted.
 	allowed.inserted = allowed.inserted && !v.drop.noticed()
-	v.book.SetBasis(v.spec.basis(l.position()))
+	v.book.SetBasis(string(l.position()), string(v.spec.pending()))
 	v.mu.Lock()
 	v.news = v.news || v.uncounted != uncounted
 	v.table.layout, v.probes, v.uncounted = l, allowed, uncounted

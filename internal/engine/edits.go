@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/store"
 	"dlqwatch/rules"
@@ -101,5 +103,19 @@ func (e *Engine) followLetters(dlqs []collectors.DLQ, now time.Time) {
 				w.evaluator.NoteDestroyedStore()
 			}
 		}
+	}
+}
+
+// logCarriedOver logs the endings that rows have kept through an edit, for the processes that never held those rows.
+func (e *Engine) logCarriedOver(settlements []decision.Settlement) {
+	var entries []decision.Entry
+	for i := range settlements {
+		entries = append(entries, decision.Entry{
+			ID: decision.NewID(), Time: e.now, Order: e.options.Store.OrderAfterLog(), Settlement: &settlements[i],
+			Why: "Settled before an edit gave the row a new id",
+		})
+	}
+	if len(entries) > 0 {
+		e.jobs.Go(func() { _ = e.Record(context.Background(), entries...) }) // It fails only at a stop, when the entries are in the log all the same.
 	}
 }

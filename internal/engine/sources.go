@@ -123,6 +123,7 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 	e.options.Store.Replace(checkpointSection(s.settings, result.Lane), result.Checkpoint)
 	e.options.Store.Queue(result.Changes)
 	e.takeEvidence(&result)
+	e.logCarriedOver(result.Changes.CarriedOver)
 	e.followLetters(result.Reading.DLQs, now)
 	partOf := family.Split(result.Reading)
 	for _, w := range e.families {

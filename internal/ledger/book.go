@@ -27,8 +27,9 @@ type book struct {
 	// sweeps are the endings that have been reported and not yet carried out, in order.
 	sweeps []sweep
 	// wasEnding means that the last report left letters to be ended.
-	wasEnding bool
-	decided   decided
+	wasEnding   bool
+	decided     decided
+	renumbering renumbering
 	// caughtUp means that the store has been read to its end since the book was opened.
 	caughtUp bool
 
@@ -59,6 +60,10 @@ type trouble struct {
 type head struct {
 	Variant string      `json:"variant,omitempty"`
 	Basis   fingerprint `json:"basis,omitempty"`
+	// Condition is the part of a table's basis that says which rows are letters. Renumbered means that only the rest has
+	// changed, and that the table has not been read to its end since.
+	Condition  fingerprint `json:"condition,omitempty"`
+	Renumbered bool        `json:"renumbered,omitempty"`
 	// Since is when watching began. Letters that were found then are arrivals if they were young.
 	Since millis `json:"since"`
 	// Known means that the store, or its absence, has been seen, so that whatever turns up is new.

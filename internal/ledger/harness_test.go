@@ -233,7 +233,7 @@ func (w *world) readLog(book collectors.LogBook, most int) {
 
 // survey reports whether it got through.
 func (w *world) survey(book collectors.TableBook, most int) bool {
-	book.SetBasis(w.basis)
+	book.SetBasis(w.basis, "")
 	held := map[uint64]collectors.HeldLetter{}
 	for bucket, digest := range book.Digests() {
 		if digest.Rows > 0 {
@@ -262,6 +262,9 @@ func (w *world) survey(book collectors.TableBook, most int) bool {
 func (w *world) report() {
 	changes := w.ledger.Report(&w.reading)
 	w.apply(changes)
+	for i := range changes.CarriedOver {
+		w.carriedOver = append(w.carriedOver, decision.Entry{ID: decision.NewID(), Time: w.now, Settlement: &changes.CarriedOver[i]})
+	}
 	changes.Generation = 0 // That of the store beneath never rises.
 	w.storage.Queue(changes)
 	w.storage.Commit()

@@ -59,6 +59,7 @@ func (b *book) report(reading *collectors.Reading) {
 	default:
 		reading.FormerOwners = append(reading.FormerOwners, b.formerOwners()...)
 	}
+	b.reportCarried()
 	b.save(now)
 	b.status, b.troubles, b.decided.reopened = nil, nil, false
 }

@@ -60,21 +60,22 @@ func (l *Ledger) Select(ctx context.Context, s *Selection, into *Selected) error
 				return err
 			}
 		}
-		l.addLetters(b, runs.Runs(), into)
+		b.addSelected(runs.Runs(), into)
 	}
 	return nil
 }
 
-func (l *Ledger) addLetters(b *book, runs decision.Runs, into *Selected) {
+func (b *book) addSelected(runs decision.Runs, into *Selected) {
+	defer b.ledger.lock()()
 	if len(runs) > 0 {
-		others := slices.DeleteFunc(slices.Clone(l.options.Sources), func(name collectors.SourceName) bool { return name == l.plan.Source })
-		into.Letters = append(into.Letters, decision.Letters{Source: l.plan.Source, Kind: l.options.Kind, Store: b.name(), OtherSources: others, Runs: runs})
+		into.Letters = append(into.Letters, b.lettersOf(runs))
 	}
 }
 
-func (b *book) name() string {
-	defer b.ledger.lock()()
-	return b.store.Name
+func (b *book) lettersOf(runs decision.Runs) decision.Letters {
+	l := b.ledger
+	others := slices.DeleteFunc(slices.Clone(l.options.Sources), func(name collectors.SourceName) bool { return name == l.plan.Source })
+	return decision.Letters{Source: l.plan.Source, Kind: l.options.Kind, Store: b.store.Name, OtherSources: others, Runs: runs}
 }
 
 // beginSelection returns the partitions that hold letters.

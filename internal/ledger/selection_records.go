@@ -28,7 +28,7 @@ func (l *Ledger) SelectRecords(records []Record, evidenceAfter map[RecordID]time
 		for _, record := range byBook[id] {
 			b.selectRecord(record, evidenceAfter[record.ID], into, &runs)
 		}
-		l.addLetters(b, runs.Runs(), into)
+		b.addSelected(runs.Runs(), into)
 	}
 }
 

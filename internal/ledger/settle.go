@@ -116,6 +116,7 @@ func (a *addition) takeDecided(view claim, views []claim) {
 	before, o := a.outcomeIn(view, views)
 	at, kept := a.letter.At, len(a.after)
 	switch {
+	case o.undone.IsZero() && a.carryOver(view):
 	case o.ending == "":
 		if o.by != nil {
 			a.decide(at, &a.before[before], o.by, true)

@@ -127,6 +127,8 @@ type Changes struct {
 	// Followed has the letters that have been read for the families that look for evidence. Like Undone, it is not for the storage.
 	Followed []Followed
 	Undone   []Undo
+	// CarriedOver is to be added to the decision log. It names settled rows at the positions that an edit has given them.
+	CarriedOver []decision.Settlement
 	// Provisional means that some letter lacks fields, and perhaps its family, because the schema registry has not answered.
 	Provisional bool
 	// Applied means that the records now show every settlement that was logged before the report was made.

@@ -31,9 +31,17 @@ func (b tableBook) Add(l collectors.SeenLetter) {
 	}
 }
 
-func (b tableBook) SetBasis(text string) {
+func (b tableBook) SetBasis(position, condition string) {
 	defer b.ledger.lock()()
-	b.setBasis(text)
+	before := b.head
+	b.setBasis(position + "\n" + condition)
+	b.head.Condition = fingerprintOf([]byte(condition))
+	if b.head.Basis != before.Basis {
+		b.head.Renumbered, b.renumbering.former = b.head.Condition == before.Condition, nil
+	}
+	if b.head.Renumbered {
+		b.noteFormerRows()
+	}
 }
 
 func (b tableBook) Digests() *[collectors.Buckets]collectors.Digest {
@@ -70,6 +78,7 @@ func (b tableBook) Surveyed(at time.Time) {
 		b.head.Surveyed, b.surveyedVersion = millisOf(at), b.index.version
 	}
 	b.head.Known, b.head.Incomplete = true, false
+	b.head.Renumbered, b.renumbering.former = false, nil
 	b.releaseDecisions()
 }
 
