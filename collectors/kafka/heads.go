@@ -120,7 +120,7 @@ func (l *lagLog) prepare(t pollTime) (open int) {
 			continue
 		}
 		open++
-		came := l.stream.ends.arrivalOf(l.id, h.offset)
+		came := l.stream.ends.arrivalOf(l.id, h.offset, t.interval)
 		h.since, h.certainty = came.absent, bounded
 		switch {
 		case t.pins(came) && h.reached == t.now && l.stream.trustedFor > 0:

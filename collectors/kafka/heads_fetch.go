@@ -110,7 +110,7 @@ func (s *headSearch) take(r *round, answer *kmsg.FetchResponseTopicPartition, st
 // date takes the record's stamp, held within the time in which the polls saw it come.
 // Where they leave that time wide open, it keeps the stamps that follow, for the heads that the group moves on to.
 func (h *head) date(record *kgo.Record, log *lagLog, following []stampAt, t pollTime) {
-	came, stamp := log.stream.ends.arrivalOf(log.id, record.Offset), record.Timestamp.UnixMilli()
+	came, stamp := log.stream.ends.arrivalOf(log.id, record.Offset, t.interval), record.Timestamp.UnixMilli()
 	h.certainty, h.offset, h.stamps = fetched, record.Offset, nil
 	if stamp <= 0 || stamp > t.now {
 		h.since = came.present

@@ -205,17 +205,27 @@ func (l *lagLane) streamsOf(g *group, from collectors.Checkpoint) (streams []*la
 	return streams
 }
 
-// noteEnds adds this poll to the history, which begins anew with each life of the topic.
+// noteEnds adds this poll to the history, which begins anew with each life of the topic. A topic that has an id keeps
+// its history while it is missing, since a broker that has just started may not know of it yet.
 func (s *lagStream) noteEnds(now int64) {
 	if s.trustedFor--; s.hasGaps {
 		s.trustedFor = 0
 	}
-	if life := s.topic.idHash(); s.topic.missing() || s.topic.err == nil && life != s.ends.life {
+	life := s.ends.life
+	if s.topic.err == nil {
+		life = s.topic.idHash()
+	}
+	if life == 0 && s.topic.missing() {
+		s.ends = endHistory{}
+		return
+	}
+	if life != s.ends.life || s.ends.outdatedBy(s.logs, now) {
 		s.ends = endHistory{life: life}
+		for i := range s.logs {
+			s.logs[i].heads = nil
+		}
 	}
-	if !s.topic.missing() {
-		s.ends.add(s.logs, now)
-	}
+	s.ends.add(s.logs, now)
 }
 
 // outliers returns the logs whose start is needed because some group stands before the end, and those in which one stands

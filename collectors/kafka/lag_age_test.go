@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"dlqwatch/collectors"
 )
@@ -33,7 +36,11 @@ type agedTopic struct {
 
 func newAgedTopic(t *testing.T, options ...kgo.Opt) *agedTopic {
 	t.Helper()
-	a := &agedTopic{broker: fakeBroker(t), now: time.Now().Add(-48 * time.Hour).Truncate(time.Second), commits: map[string][]int64{}}
+	return agedTopicOn(fakeBroker(t), options...)
+}
+
+func agedTopicOn(b *broker, options ...kgo.Opt) *agedTopic {
+	a := &agedTopic{broker: b, now: time.Now().Add(-48 * time.Hour).Truncate(time.Second), commits: map[string][]int64{}}
 	a.topic, a.producer = a.broker.topic(agePartitions), a.newClient(append(options, kgo.ManualFlushing())...)
 	return a
 }
@@ -259,18 +266,72 @@ func TestABackfilledRecordHasWaitedSinceItCame(t *testing.T) {
 
 func TestARecreatedTopicHasNoHistory(t *testing.T) {
 	t.Parallel()
+	for name, options := range map[string][]kfake.Opt{"with an id": nil, "without": {kfake.MaxVersions(kversion.V2_4_0())}} {
+		t.Run(name, func(t *testing.T) {
+			a := agedTopicOn(fakeBroker(t, options...))
+			a.advance("group", each(0))
+			a.start()
+			a.poll()
+			for _, count := range []int{4, 20} {
+				a.pass(time.Second, func() { a.write(each(count), 0) })
+				a.poll()
+			}
+
+			a.now = a.now.Add(time.Hour)
+			a.deleteTopic(a.topic)
+			a.create(a.topic, agePartitions)
+			a.came, a.producer = [agePartitions][]time.Time{}, a.newClient(kgo.ManualFlushing())
+			a.pass(time.Second, func() { a.write(each(8), 0) })
+			for _, step := range []int{0, 1, 1} {
+				a.advance("group", each(step))
+				a.poll()
+				a.now = a.now.Add(agePoll)
+			}
+		})
+	}
+}
+
+func TestAgesGoOnAfterTheClockIsSetBack(t *testing.T) {
+	t.Parallel()
 	a := newAgedTopic(t)
-	a.write(each(2), 0)
+	a.advance("group", each(0))
+	a.start()
+	right := a.now
+	a.now = right.Add(time.Hour)
+	a.poll()
+	a.now = right.Add(time.Second)
+	a.write(each(1), 0)
+	a.now = right.Add(time.Hour + agePoll)
+	a.watcher.collect()
+
+	a.now = right.Add(time.Minute)
+	a.poll()
+}
+
+func TestABackfillInAnAddedPartitionIsNotOld(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	w := b.watch(streamPlan(topic, b.group(topic, 0)), collectors.LagLane)
+	began := time.Now()
+	expect(w, lagOf, lagView{Consumers: 1})
+	b.addPartition(topic, 2)
+	b.produce(topic, 1, 3, stamped(time.Now().Add(-time.Hour)))
+	until(w, lagOf, lagView{Consumers: 1, Lag: 3, Problems: kinds(collectors.Uncommitted)})
+	wantAge(t, w.consumer().Age, 0, began)
+}
+
+func TestATopicThatMetadataLeavesOutForAMomentKeepsItsHistory(t *testing.T) {
+	t.Parallel()
+	a := newAgedTopic(t)
 	a.advance("group", each(0))
 	a.start()
 	a.poll()
+	a.pass(time.Second, func() { a.write(each(2), time.Hour) })
+	a.poll()
 
-	a.now = a.now.Add(time.Hour)
-	a.deleteTopic(a.topic)
-	a.create(a.topic, agePartitions)
-	a.came, a.producer = [agePartitions][]time.Time{}, a.newClient(kgo.ManualFlushing())
-	a.pass(time.Second, func() { a.write(each(3), 0) })
-	a.advance("group", each(0))
-	a.start()
+	fault := a.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: a.topic, Err: kerr.UnknownTopicOrPartition, Count: -1})
+	a.pass(time.Second, func() { expect(a.watcher, lagOf, lagView{Problems: kinds(collectors.Missing)}) })
+	fault.Remove()
 	a.poll()
 }

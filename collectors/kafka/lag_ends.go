@@ -42,8 +42,8 @@ type arrival struct {
 	absent, present int64
 }
 
-// arrivalOf takes an offset below the latest end of its partition.
-func (h *endHistory) arrivalOf(id int32, offset int64) arrival {
+// arrivalOf takes an offset below the latest end of its partition, and the time between polls.
+func (h *endHistory) arrivalOf(id int32, offset, interval int64) arrival {
 	i := sort.Search(len(h.rows), func(i int) bool {
 		row := h.lastMeasured(id, i)
 		return row != nil && row.of(id) > offset
@@ -51,8 +51,20 @@ func (h *endHistory) arrivalOf(id int32, offset int64) arrival {
 	came := arrival{present: h.rows[i].first}
 	if before := h.lastMeasured(id, i-1); before != nil {
 		came.absent = before.last
+	} else if before := h.lastWithout(id, i-1); before != nil { // The metadata of that poll may have been some polls old.
+		came.absent = before.last - (mostPollsPerRequest-1)*interval
 	}
 	return came
+}
+
+// lastWithout returns the last row up to an index from before a partition was added to its topic, or nil.
+func (h *endHistory) lastWithout(id int32, index int) *pastEnds {
+	for ; index >= 0; index-- {
+		if partitions := len(h.rows[index].ends); partitions > 0 && partitions <= int(id) {
+			return &h.rows[index]
+		}
+	}
+	return nil
 }
 
 // lastMeasured returns the last row up to an index that has the end of a partition, or nil.
@@ -72,13 +84,26 @@ func (l *lagLog) measuredEnd() int64 {
 	return l.end
 }
 
+// outdatedBy reports whether a poll shows that the past ones say nothing of the records that are there now.
+// Either the clock was set back, or a log of a topic without an id ends lower, which is all that shows of its recreation.
+func (h *endHistory) outdatedBy(logs []lagLog, now int64) bool {
+	if len(h.rows) == 0 {
+		return false
+	}
+	latest := len(h.rows) - 1
+	for i := 0; h.life == 0 && i < len(logs); i++ {
+		if row := h.lastMeasured(int32(i), latest); row != nil && logs[i].err == nil && logs[i].end < row.of(int32(i)) {
+			return true
+		}
+	}
+	return now < h.rows[latest].last
+}
+
 // add takes the ends of a poll. It must be called in every poll, even with no logs for a topic that cannot be read.
 func (h *endHistory) add(logs []lagLog, now int64) {
 	if n := len(h.rows); n > 0 {
 		latest := &h.rows[n-1]
-		if now < latest.last { // The clock was set back.
-			*h = endHistory{life: h.life}
-		} else if slices.EqualFunc(latest.ends, logs, func(end int64, l lagLog) bool { return end == l.measuredEnd() }) {
+		if slices.EqualFunc(latest.ends, logs, func(end int64, l lagLog) bool { return end == l.measuredEnd() }) {
 			latest.last = now
 			return
 		}

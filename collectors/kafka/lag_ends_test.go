@@ -44,7 +44,7 @@ func TestAWeekOfEndsDatesEveryWaitingRecord(t *testing.T) {
 	}
 	history.add(endingAt(int64(len(came))), now)
 	for offset, at := range came {
-		got := history.arrivalOf(0, int64(offset))
+		got := history.arrivalOf(0, int64(offset), interval)
 		if got.absent > at || got.present < at || got.present-got.absent > max(interval, (now-at)/50) {
 			t.Fatalf("offset %d came %d ms ago, and is put between %d and %d", offset, now-at, now-got.absent, now-got.present)
 		}
@@ -82,7 +82,7 @@ func TestWhatEndsTellOfARecord(t *testing.T) {
 			history.add(logs, int64(i+1))
 			history = restarted(history, int64(i+1))
 		}
-		if got := history.arrivalOf(0, 5); got != c.want {
+		if got := history.arrivalOf(0, 5, 1); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -95,7 +95,7 @@ func FuzzDamagedEnds(f *testing.F) {
 	f.Fuzz(func(t *testing.T, older, recent []byte) {
 		history := loadEnds(collectors.Checkpoint{olderEndsKey("topic"): older, recentEndsKey("topic"): recent}, "topic")
 		history.add(endingAt(10, 10), 100)
-		history.arrivalOf(1, 9)
+		history.arrivalOf(1, 9, 1)
 		if got := restarted(history, 100); len(got.rows) != len(history.rows) {
 			t.Errorf("%d rows came back, of %d", len(got.rows), len(history.rows))
 		}
