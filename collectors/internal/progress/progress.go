@@ -121,7 +121,7 @@ func (p *partition) move(to Position, now time.Time) step {
 	switch {
 	case !to.Waiting:
 		p.stuckSince = 0
-	case s.moved || p.stuckSince == 0:
+	case s.moved || p.stuckSince == 0 || p.stuckSince > now.UnixMilli(): // The last means that the clock was set back.
 		p.stuckSince = now.UnixMilli()
 	}
 	return s

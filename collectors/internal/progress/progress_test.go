@@ -53,6 +53,11 @@ func TestTimelines(t *testing.T) {
 			{at: time.Minute, seen: listed()},
 			{at: 2 * time.Minute, seen: listed(behind(0, 5)), want: collectors.Progress{Stalled: 2 * time.Minute}},
 		},
+		"a stall goes on after the clock is set back": {
+			{at: day, seen: listed(behind(0, 5))},
+			{at: 0, seen: listed(behind(0, 5))},
+			{at: time.Minute, seen: listed(behind(0, 5)), want: collectors.Progress{Stalled: time.Minute}},
+		},
 		"an acknowledgement is progress": {
 			{at: 0, seen: listed(behind(0, 5))},
 			{at: time.Minute, seen: listed(progress.Position{Next: 5, Settled: 1, Waiting: true})},
