@@ -11,9 +11,10 @@ const (
 	// paceWindow is how far back the present pace of a consumer is measured.
 	paceWindow = time.Minute
 	// A consumer has stopped gaining when its lag has not fallen for missedFalls times its usual pause between falls,
-	// and for at least shortestStop, which is two of Kafka's automatic commits.
+	// and for at least shortestStop, which is two of Kafka's automatic commits. It has in any case after longestPause.
 	missedFalls  = 2.5
 	shortestStop = 10 * time.Second
+	longestPause = 5 * time.Minute
 )
 
 // pace follows one consumer's lag, to tell how fast it gains on its stream. Between commits a lag rises even while
@@ -53,14 +54,18 @@ func (p *pace) note(c *collectors.Consumer, now time.Time) {
 
 // stopped reports whether the next fall is long overdue. After a single one, the usual pause is not known yet.
 func (p *pace) stopped() bool {
-	if len(p.falls) < 2 {
+	if len(p.falls) == 0 {
 		return false
+	}
+	waited := p.latest.at.Sub(p.falls[len(p.falls)-1].at)
+	if len(p.falls) == 1 || waited > longestPause {
+		return waited > longestPause
 	}
 	var pause time.Duration
 	for i := 1; i < len(p.falls); i++ {
 		pause = max(pause, p.falls[i].at.Sub(p.falls[i-1].at))
 	}
-	return p.latest.at.Sub(p.falls[len(p.falls)-1].at) > max(shortestStop, time.Duration(missedFalls*float64(pause)))
+	return waited > max(shortestStop, time.Duration(missedFalls*float64(pause)))
 }
 
 // catchUp is the time until a lag reaches 0 at the present pace. It is nil while the consumer does not gain.

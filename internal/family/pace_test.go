@@ -26,6 +26,10 @@ func TestCatchUpTime(t *testing.T) {
 			poll: 5, lag: func(s int64) int64 { return 1000 - 10*min(s, 50) },
 			want: map[int64]float64{50: 50, 65: absent, 600: absent},
 		},
+		"a stalled consumer that takes one message an hour": {
+			poll: 10, lag: func(s int64) int64 { return 1000 - s/3600 },
+			want: map[int64]float64{7200: absent, 9000: absent},
+		},
 		"a drain that doubles its pace": {
 			poll: 10, lag: func(s int64) int64 { return 10_000 - 10*s - 10*max(0, s-100) },
 			want: map[int64]float64{100: 900, 160: 390},
