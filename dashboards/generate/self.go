@@ -36,8 +36,12 @@ func self() board {
 			}},
 			{"Outbox", []panel{
 				chart(frame{"Waiting", "Triggers and resolves that are still to be delivered.", 8}, count, line{receiver, s.level("notifications_pending", perReceiver)}),
-				chart(frame{"Delivered", "Events that PagerDuty accepted.", 8}, perSecond, line{receiver, s.rate("notifications_total", perReceiver)}),
-				chart(frame{"Failed attempts", "Each is retried, unless PagerDuty refused the event.", 8}, perSecond, line{receiver, s.rate("notification_failures_total", perReceiver)}),
+				chart(frame{"Delivered", "Events that each receiver accepted.", 8}, perSecond, line{receiver, s.rate("notifications_total", perReceiver)}),
+				chart(frame{"Failed attempts", "Each is retried, unless the receiver refused the event.", 8}, perSecond, line{receiver, s.rate("notification_failures_total", perReceiver)}),
+			}},
+			{"Journal", []panel{
+				timeline(frame{"Journal", "Whether each process can read and write the journal. While it is down, paging goes on, and nothing can be settled or silenced. " +
+					"There is no data without a journal.", 24}, upStates, line{"{{instance}}", s.level("journal_up", "instance")}),
 			}},
 			{"Processes", []panel{
 				chart(frame{"CPU", "As a share of one core.", 8}, ratio, line{"{{instance}}", maxBy("instance", "rate(process_cpu_seconds_total"+selector+"[$__rate_interval])")}),
