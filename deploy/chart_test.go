@@ -11,6 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/sources"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/dlqwatchtest"
 )
@@ -169,6 +172,38 @@ teamConfigMaps: [cars, boats, not-created-yet]
 	root.check(t, nil, append(c.Args, "--family=charges", "--family=quotes", "--family=rentals", "--family=charters"))
 }
 
+func TestOneShardRunsWhateverTeamsAdd(t *testing.T) {
+	t.Parallel()
+	release := render(t, "--values", valuesFile(t, `
+config:
+  include: [/etc/dlqwatch/teams/*/*.yml]
+  sources: {main: {kafka: {brokers: [kafka.invalid:9092]}}}
+  families: {charges: {dlqs: [{source: main, topic: charges-dlt}]}}
+teamConfigMaps: [cars, boats]
+shards: {main: {rest: true}, money: {families: [charges, rentals]}}
+`))
+	for shard, want := range map[string][]collectors.Family{"main": {"charters"}, "money": {"charges", "rentals", "unassigned"}} {
+		root := sandbox(t.TempDir())
+		var names []string
+		for _, arg := range release.mount(t, shard, root).Args {
+			if name, selects := strings.CutPrefix(arg, "--family="); selects {
+				names = append(names, name)
+			}
+		}
+		cfg, err := config.Load(root.within("/etc/dlqwatch/config/dlqwatch.yml"), sources.Kinds())
+		servers.Check(t, err)
+		cfg, err = cfg.Select(names)
+		servers.Check(t, err)
+		var got []collectors.Family
+		for _, family := range cfg.Families {
+			got = append(got, family.Name)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s runs %v, want %v", shard, got, want)
+		}
+	}
+}
+
 func TestValuesThatAreRefused(t *testing.T) {
 	t.Parallel()
 	const two = "config: {families: {a: {}, b: {}}}\n"
@@ -177,6 +212,9 @@ func TestValuesThatAreRefused(t *testing.T) {
 		"a family in two":              {two + "shards: {one: {families: [a, b]}, two: {families: [b]}}", "the family b is in the shards one and two"},
 		"a family that is not there":   {two + "shards: {one: {families: [a, b, c]}}", "the family c, which is not in config"},
 		"a shard that would run all":   {two + "shards: {one: {families: [a, b]}, two: {families: []}}", "/shards/two/families"},
+		"a shard with nothing":         {two + "shards: {one: {families: [a, b]}, two: {rest: false}}", "the shard two needs `families`"},
+		"two shards for the rest":      {two + "shards: {one: {rest: true}, two: {rest: true}}", "the shards one and two both have `rest`"},
+		"the rest and a list":          {two + "shards: {one: {rest: true, families: [a]}}", "both `rest` and `families`"},
 		"a shard's name":               {two + "shards: {Big_One: {families: [a, b]}}", "Big_One"},
 		"a name that is too long":      {two + "shards: {" + strings.Repeat("x", 40) + ": {families: [a, b]}}", "52 characters"},
 		"a path for a configuration":   {"config: dlqwatch.yml", "--set-file"},
@@ -194,7 +232,7 @@ func TestValuesThatAreRefused(t *testing.T) {
 			"config: {include: [team-*.yml], families: {a: {}}}\nteamFiles: {cars: {families: {c: {}}}}\nshards: {one: {families: [a]}}", "no shard runs the family c",
 		},
 		"shards of families that the chart cannot see": {
-			"config: {include: [../teams/*/*.yml], families: {a: {}}}\nteamConfigMaps: [cars]\nshards: {one: {families: [a]}}", "use teamFiles with shards",
+			"config: {include: [../teams/*/*.yml], families: {a: {}}}\nteamConfigMaps: [cars]\nshards: {one: {families: [a]}}", "give one shard `rest: true`",
 		},
 		"an upgrade without config": {"replicas: 3", "would stop all paging"},
 	} {

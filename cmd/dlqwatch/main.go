@@ -44,7 +44,7 @@ type commandLine struct {
 // globals holds the flags that every command takes.
 type globals struct {
 	ConfigFile string           `name:"config.file" default:"dlqwatch.yml" placeholder:"FILE" help:"The configuration (${default})."`
-	Families   []string         `name:"family" placeholder:"NAME" help:"Run only this family. May be repeated; the default is all."`
+	Families   []string         `name:"family" placeholder:"NAME" help:"Run only this family, or with except:NAME all but it. May be repeated; the default is all."`
 	LogLevel   string           `name:"log.level" enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL" help:"One of debug, info (the default), warn, error."`
 	LogFormat  string           `name:"log.format" enum:"logfmt,json" default:"logfmt" placeholder:"FORMAT" help:"logfmt (the default) or json."`
 	Version    kong.VersionFlag `help:"Print the version and the commit."`

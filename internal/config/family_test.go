@@ -177,6 +177,8 @@ families:
 		{"", []string{"a"}, "[a unassigned] [a b* c*]"},
 		{"", []string{"b"}, "[b] [b c*]"},
 		{"", []string{"c", "d", "d"}, "[c d] [d b* c]"},
+		{"", []string{"except:a"}, "[b c d] [d b c]"},
+		{"", []string{"except:c", "except:d", "except:gone"}, "[a b unassigned] [a b c*]"},
 		{named, []string{"a"}, "[a] [a]"},
 		{named, []string{"unassigned"}, "[unassigned] [b* c*]"},
 	} {
@@ -187,6 +189,8 @@ families:
 	}
 	_, err := load(t, families).Select([]string{"unasigned"})
 	equal(t, "a wrong name", fmt.Sprint(err), "the configuration has no family \"unasigned\": did you mean `unassigned`?")
+	_, err = load(t, families).Select([]string{"a", "except:b"})
+	equal(t, "both kinds of name", fmt.Sprint(err), "--family names the families to run, or with except: those to leave out: use one of the two")
 }
 
 func TestUnassignedTakesTheDefaultsOnceItIsNamed(t *testing.T) {

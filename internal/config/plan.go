@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,8 +12,11 @@ import (
 	"dlqwatch/internal/decode"
 )
 
-// Select returns the configuration of a process that runs only the named families. With no name it runs all.
-// The name of an adopter's family also stands for all that it adopts.
+// exceptPrefix marks a name for Select as that of a family to leave out.
+const exceptPrefix = "except:"
+
+// Select returns the configuration of a process that runs only the named families or, if the names start with `except:`,
+// all the others. With no name it runs all. The name of an adopter's family also stands for all that it adopts.
 //
 // Exactly one of a set of shards should report `unassigned`: the one that names it or,
 // where the file does not configure it, the one that runs the family of the file that comes first by name.
@@ -20,31 +24,47 @@ func (c *Config) Select(names []string) (*Config, error) {
 	if len(names) == 0 {
 		return c, nil
 	}
-	var known []string
-	for _, family := range c.Families {
-		known = append(known, string(family.Name))
+	prefix := ""
+	if strings.HasPrefix(names[0], exceptPrefix) {
+		prefix = exceptPrefix
 	}
-	for _, name := range names {
-		if slices.Contains(known, name) {
-			continue
-		}
-		advice := decode.Advise(name, known)
-		if len(c.Adopters) > 0 && c.adoptions == nil {
-			advice += fmt.Sprintf(". Adopted families run together, as in --family=%s", c.Adopters[0].Family)
-		}
-		return nil, fmt.Errorf("the configuration has no family %q: %s", name, advice)
+	if err := c.checkSelected(names, prefix == exceptPrefix); err != nil {
+		return nil, err
 	}
-	named := func(name collectors.Family) bool { return name != "" && slices.Contains(names, string(name)) }
+	named := func(name collectors.Family) bool { return name != "" && slices.Contains(names, prefix+string(name)) }
 	shard, first := *c, c.firstFamily()
 	shard.Families, shard.Elsewhere = nil, slices.Clone(c.Elsewhere)
 	for _, family := range c.Families {
-		if named(family.Name) || named(family.AdoptedBy) || (family.Name == collectors.Unassigned && !family.Configured && named(first)) {
+		meant := named(family.Name) || named(family.AdoptedBy) || (family.Name == collectors.Unassigned && !family.Configured && named(first))
+		if meant != (prefix == exceptPrefix) {
 			shard.Families = append(shard.Families, family)
 		} else {
 			shard.Elsewhere = append(shard.Elsewhere, family)
 		}
 	}
 	return &shard, nil
+}
+
+// checkSelected lets a family that is left out be missing, so that its removal does not stop a shard that never ran it.
+func (c *Config) checkSelected(names []string, except bool) error {
+	var known []string
+	for _, family := range c.Families {
+		known = append(known, string(family.Name))
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, exceptPrefix) != except {
+			return errors.New("--family names the families to run, or with except: those to leave out: use one of the two")
+		}
+		if except || slices.Contains(known, name) {
+			continue
+		}
+		advice := decode.Advise(name, known)
+		if len(c.Adopters) > 0 && c.adoptions == nil {
+			advice += fmt.Sprintf(". Adopted families run together, as in --family=%s", c.Adopters[0].Family)
+		}
+		return fmt.Errorf("the configuration has no family %q: %s", name, advice)
+	}
+	return nil
 }
 
 // firstFamily names the first under `families` or, if there is none, that of the first adopter.

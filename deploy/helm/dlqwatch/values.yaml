@@ -31,7 +31,7 @@ replicas: 2
 
 # One StatefulSet for each entry. Every family must be in exactly one, and so must adopt:SOURCE for each source under `adopt`.
 # Without entries, one named "main" runs them all.
-#   main: {families: [booking-transitions]}
+#   main: {rest: true}                              # all that no other shard lists. teamConfigMaps needs such a shard
 #   money:
 #     families: [settlement-reconciliation]
 #     externalUrl: https://dlqwatch.example.com/money # these two replace the release's

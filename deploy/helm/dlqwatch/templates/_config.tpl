@@ -14,7 +14,7 @@
 {{- end }}
 {{- end }}
 
-{{/* The shards as YAML, once the configuration has passed every check of the chart. */}}
+{{/* The shards as YAML, with the values of --family as their families, once the configuration has passed every check of the chart. */}}
 {{- define "dlqwatch.shards" -}}
 {{- $config := include "dlqwatch.config" . | fromYaml }}
 {{- with $config.Error }}
@@ -24,7 +24,19 @@
 {{- include "dlqwatch.checkTeams" $both }}
 {{- include "dlqwatch.checkShards" $both }}
 {{- include "dlqwatch.checkOperators" $both }}
-{{- .Values.shards | default (dict "main" dict) | toYaml }}
+{{- $shards := .Values.shards | default (dict "main" dict) | deepCopy }}
+{{- $others := list }}
+{{- range $shards }}
+  {{- range .families }}
+    {{- $others = append $others (print "except:" .) }}
+  {{- end }}
+{{- end }}
+{{- range $shards }}
+  {{- if .rest }}
+    {{- $_ := set . "families" $others }}
+  {{- end }}
+{{- end }}
+{{- toYaml $shards }}
 {{- end }}
 
 {{/* The checks take config and values, and print nothing. This one refuses a team's file that dlqwatch would not read. */}}
@@ -46,8 +58,6 @@
 {{- range .values.teamConfigMaps }}
   {{- if not (regexMatch (printf "^(%s)$" (join "|" $folders)) (print "/etc/dlqwatch/teams/" .)) }}
     {{- fail (printf "config does not include the ConfigMap %s, whose families would page nobody: add `include: [/etc/dlqwatch/teams/*/*.yml]`" .) }}
-  {{- else if $.values.shards }}
-    {{- fail "a family that a team adds to one of teamConfigMaps would be in no shard, and page nobody: use teamFiles with shards" }}
   {{- end }}
 {{- end }}
 {{- end }}
@@ -75,9 +85,20 @@
   {{- fail "config has no families, and neither `adopt` nor `include`" }}
 {{- end }}
 {{- $shardOf := dict }}
+{{- $rest := "" }}
 {{- range $name, $shard := .values.shards }}
+  {{- if and $shard.rest $shard.families }}
+    {{- fail (printf "the shard %s has both `rest` and `families`: it runs all that no other lists, so remove `families`" $name) }}
+  {{- else if not (or $shard.rest $shard.families) }}
+    {{- fail (printf "the shard %s needs `families`, or `rest: true`" $name) }}
+  {{- else if and $shard.rest $rest }}
+    {{- fail (printf "the shards %s and %s both have `rest`: keep it in one" $rest $name) }}
+  {{- else if $shard.rest }}
+    {{- $rest = $name }}
+  {{- end }}
   {{- range $shard.families }}
-    {{- if not (has . $families) }}
+    {{- /* The chart cannot see which families teamConfigMaps hold. */}}
+    {{- if not (or (has . $families) $.values.teamConfigMaps) }}
       {{- fail (printf "the shard %s lists the family %s, which is not in config" $name .) }}
     {{- else if hasKey $shardOf . }}
       {{- fail (printf "the family %s is in the shards %s and %s: keep it in one" . (get $shardOf .) $name) }}
@@ -85,9 +106,14 @@
     {{- $_ := set $shardOf . $name }}
   {{- end }}
 {{- end }}
-{{- range sortAlpha $families }}
-  {{- if and $.values.shards (not (hasKey $shardOf .)) }}
-    {{- fail (printf "no shard runs the family %s, so it would page nobody: add it to one" .) }}
+{{- if and .values.shards (not $rest) }}
+  {{- if .values.teamConfigMaps }}
+    {{- fail "a family that a team adds to one of teamConfigMaps would be in no shard, and page nobody: give one shard `rest: true`" }}
+  {{- end }}
+  {{- range sortAlpha $families }}
+    {{- if not (hasKey $shardOf .) }}
+      {{- fail (printf "no shard runs the family %s, so it would page nobody: add it to one, or give one `rest: true`" .) }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -42,6 +42,8 @@ apiVersion: v1
 kind: Service
 {{ $metadata }}
 spec:
+  # The next page of a list of letters must come from the replica that gave the first.
+  sessionAffinity: ClientIP
   selector: {{- toYaml $selector | nindent 4 }}
   ports:
     - {name: http, port: 10942, targetPort: http}
