@@ -24,6 +24,9 @@ func (c *Config) silenced(now time.Time, family collectors.Family, rule rules.Na
 		return ""
 	}
 	text := "silenced until " + stamp(longest.Until)
+	if longest.ID != "" {
+		return text // These words need no login, and who set it and why does.
+	}
 	if longest.By != "" {
 		text += " by " + longest.By
 	}

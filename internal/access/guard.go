@@ -43,10 +43,18 @@ func NewGuard(settings func() *Settings, log *slog.Logger) *Guard {
 // Enabled reports whether anyone can log in.
 func (g *Guard) Enabled() bool { return g.settings() != nil }
 
-type localKey struct{}
+type loginKey struct{}
 
-// Local marks the context of the socket's server, whose callers are all operators.
-func Local(ctx context.Context) context.Context { return context.WithValue(ctx, localKey{}, true) }
+// WithLogin marks the context of requests whose caller is already known, so that a Guard asks them for nothing more.
+func WithLogin(ctx context.Context, login Login) context.Context {
+	return context.WithValue(ctx, loginKey{}, login)
+}
+
+// LoginOf returns what WithLogin has marked a context with.
+func LoginOf(ctx context.Context) (login Login, known bool) {
+	login, known = ctx.Value(loginKey{}).(Login)
+	return login, known
+}
 
 // Admit starts every handler that needs a login. It refuses another site's form, a caller without the role and a body that
 // is too large, and keeps the answer out of caches. After an error, the handler answers with the Refusal's status.
@@ -75,8 +83,8 @@ func (g *Guard) Admit(w http.ResponseWriter, r *http.Request, role Role) (Login,
 
 // Identify returns the login of a request, or a Refusal. It is slow to refuse a wrong password.
 func (g *Guard) Identify(r *http.Request) (Login, error) {
-	if r.Context().Value(localKey{}) != nil {
-		return Login{Rights: Rights{Role: Operator}, Local: true}, nil
+	if login, known := LoginOf(r.Context()); known {
+		return login, nil
 	}
 	settings := g.settings()
 	if settings == nil {
@@ -96,7 +104,7 @@ func (g *Guard) Identify(r *http.Request) (Login, error) {
 		return Login{}, errNoLogin
 	}
 	user := settings.Users[name]
-	if err := g.passwords.check(r.Context(), attempt{peer, name, password}, user); err != nil {
+	if err := g.passwords.check(r.Context(), attempt{peer, forwardedFor(r), name, password}, user); err != nil {
 		return Login{}, err
 	}
 	return Login{Name: name, Rights: user.Rights}, nil
@@ -106,6 +114,17 @@ func (g *Guard) Identify(r *http.Request) (Login, error) {
 func peerOf(r *http.Request) netip.Addr {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // No network contains the zero address.
 	return peer.Addr().Unmap().WithZone("")
+}
+
+// forwardedFor is the client that the nearest proxy has added to X-Forwarded-For, or the zero address. It gives no rights.
+func forwardedFor(r *http.Request) netip.Addr {
+	list := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	last := strings.TrimSpace(list[strings.LastIndex(list, ",")+1:])
+	if withPort, err := netip.ParseAddrPort(last); err == nil {
+		return withPort.Addr().Unmap()
+	}
+	client, _ := netip.ParseAddr(last)
+	return client.Unmap()
 }
 
 // ValidName reports whether a text can stand for a person in a decision.

@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -149,10 +150,7 @@ func TestAPasswordFileIsFollowed(t *testing.T) {
 func TestWrongPasswordsAreSlowedAndLockNobodyOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		guard := guardOf(settings(t))
-		timed := func(peer, login string) (string, time.Duration) {
-			began := time.Now()
-			return admit(guard, post(t, peer, login), access.Viewer), time.Since(began)
-		}
+		timed := func(peer, login string) (string, time.Duration) { return timeAdmit(guard, post(t, peer, login)) }
 		_, known := timed(officePeer, "ana:wrong")
 		if _, unknown := timed(officePeer, "nobody:wrong"); known != 500*time.Millisecond || unknown != known {
 			t.Errorf("a wrong password took %s and an unknown user %s, want half a second each", known, unknown)
@@ -160,13 +158,10 @@ func TestWrongPasswordsAreSlowedAndLockNobodyOut(t *testing.T) {
 
 		const mistakes = 100
 		var mistaken sync.WaitGroup
-		makeMistakes := func() {
-			for i := range mistakes {
-				mistaken.Go(func() { timed(officePeer, fmt.Sprint("ana:wrong", i)) })
-			}
-			synctest.Wait()
+		for i := range mistakes {
+			mistaken.Go(func() { timed(officePeer, fmt.Sprint("ana:wrong", i)) })
 		}
-		makeMistakes()
+		synctest.Wait()
 		for _, c := range []struct {
 			who, peer, login, want string
 			wait                   time.Duration
@@ -179,11 +174,66 @@ func TestWrongPasswordsAreSlowedAndLockNobodyOut(t *testing.T) {
 				t.Errorf("%s: got %s after %s, want %s after %s", c.who, got, waited, c.want, c.wait)
 			}
 		}
-		makeMistakes()
-		if got, waited := timed(officePeer, "ana:ana-secret"); got != "ana operator" || waited != 0 {
-			t.Errorf("the user there, once logged in: got %s after %s", got, waited)
-		}
 		mistaken.Wait()
+	})
+}
+
+// mistype sends different wrong passwords for ana, all at once, and returns once they all wait.
+func mistype(t *testing.T, guard *access.Guard, count int, headers func(i int) []string) *sync.WaitGroup {
+	t.Helper()
+	var mistaken sync.WaitGroup
+	for i := range count {
+		mistaken.Go(func() { admit(guard, post(t, proxyPeer, fmt.Sprint("ana:wrong", i), headers(i)...), access.Viewer) })
+	}
+	synctest.Wait()
+	return &mistaken
+}
+
+func timeAdmit(guard *access.Guard, r *http.Request) (string, time.Duration) {
+	began := time.Now()
+	return admit(guard, r, access.Viewer), time.Since(began)
+}
+
+func TestOneClientOfAProxyDoesNotLockOutAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		guard := guardOf(settings(t))
+		// The proxy adds the last address. The client may have written those before it.
+		defer mistype(t, guard, 1000, func(i int) []string {
+			return []string{"X-Forwarded-For", fmt.Sprintf("203.0.113.%d, 192.0.2.7:%d", i%256, 4000+i)}
+		}).Wait()
+		got, waited := timeAdmit(guard, post(t, proxyPeer, "ana:ana-secret", "X-Forwarded-For", "192.0.2.8"))
+		if got != "ana operator" || waited > 100*time.Millisecond {
+			t.Errorf("her first login got %s after %s", got, waited)
+		}
+	})
+}
+
+func TestClaimingManyAddressesGivesNoMoreTries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		mistype(t, guardOf(settings(t)), 200, func(i int) []string { return []string{"X-Forwarded-For", fmt.Sprint("203.0.113.", i)} }).Wait()
+		if took := time.Since(began); took < 10*time.Second {
+			t.Errorf("200 passwords were tried in %s", took)
+		}
+	})
+}
+
+// A password that has worked must not be told from a wrong one by a quick answer, or nobody would need to wait for the slow one.
+func TestAKnownPasswordIsNeitherLockedOutNorAnsweredAtOnceAmongWrongOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		guard := guardOf(settings(t))
+		admit(guard, post(t, proxyPeer, "ana:ana-secret"), access.Viewer)
+		defer mistype(t, guard, 1000, func(int) []string { return nil }).Wait()
+		if got, waited := timeAdmit(guard, post(t, proxyPeer, "ana:ana-secret")); got != "ana operator" || waited != 3*time.Second {
+			t.Errorf("got %s after %s, want her login after 3s", got, waited)
+		}
+		hungUp, hangUp := context.WithCancel(t.Context())
+		hangUp()
+		for _, login := range []string{"ana:ana-secret", "ana:wrong"} {
+			if _, waited := timeAdmit(guard, post(t, proxyPeer, login).WithContext(hungUp)); waited != 3*time.Second {
+				t.Errorf("%s from a caller who has hung up was answered after %s", login, waited)
+			}
+		}
 	})
 }
 

@@ -22,9 +22,12 @@ const (
 	refusalDelay = 500 * time.Millisecond
 	// guessInterval is the least time between two guesses from one network at one user, however many connections make them.
 	guessInterval = 50 * time.Millisecond
-	// longestWait is how long an attempt waits behind others.
+	// longestWait is how long an attempt waits behind others before it is refused.
 	longestWait = 20 * time.Second
-	// mostRemembered bounds the logins that skip the queue.
+	// longestWaitIfRemembered is how long a password that has worked waits behind others before it is accepted anyway.
+	// If it did not wait at all, a guesser could take any answer that is not quick for a refusal, and try the next at once.
+	longestWaitIfRemembered = 3 * time.Second
+	// mostRemembered bounds the logins that are known to be right.
 	mostRemembered = 4096
 )
 
@@ -32,108 +35,99 @@ var errBusy = &Refusal{http.StatusTooManyRequests, "too many passwords are being
 
 // attempt is what a caller gave, and from where.
 type attempt struct {
-	peer           netip.Addr
-	name, password string
+	// peer is the other end of the connection. forwarded is the client that a proxy names, which the peer may have made up.
+	peer, forwarded netip.Addr
+	name, password  string
 }
 
 // digest stands for an attempt together with the secret that it was compared with, so a changed secret is checked anew.
 type digest [sha256.Size]byte
 
-// queueKey is what attempts wait behind each other by. Names that are not those of a user share the empty name.
-type queueKey struct {
-	network netip.Prefix
-	name    string
-}
-
-// queue lets the attempts of one key be checked one at a time, in the order in which they came.
-type queue struct {
-	turn chan struct{}
-	// members counts the attempts that wait or have the turn. The checker's mutex guards it.
-	members int
-	// lastWrong lets a script that repeats an outdated password hold up nobody. The turn guards it.
-	lastWrong digest
-}
-
-// passwordChecker slows guessing down without ever locking an account. Guesses hold up only the first login
-// of the same user from the same network, and bcrypt gets at most half of one processor.
+// passwordChecker slows guessing down without ever locking an account.
+//
+// An attempt waits in two queues: behind the same client's attempts at the same user, and then behind one attempt of
+// each other client of that peer. So the clients of a proxy take turns, and making up clients gains no tries.
 type passwordChecker struct {
 	log      *slog.Logger
 	logWrong rate.Sometimes
 	hashing  chan struct{}
+	queues   queues
 
 	mu         sync.Mutex
-	queues     map[queueKey]*queue
 	remembered map[digest]bool
 }
 
 func newPasswordChecker(log *slog.Logger) *passwordChecker {
-	return &passwordChecker{
-		log: log, logWrong: rate.Sometimes{Interval: time.Minute}, hashing: make(chan struct{}, 1),
-		queues: map[queueKey]*queue{}, remembered: map[digest]bool{},
-	}
+	return &passwordChecker{log: log, logWrong: rate.Sometimes{Interval: time.Minute}, hashing: make(chan struct{}, 1), remembered: map[digest]bool{}}
 }
 
 // check returns nil if the attempt has the user's password. An unknown user is the zero value.
+// Its delays ignore ctx, because a caller who has closed one half of the connection can still time the answer.
 func (c *passwordChecker) check(ctx context.Context, a attempt, user User) error {
 	began := time.Now()
-	waiting, cancel := context.WithTimeout(ctx, longestWait)
+	plain, hash := c.read(a.name, user.Password), c.read(a.name, user.PasswordHash)
+	client := queueKey{peer: networkOf(a.peer), client: networkOf(a.forwarded)}
+	if user.HasPassword() {
+		client.name = a.name
+	}
+	id := digest(sha256.Sum256(fmt.Appendf(nil, "%s %s %q %q %q %q", client.peer, client.client, a.name, a.password, plain, hash)))
+	remembered, wait := c.remembers(id), longestWait
+	if remembered {
+		wait = longestWaitIfRemembered
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	right, err := c.compareInTurn(waiting, a, user)
-	if right {
-		return nil
+
+	right, err := c.compareInTurn(ctx, client, id, func() (bool, error) { return c.matches(ctx, a.password, plain, hash) })
+	switch {
+	case err != nil:
+		time.Sleep(longestWaitIfRemembered - time.Since(began))
+		if !remembered {
+			return errBusy
+		}
+	case !right:
+		// The name is left out, because people type their password into the wrong field.
+		c.logWrong.Do(func() { c.log.Warn("A login was refused; this is logged once a minute at most", "peer", a.peer) })
+		time.Sleep(refusalDelay - time.Since(began))
+		return errWrongLogin
 	}
-	if err != nil {
-		return errBusy
-	}
-	// The name is left out, because people type their password into the wrong field.
-	c.logWrong.Do(func() { c.log.Warn("A login was refused; this is logged once a minute at most", "peer", a.peer) })
-	select {
-	case <-time.After(refusalDelay - time.Since(began)):
-	case <-ctx.Done():
-	}
-	return errWrongLogin
+	return nil
 }
 
 // compareInTurn returns an error only if ctx ended first.
-func (c *passwordChecker) compareInTurn(ctx context.Context, a attempt, user User) (right bool, err error) {
-	plain, hash := c.read(a.name, user.Password), c.read(a.name, user.PasswordHash)
-	key := queueKey{network: networkOf(a.peer)}
-	if user.HasPassword() {
-		key.name = a.name
+func (c *passwordChecker) compareInTurn(ctx context.Context, client queueKey, id digest, compare func() (bool, error)) (right bool, err error) {
+	own, err := c.queues.await(ctx, client)
+	if err != nil {
+		return false, err
 	}
-	id := digest(sha256.Sum256(fmt.Appendf(nil, "%s %q %q %q %q", key.network, a.name, a.password, plain, hash)))
-	if c.remembers(id) {
-		return true, nil
+	defer own.done()
+	if remembered := c.remembers(id); remembered || id == own.lastWrong {
+		return remembered, nil
 	}
 
-	q := c.join(key)
-	defer c.leave(key, q)
-	select {
-	case q.turn <- struct{}{}:
-		defer func() { <-q.turn }()
-	case <-ctx.Done():
-		return false, ctx.Err()
-	}
-	switch {
-	case id == q.lastWrong:
-		return false, nil
-	case c.remembers(id):
-		return true, nil
-	case hash != "":
-		if right, err = c.matchesHash(ctx, hash, a.password); err != nil {
-			return false, err
-		}
-	case plain != "":
-		wanted, given := sha256.Sum256([]byte(plain)), sha256.Sum256([]byte(a.password))
-		right = subtle.ConstantTimeCompare(wanted[:], given[:]) == 1
+	shared, err := c.queues.await(ctx, queueKey{peer: client.peer, name: client.name, allClients: true})
+	if err == nil {
+		defer shared.done()
+		right, err = compare()
 	}
 	if right {
 		c.remember(id)
-	} else {
-		q.lastWrong = id
-		time.Sleep(guessInterval) // A caller who hangs up must not shorten this.
+		return true, nil
 	}
-	return right, nil
+	if err == nil {
+		own.lastWrong = id
+	}
+	time.Sleep(guessInterval)
+	return false, err
+}
+
+// matches compares a password with the user's hash or, if there is none, with their plain password.
+func (c *passwordChecker) matches(ctx context.Context, password, plain, hash string) (bool, error) {
+	if hash != "" {
+		return c.matchesHash(ctx, hash, password)
+	}
+	wanted, given := sha256.Sum256([]byte(plain)), sha256.Sum256([]byte(password))
+	return plain != "" && subtle.ConstantTimeCompare(wanted[:], given[:]) == 1, nil
 }
 
 // read returns nothing for a secret that is unset or cannot be read, and no password matches that.
@@ -146,6 +140,7 @@ func (c *passwordChecker) read(name string, secret decode.Secret) string {
 }
 
 // matchesHash runs one comparison at a time, and lets the next start only after a rest as long as this one took.
+// So bcrypt gets at most half of one processor.
 func (c *passwordChecker) matchesHash(ctx context.Context, hash, password string) (bool, error) {
 	select {
 	case c.hashing <- struct{}{}:
@@ -162,24 +157,6 @@ func (c *passwordChecker) matchesHash(ctx context.Context, hash, password string
 func networkOf(peer netip.Addr) netip.Prefix {
 	network, _ := peer.Prefix(min(peer.BitLen(), 64)) // The length fits the address.
 	return network
-}
-
-func (c *passwordChecker) join(key queueKey) *queue {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.queues[key] == nil {
-		c.queues[key] = &queue{turn: make(chan struct{}, 1)}
-	}
-	c.queues[key].members++
-	return c.queues[key]
-}
-
-func (c *passwordChecker) leave(key queueKey, q *queue) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if q.members--; q.members == 0 {
-		delete(c.queues, key)
-	}
 }
 
 func (c *passwordChecker) remembers(id digest) bool {

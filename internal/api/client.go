@@ -36,6 +36,8 @@ type Client struct {
 	base  *url.URL
 	http  *http.Client
 	local bool
+	// listing is for the pages of Letters.
+	listing affinity
 }
 
 // LocalClient calls the `serve` that uses a storage folder.
@@ -72,52 +74,75 @@ func RemoteClient(base *url.URL, client *http.Client) *Client {
 // Close ends the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+// request is one call of a route.
+type request struct {
+	method, path string
+	query        url.Values
+	body         []byte
+	affinity     *affinity
+}
+
 // get calls a route that only reads.
 func get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (Answer, error) {
-	return call[Answer](ctx, c, http.MethodGet, path, query, nil)
+	return call[Answer](ctx, c, request{method: http.MethodGet, path: path, query: query})
 }
 
 // post calls a route that was made by withBody.
-func post[Answer, Request any](ctx context.Context, c *Client, path string, request Request) (none Answer, _ error) {
-	body, err := json.Marshal(request)
+func post[Answer, Body any](ctx context.Context, c *Client, path string, body Body, to *affinity) (none Answer, _ error) {
+	text, err := json.Marshal(body)
 	if err != nil {
 		return none, err
 	}
-	if len(body) > access.MaxBodyBytes {
+	if len(text) > access.MaxBodyBytes {
 		return none, access.ErrTooLarge
 	}
-	return call[Answer](ctx, c, http.MethodPost, path, nil, body)
+	return call[Answer](ctx, c, request{method: http.MethodPost, path: path, body: text, affinity: to})
 }
 
 // call's errors name the server, and never the query, which may hold keys.
-func call[Answer any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (answer Answer, _ error) {
+func call[Answer any](ctx context.Context, c *Client, r request) (answer Answer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout+sendTimeout)
 	defer cancel()
-	address := c.base.JoinPath(path)
-	address.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	text, err := c.send(ctx, r)
+	for try := 1; try < affinityTries && StatusOf(err) == errOtherProcess.Status; try++ {
+		c.http.CloseIdleConnections() // Some balancers choose a replica only for a new connection.
+		text, err = c.send(ctx, r)
+	}
 	if err != nil {
-		return answer, c.explain(err)
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return answer, c.explain(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	if err != nil {
-		return answer, c.explain(err)
-	}
-	if response.StatusCode != http.StatusOK {
-		return answer, c.refusal(response, text)
+		return answer, err
 	}
 	if err := json.Unmarshal(text, &answer); err != nil {
 		return answer, fmt.Errorf("%s does not answer as dlqwatch does: %w", c.Name, err)
 	}
 	return answer, nil
+}
+
+// send returns the body of a successful answer.
+func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
+	address := c.base.JoinPath(r.path)
+	address.RawQuery = r.query.Encode()
+	request, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if r.body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	r.affinity.addTo(request)
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, c.refusal(response, text)
+	}
+	r.affinity.learnFrom(response)
+	return text, nil
 }
 
 func (c *Client) explain(err error) error {

@@ -65,7 +65,7 @@ func start(t *testing.T, configuration string) *process {
 	return startIn(t, filepath.Join(t.TempDir(), "data"), configuration)
 }
 
-func startIn(t *testing.T, folder, configuration string) *process {
+func startIn(t *testing.T, folder, configuration string, edits ...func(*engine.Options)) *process {
 	t.Helper()
 	p, log := &process{t: t, bus: memsource.NewServer(), folder: folder, client: api.LocalClient(folder)}, slog.New(slog.DiscardHandler)
 	p.bus.CreateLog("dlt")
@@ -74,7 +74,11 @@ func startIn(t *testing.T, folder, configuration string) *process {
 	stored, err := store.Open(folder, log)
 	servers.Check(t, err)
 	network := memsource.Network{Servers: map[string]*memsource.Server{"bus": p.bus}, Carry: p.carry}
-	p.engine, err = engine.New(cfg, engine.Options{Store: stored, Log: log, Open: network.Open})
+	options := engine.Options{Store: stored, Log: log, Open: network.Open}
+	for _, edit := range edits {
+		edit(&options)
+	}
+	p.engine, err = engine.New(cfg, options)
 	servers.Check(t, err)
 
 	service, mux := api.New(p.engine, folder, log), http.NewServeMux()

@@ -80,9 +80,12 @@ func (s *Service) getLetters(r *http.Request, login access.Login) (history.Page,
 	return s.Letters(r.Context(), login, query, size)
 }
 
-// Letters returns one page of the letters that a query asks for.
+// Letters returns one page of the letters that a query asks for. A client follows one list at a time.
 func (c *Client) Letters(ctx context.Context, query history.Query, size int) (history.Page, error) {
 	values := query.Values()
 	values.Set("limit", strconv.Itoa(size))
-	return get[history.Page](ctx, c, lettersPath, values)
+	if query.After == nil {
+		c.listing.reset()
+	}
+	return call[history.Page](ctx, c, request{method: http.MethodGet, path: lettersPath, query: values, affinity: &c.listing})
 }

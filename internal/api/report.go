@@ -5,16 +5,11 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
 	"dlqwatch/internal/access"
-	"dlqwatch/internal/decision"
-	"dlqwatch/internal/decode"
 	"dlqwatch/internal/history"
-	"dlqwatch/internal/journal"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/report"
 	"dlqwatch/internal/store"
@@ -73,20 +68,6 @@ func (s *Service) getReport(r *http.Request, login access.Login) (*report.Report
 	return s.Report(r.Context(), login, query)
 }
 
-// knownParameters returns the parameters of a request, and refuses one that is not known.
-func knownParameters(r *http.Request, known ...string) (url.Values, error) {
-	values, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return nil, Invalid("the query cannot be read: %v", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if !slices.Contains(known, name) {
-			return nil, Invalid("%s is not a parameter: %s", decode.Quote(name), decode.Advise(name, known))
-		}
-	}
-	return values, nil
-}
-
 // fromFolder runs one read for a report.
 func fromFolder[T any](ctx context.Context, s *Service, read func(report.Folder) (T, error)) (answer T, err error) {
 	err = s.readHistory(ctx, func(recorded *store.History) (err error) {
@@ -142,55 +123,24 @@ func (l ledgerOfLogin) Letters(ctx context.Context, records []ledger.RecordID) (
 }
 
 // Ledger returns the server's ledger, for report.Build.
-func (c *Client) Ledger() report.Ledger { return remoteLedger{c} }
+func (c *Client) Ledger() report.Ledger { return &remoteLedger{client: c} }
 
-type remoteLedger struct{ client *Client }
+type remoteLedger struct {
+	client   *Client
+	affinity affinity
+}
 
-func (l remoteLedger) Outline(ctx context.Context, query report.Query) (*report.Outline, error) {
-	outline, err := post[report.Outline](ctx, l.client, outlinePath, query)
+func (l *remoteLedger) Outline(ctx context.Context, query report.Query) (*report.Outline, error) {
+	l.affinity.reset()
+	outline, err := post[report.Outline](ctx, l.client, outlinePath, query, &l.affinity)
 	return &outline, err
 }
 
-func (l remoteLedger) Page(ctx context.Context, query report.PageQuery) (*report.Page, error) {
-	page, err := post[report.Page](ctx, l.client, pagePath, query)
+func (l *remoteLedger) Page(ctx context.Context, query report.PageQuery) (*report.Page, error) {
+	page, err := post[report.Page](ctx, l.client, pagePath, query, &l.affinity)
 	return &page, err
 }
 
-func (l remoteLedger) Letters(ctx context.Context, records []ledger.RecordID) (lettersByRecord, error) {
-	return post[lettersByRecord](ctx, l.client, recordsPath, records)
-}
-
-// Verify checks this process's log of decisions, and its journal's. It needs a login for all families, since a log is about all.
-func (s *Service) Verify(ctx context.Context, login access.Login, kept []decision.Hash) ([]decision.Verification, error) {
-	if err := login.NeedEverywhere(access.Viewer); err != nil {
-		return nil, err
-	}
-	own, err := fromFolder(ctx, s, func(f report.Folder) (decision.Verification, error) {
-		return f.History.VerifyDecisions(ctx, "ledger", kept), nil
-	})
-	logs := []decision.Verification{own}
-	if cfg := s.engine.Config(); cfg.Journal != nil && err == nil {
-		// A connection of its own keeps a long check from delaying decisions.
-		shared := journal.OpenReadOnly(*cfg.Journal, cfg.Name)
-		defer shared.Close()
-		logs = append(logs, decision.Verify(ctx, "journal", shared, kept))
-	}
-	return logs, err
-}
-
-func (s *Service) getVerification(r *http.Request, login access.Login) ([]decision.Verification, error) {
-	values, err := knownParameters(r, "hash")
-	if err != nil {
-		return nil, err
-	}
-	kept, err := decision.ParseHashes(values["hash"])
-	if err != nil {
-		return nil, Invalid("hash: %v", err)
-	}
-	return s.Verify(r.Context(), login, kept)
-}
-
-// Verify checks the server's logs of decisions.
-func (c *Client) Verify(ctx context.Context, kept []decision.Hash) ([]decision.Verification, error) {
-	return get[[]decision.Verification](ctx, c, verifyPath, url.Values{"hash": decode.Words(kept...)})
+func (l *remoteLedger) Letters(ctx context.Context, records []ledger.RecordID) (lettersByRecord, error) {
+	return post[lettersByRecord](ctx, l.client, recordsPath, records, &l.affinity)
 }

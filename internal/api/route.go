@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"time"
 
 	"dlqwatch/internal/access"
+	"dlqwatch/internal/decode"
 )
 
 const (
@@ -19,44 +22,34 @@ const (
 	sendTimeout = 30 * time.Second
 )
 
-// Invalid returns the error of a request that makes no sense.
-func Invalid(format string, args ...any) error {
-	return &access.Refusal{Status: http.StatusBadRequest, Reason: fmt.Sprintf(format, args...)}
-}
-
-// NotFound returns the error of a request for something that this process does not have.
-func NotFound(format string, args ...any) error {
-	return &access.Refusal{Status: http.StatusNotFound, Reason: fmt.Sprintf(format, args...)}
-}
-
-// StatusOf is the HTTP status for an error of the Guard, of the Service or of reading a body. Any error that is no
-// refusal means that the disk, the journal or the engine could not do the work now, and that a repeat may succeed.
-func StatusOf(err error) int {
-	if refusal, ok := errors.AsType[*access.Refusal](err); ok {
-		return refusal.Status
-	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return http.StatusRequestEntityTooLarge
-	}
-	return http.StatusServiceUnavailable
-}
-
 // failure is the body of every answer but a success.
 type failure struct {
 	Error string `json:"error"`
 }
 
-// route admits callers with a role, and sends them as JSON what answer returns. It logs nothing, since a request may hold keys.
+// Handle gives work the login of a caller who has a role, and a request that ends with the time limit of an answer.
+// The caller of Handle answers its error with StatusOf. Nothing is logged, since a request may hold keys.
+func (s *Service) Handle(w http.ResponseWriter, r *http.Request, role access.Role, work func(*http.Request, access.Login) error) error {
+	login, err := s.Guard.Admit(w, r, role)
+	if err != nil {
+		return err
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTimeout + sendTimeout)) // fails only when the client has gone
+	ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+	defer cancel()
+	return work(r.WithContext(ctx), login)
+}
+
+// route admits callers with a role, and sends them as JSON what answer returns.
 func route[T any](s *Service, role access.Role, answer func(*http.Request, access.Login) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var body T
-		login, err := s.Guard.Admit(w, r, role)
-		if err == nil {
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(answerTimeout + sendTimeout)) // fails only when the client has gone
-			ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
-			defer cancel()
-			body, err = answer(r.WithContext(ctx), login)
-		}
+		err := s.Handle(w, r, role, func(r *http.Request, login access.Login) (err error) {
+			if err = s.checkProcess(w, r); err == nil {
+				body, err = answer(r, login)
+			}
+			return err
+		})
 		if err != nil {
 			writeJSON(w, StatusOf(err), failure{err.Error()})
 			return
@@ -93,4 +86,18 @@ func withBody[Request, Answer any](operation func(context.Context, access.Login,
 		}
 		return none, Invalid("the body is not one JSON object of this route: %v", err)
 	}
+}
+
+// knownParameters returns the parameters of a request, and refuses one that is not known.
+func knownParameters(r *http.Request, known ...string) (url.Values, error) {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, Invalid("the query cannot be read: %v", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !slices.Contains(known, name) {
+			return nil, Invalid("%s is not a parameter: %s", decode.Quote(name), decode.Advise(name, known))
+		}
+	}
+	return values, nil
 }

@@ -116,7 +116,7 @@ func examples(keys []string) string {
 }
 
 // selectShown selects those of the letters that were shown which still match.
-func (s *Service) selectShown(ctx context.Context, request *SettleRequest, shown *showing, answer *Settled) (*ledger.Selected, error) {
+func (s *Service) selectShown(ctx context.Context, request *SettleRequest, shown *preview, answer *Settled) (*ledger.Selected, error) {
 	selection := request.selection()
 	if shown.Letters != nil {
 		selection.Among = decision.NewSet(shown.Letters)
@@ -136,7 +136,7 @@ func (s *Service) selectShown(ctx context.Context, request *SettleRequest, shown
 }
 
 func (s *Service) selectLetters(ctx context.Context, selection ledger.Selection) (selected *ledger.Selected, err error) {
-	err = s.inTurn(ctx, func() (err error) {
+	err = s.limitScans(ctx, func() (err error) {
 		selected, err = s.engine.Select(ctx, selection)
 		return err
 	})

@@ -7,6 +7,7 @@ package api
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"net/http"
 
@@ -27,12 +28,14 @@ type Service struct {
 	folder string
 	log    *slog.Logger
 	scans  chan struct{}
+	// process tells this process from its replicas.
+	process string
 }
 
 // New returns the service of an engine whose state is in a folder.
 func New(e *engine.Engine, folder string, log *slog.Logger) *Service {
 	guard := access.NewGuard(func() *access.Settings { return e.Config().Access }, log)
-	return &Service{Guard: guard, engine: e, folder: folder, log: log, scans: make(chan struct{}, scansAtOnce)}
+	return &Service{Guard: guard, engine: e, folder: folder, log: log, scans: make(chan struct{}, scansAtOnce), process: rand.Text()}
 }
 
 // Mount adds every route of the API to a mux.
@@ -45,8 +48,8 @@ func (s *Service) Mount(mux *http.ServeMux) {
 	s.mountReport(mux)
 }
 
-// inTurn runs work that reads through many letters, once few enough others do.
-func (s *Service) inTurn(ctx context.Context, work func() error) error {
+// limitScans runs work that reads through many letters, once few enough others do.
+func (s *Service) limitScans(ctx context.Context, work func() error) error {
 	select {
 	case s.scans <- struct{}{}:
 		defer func() { <-s.scans }()
@@ -58,7 +61,7 @@ func (s *Service) inTurn(ctx context.Context, work func() error) error {
 
 // readHistory gives read the records as they are on the disk now.
 func (s *Service) readHistory(ctx context.Context, read func(*store.History) error) error {
-	return s.inTurn(ctx, func() error {
+	return s.limitScans(ctx, func() error {
 		recorded, err := store.OpenHistory(s.folder)
 		if err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/access"
 	"dlqwatch/internal/cause"
-	"dlqwatch/internal/config"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/decode"
 	"dlqwatch/internal/inspect"
@@ -23,15 +20,11 @@ import (
 const (
 	decisionsPath = "/api/v1/decisions"
 
-	// MaxWhyBytes bounds the reason of a decision.
-	MaxWhyBytes = 1000
 	// shortestTellingKey is the length from which a key that occurs in a reason is unlikely to do so by chance.
 	shortestTellingKey = 4
 	// updateTimePerLetter is several times what updating a record takes, so that a busy machine still finishes within it.
 	updateTimePerLetter = 100 * time.Microsecond
 )
-
-var decisionIDForm = regexp.MustCompile(`^[A-Za-z0-9_-]{8,64}$`)
 
 // SettleStates lists what letters can be settled as. Pending takes an earlier decision back.
 func SettleStates() []collectors.State {
@@ -94,7 +87,7 @@ func (s *Service) Settle(ctx context.Context, login access.Login, request Settle
 		return Settled{}, cmp.Or(login.Need(access.Operator), Invalid("family is missing"))
 	}
 	request.By, request.Why = login.By(request.By), strings.TrimSpace(request.Why)
-	if err := cmp.Or(login.Need(access.Operator, request.Family), request.Check(), s.checkFamily(login, request.Family)); err != nil {
+	if err := cmp.Or(login.Need(access.Operator, request.Family), request.Check(), s.checkRuns(login, request.Family)); err != nil {
 		return Settled{}, err
 	}
 	if err := s.checkDecides(); err != nil && !request.DryRun {
@@ -128,48 +121,25 @@ func (r *SettleRequest) Check() error {
 	case strings.TrimSpace(r.Why) == "" && !r.DryRun:
 		return Invalid("say why, for whoever reads the history")
 	}
-	return cmp.Or(checkSignature(r.ID, r.By, r.Why), r.checkSelection())
+	return cmp.Or(checkDecisionFields(r.ID, r.By, r.Why), r.checkSelection())
 }
 
-// checkSignature checks what every decision of a person has. The id may be empty.
-func checkSignature(id decision.ID, by, why string) error {
-	switch {
-	case len(why) > MaxWhyBytes:
-		return Invalid("why has %d bytes, and the limit is %d", len(why), MaxWhyBytes)
-	case !access.ValidName(by):
-		return Invalid("by must be a name of up to %d printable characters", access.MaxNameBytes)
-	case id != "" && !decisionIDForm.MatchString(string(id)):
-		return Invalid("an id has 8 to 64 letters, digits, `_` and `-`")
+// checkRuns refuses a family that this process does not run.
+func (s *Service) checkRuns(login access.Login, name collectors.Family) error {
+	if err := s.checkFamilies(login, name); err != nil {
+		return NotFound("%v", err)
+	}
+	if s.engine.Config().Family(name) == nil {
+		return NotFound("the family %s runs in another shard", name)
 	}
 	return nil
 }
 
-// checkFamily suggests only families that the login may know of.
-func (s *Service) checkFamily(login access.Login, name collectors.Family) error {
-	cfg := s.engine.Config()
-	if cfg.Family(name) != nil {
-		return nil
-	}
-	if slices.ContainsFunc(cfg.Elsewhere, func(f *config.Family) bool { return f.Name == name }) {
-		return NotFound("the family %s runs in another shard", name)
-	}
-	known := []string{}
-	for _, family := range cfg.Families {
-		if login.May(access.Viewer, family.Name) {
-			known = append(known, string(family.Name))
-		}
-	}
-	if len(known) == 0 {
-		return NotFound("there is no family %s", decode.Quote(string(name)))
-	}
-	return NotFound("there is no family %s: %s", decode.Quote(string(name)), decode.Advise(string(name), known))
-}
-
 // prepare returns the entry that a request asks for, or nil if there is nothing to decide.
 func (s *Service) prepare(ctx context.Context, request *SettleRequest, answer *Settled) (entry *decision.Entry, err error) {
-	var shown *showing
+	var shown *preview
 	if request.Shown != "" {
-		if shown, err = decodeShowing(request.Shown); err != nil {
+		if shown, err = decodePreview(request.Shown); err != nil {
 			return nil, err
 		}
 		request.ID = cmp.Or(request.ID, shown.ID)
@@ -192,7 +162,7 @@ func (s *Service) prepare(ctx context.Context, request *SettleRequest, answer *S
 		answer.noteDoubts(request, selected)
 	}
 	if request.DryRun {
-		answer.Shown = encodeShowing(selected)
+		answer.Shown = encodePreview(selected)
 	}
 	if request.DryRun || selected.Count == 0 {
 		return nil, nil
@@ -229,19 +199,7 @@ func (s *Service) repeated(request *SettleRequest) (*decision.Entry, error) {
 	return earlier, nil
 }
 
-// checkDecides keeps a trial run, which may share its folder or its journal with the real one, from ending real incidents.
-func (s *Service) checkDecides() error {
-	if s.engine.Current().DryRun {
-		return conflict("serve runs with --dry-run, so it takes no decision")
-	}
-	return nil
-}
-
-func conflict(reason string) error {
-	return &access.Refusal{Status: http.StatusConflict, Reason: reason}
-}
-
 // Settle sends a request once. After ErrNoAnswer it is safe to send it again, if it has an ID or Shown.
 func (c *Client) Settle(ctx context.Context, request SettleRequest) (Settled, error) {
-	return post[Settled](ctx, c, decisionsPath, request)
+	return post[Settled](ctx, c, decisionsPath, request, nil)
 }

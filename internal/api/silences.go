@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -19,7 +18,6 @@ import (
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/decode"
-	"dlqwatch/internal/engine"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/rules"
 )
@@ -62,7 +60,7 @@ func (r *SilenceRequest) Check() error {
 	case strings.TrimSpace(r.Why) == "":
 		return Invalid("say why, for whoever finds the silence")
 	}
-	return checkSignature(r.ID, r.By, r.Why)
+	return checkDecisionFields(r.ID, r.By, r.Why)
 }
 
 // Silence returns once the silence is durable and in force.
@@ -73,7 +71,7 @@ func (s *Service) Silence(ctx context.Context, login access.Login, request Silen
 		return Silenced{}, err
 	}
 	answer := s.silenced()
-	if err := s.checkScope(wanted, &answer); err != nil {
+	if err := s.checkScope(login, wanted, &answer); err != nil {
 		return Silenced{}, err
 	}
 	if slices.Contains(wanted.Families, config.AllFamilies) {
@@ -119,9 +117,10 @@ func (s *Service) silenced() Silenced {
 }
 
 // checkScope refuses a silence that would hold nothing back, and notes the families that it will not reach.
-func (s *Service) checkScope(wanted config.Silence, answer *Silenced) error {
+func (s *Service) checkScope(login access.Login, wanted config.Silence, answer *Silenced) error {
 	cfg := s.engine.Config()
-	if err := cfg.CheckSilence(wanted); err != nil {
+	named := slices.DeleteFunc(slices.Clone(wanted.Families), func(name collectors.Family) bool { return name == config.AllFamilies })
+	if err := cmp.Or(s.checkFamilies(login, named...), cfg.CheckSilence(wanted)); err != nil {
 		return Invalid("%v", err)
 	}
 	covered := cfg.Covered(wanted)
@@ -148,7 +147,7 @@ func (s *Service) setSilence(ctx context.Context, entry decision.Entry) error {
 		return conflict(fmt.Sprintf("%d silences are in force, which is the limit: lift some, or set one for several families", maxSilences))
 	case earlier == nil:
 	case earlier.Silence == nil || earlier.By != entry.By || !sameScope(*earlier.Silence, *entry.Silence):
-		return conflict("this id is that of another decision")
+		return conflict("this form or id was used for another decision, so nothing was set: send a new one")
 	default:
 		entry = *earlier
 	}
@@ -158,14 +157,6 @@ func (s *Service) setSilence(ctx context.Context, entry decision.Entry) error {
 func sameScope(a, b decision.Silence) bool {
 	a.Until = b.Until
 	return reflect.DeepEqual(a, b)
-}
-
-func (s *Service) decide(ctx context.Context, entry decision.Entry) error {
-	err := s.engine.Decide(ctx, entry)
-	if errors.Is(err, engine.ErrOutcomeUnknown) {
-		return &access.Refusal{Status: http.StatusGatewayTimeout, Reason: err.Error()}
-	}
-	return err
 }
 
 func (s *Service) findSilence(id string) (snapshot.Silence, bool) {
@@ -180,7 +171,7 @@ func (s *Service) findSilence(id string) (snapshot.Silence, bool) {
 // Lift ends a silence that a person has set. by counts only on the socket, and why may be empty. Lifting it a second time changes nothing.
 func (s *Service) Lift(ctx context.Context, login access.Login, id decision.ID, by, why string) (Silenced, error) {
 	by = login.By(by)
-	if err := cmp.Or(login.Need(access.Operator), s.checkDecides(), checkSignature("", by, why)); err != nil {
+	if err := cmp.Or(login.Need(access.Operator), s.checkDecides(), checkDecisionFields("", by, why)); err != nil {
 		return Silenced{}, err
 	}
 	s.engine.CatchUp(ctx) // It may have been set through another replica a moment ago.
@@ -213,13 +204,18 @@ func (s *Service) Lift(ctx context.Context, login access.Login, id decision.ID, 
 const otherFamilies collectors.Family = "(others)"
 
 // Silences lists those that have not ended, and that cover a family which the login may view.
-func (s *Service) Silences(login access.Login) ([]snapshot.Silence, error) {
+func (s *Service) Silences(ctx context.Context, login access.Login) ([]snapshot.Silence, error) {
 	if err := login.Need(access.Viewer); err != nil {
 		return nil, err
 	}
-	all := s.engine.Current().Silences
+	s.engine.CatchUp(ctx) // The caller may have set or lifted one through another replica a moment ago.
+	return s.VisibleSilences(login, s.engine.Current().Silences), nil
+}
+
+// VisibleSilences picks those that cover a family which the login may view, and leaves out the names of other families.
+func (s *Service) VisibleSilences(login access.Login, all []snapshot.Silence) []snapshot.Silence {
 	if login.Families == nil {
-		return all, nil
+		return all
 	}
 	visible := []snapshot.Silence{}
 	for _, silence := range all {
@@ -236,7 +232,7 @@ func (s *Service) Silences(login access.Login) ([]snapshot.Silence, error) {
 		}
 		visible = append(visible, silence)
 	}
-	return visible, nil
+	return visible
 }
 
 // MayLift reports whether Lift would let a login end a silence.
@@ -244,8 +240,8 @@ func MayLift(login access.Login, silence snapshot.Silence) bool {
 	return silence.ID != "" && needToSilence(login, silence.Families, silence.Source) == nil
 }
 
-func (s *Service) getSilences(_ *http.Request, login access.Login) ([]snapshot.Silence, error) {
-	return s.Silences(login)
+func (s *Service) getSilences(r *http.Request, login access.Login) ([]snapshot.Silence, error) {
+	return s.Silences(r.Context(), login)
 }
 
 func (s *Service) deleteSilence(r *http.Request, login access.Login) (Silenced, error) {
@@ -254,7 +250,7 @@ func (s *Service) deleteSilence(r *http.Request, login access.Login) (Silenced, 
 
 // Silence sends a request once. After ErrNoAnswer it is safe to send it again.
 func (c *Client) Silence(ctx context.Context, request SilenceRequest) (Silenced, error) {
-	return post[Silenced](ctx, c, silencesPath, request)
+	return post[Silenced](ctx, c, silencesPath, request, nil)
 }
 
 // Lift ends a silence. It is safe to repeat.
@@ -262,7 +258,7 @@ func (c *Client) Lift(ctx context.Context, id decision.ID, by, why string) (Sile
 	if !decisionIDForm.MatchString(string(id)) {
 		return Silenced{}, NotFound("%s is not the id of a silence: `dlqwatch silence --list` has the ids", decode.Quote(string(id)))
 	}
-	return call[Silenced](ctx, c, http.MethodDelete, silencesPath+"/"+string(id), url.Values{"by": {by}, "why": {why}}, nil)
+	return call[Silenced](ctx, c, request{method: http.MethodDelete, path: silencesPath + "/" + string(id), query: url.Values{"by": {by}, "why": {why}}})
 }
 
 // Silences lists those that have not ended.

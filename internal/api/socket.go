@@ -31,7 +31,9 @@ func (s *Service) ServeSocket(ctx context.Context, tried chan<- struct{}) {
 	s.Mount(mux)
 	server := &http.Server{
 		Handler: mux, ReadTimeout: readTimeout, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
-		BaseContext: func(net.Listener) context.Context { return access.Local(context.WithoutCancel(ctx)) },
+		BaseContext: func(net.Listener) context.Context {
+			return access.WithLogin(context.WithoutCancel(ctx), access.Login{Rights: access.Rights{Role: access.Operator}, Local: true})
+		},
 	}
 	var current *socket
 	var failing bool

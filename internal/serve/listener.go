@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
@@ -17,7 +18,7 @@ import (
 // serveListener serves routes behind what --web.config.file asks for, until the server is shut down.
 //
 // A request has only one Authorization header, so the file's basic_auth_users would shut out the users of `access`.
-// The toolkit therefore gets a handler that only notes its verdict, and listenerGate has the last word.
+// The toolkit therefore wraps a handler that only answers 200, and listenerGate decides what to do with its refusals.
 func (o Options) serveListener(listener net.Listener, server *http.Server, routes http.Handler, guard *access.Guard) error {
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
 	// The server calls this once, after the toolkit has wrapped the handler and before it accepts a connection.
@@ -29,7 +30,7 @@ func (o Options) serveListener(listener net.Listener, server *http.Server, route
 }
 
 // listenerGate applies the headers, the rate limit and the passwords of --web.config.file.
-// A login of `access` stands in for those passwords on the routes that are for people.
+// A login of `access` stands in for those passwords on the routes that are for people, which then show only its families.
 type listenerGate struct {
 	toolkit, routes http.Handler
 	guard           *access.Guard
@@ -37,12 +38,14 @@ type listenerGate struct {
 }
 
 func (g listenerGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	answer := &verdict{header: w.Header()}
+	answer := &toolkitAnswer{header: w.Header()}
 	g.toolkit.ServeHTTP(answer, r)
-	if answer.status == http.StatusUnauthorized && g.loginSuffices(r) {
-		answer.status = http.StatusOK
-		w.Header().Del("WWW-Authenticate")
-		w.Header().Del("Content-Type")
+	if answer.status == http.StatusUnauthorized && !g.isForMachines(r.URL.Path) {
+		if login, err := g.guard.Identify(r); err == nil {
+			answer.status, r = http.StatusOK, r.WithContext(access.WithLogin(r.Context(), login))
+			w.Header().Del("WWW-Authenticate")
+			w.Header().Del("Content-Type")
+		}
 	}
 	if answer.status != http.StatusOK {
 		http.Error(w, http.StatusText(answer.status), answer.status)
@@ -51,29 +54,22 @@ func (g listenerGate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.routes.ServeHTTP(w, r)
 }
 
-// loginSuffices keeps the routes for machines to the listener's own users. The status shows every family,
-// so it is not for a login that has only some.
-func (g listenerGate) loginSuffices(r *http.Request) bool {
-	showsStatus := false
-	for _, path := range []string{r.URL.Path, strings.TrimPrefix(r.URL.Path, g.prefix)} {
-		if path == "/metrics" || strings.HasPrefix(path, "/-/") {
-			return false
-		}
-		showsStatus = showsStatus || path == "/" || path == "/api/v1/status"
-	}
-	login, err := g.guard.Identify(r)
-	return err == nil && (!showsStatus || login.NeedEverywhere(access.Viewer) == nil)
+// isForMachines reports whether a path is only for the listener's own users.
+func (g listenerGate) isForMachines(path string) bool {
+	return slices.ContainsFunc([]string{path, strings.TrimPrefix(path, g.prefix)}, func(path string) bool {
+		return path == "/metrics" || strings.HasPrefix(path, "/-/")
+	})
 }
 
-// verdict takes the toolkit's headers into the real answer, and holds back its status and body.
-type verdict struct {
+// toolkitAnswer takes the toolkit's headers into the real answer, and holds back its status and body.
+type toolkitAnswer struct {
 	header http.Header
 	status int
 }
 
-func (v *verdict) Header() http.Header            { return v.header }
-func (v *verdict) WriteHeader(status int)         { v.status = status }
-func (v *verdict) Write(body []byte) (int, error) { return len(body), nil }
+func (a *toolkitAnswer) Header() http.Header            { return a.header }
+func (a *toolkitAnswer) WriteHeader(status int)         { a.status = status }
+func (a *toolkitAnswer) Write(body []byte) (int, error) { return len(body), nil }
 
 // warnOfClearPasswords is called for each configuration that is loaded.
 func (o Options) warnOfClearPasswords(cfg *config.Config, listening net.Addr) {
@@ -84,9 +80,7 @@ func (o Options) warnOfClearPasswords(cfg *config.Config, listening net.Addr) {
 }
 
 func (o Options) usesTLS() bool {
-	var settings struct {
-		TLS map[string]yaml.Node `yaml:"tls_server_config"`
-	}
+	var settings toolkit.Config
 	text, _ := os.ReadFile(o.WebConfigFile) // The toolkit reports a file that it cannot read.
-	return yaml.Unmarshal(text, &settings) == nil && len(settings.TLS) > 0
+	return yaml.Unmarshal(text, &settings) == nil && settings.TLSConfig.IsEnabled()
 }

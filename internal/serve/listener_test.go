@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -27,7 +29,8 @@ func loadWithUsers(broker string) func() (*config.Config, error) {
 	return func() (*config.Config, error) {
 		return config.Parse("dlqwatch.yml", fmt.Appendf(nil, `
 sources: {main: {nats: {url: %q}}}
-families: {booking: {dlqs: [{source: main, stream: DLQ}]}}
+families: {booking: {dlqs: [{source: main, stream: DLQ}]}, payment: {dlqs: [{source: main, stream: PAYMENTS_DLQ}]}}
+silences: [{families: [booking, payment], until: "2999-01-01T00:00:00Z"}]
 access: {users: {ana: {password: ana, families: booking}, ben: {password: ben}}}`, broker), sources.Kinds())
 	}
 }
@@ -78,8 +81,12 @@ func TestLoginsWorkBesideTheListenersOwnPasswords(t *testing.T) {
 		{"ana", "GET /dlq/api/v1/letters", http.StatusOK},
 		{"ana", "POST /api/v1/decisions", http.StatusForbidden},
 		{"ana", "GET /runbooks", http.StatusOK},
-		{"ana", "GET /dlq/", http.StatusUnauthorized},
-		{"ana", "GET /api/v1/status", http.StatusUnauthorized},
+		{"", "GET /dlq/", http.StatusUnauthorized},
+		{"ana", "GET /dlq/", http.StatusOK},
+		{"ana", "GET /dlq/?family=booking", http.StatusOK},
+		{"ana", "GET /dlq/?family=payment", http.StatusForbidden},
+		{"ana", "GET /api/v1/status", http.StatusOK},
+		{"prometheus", "GET /api/v1/status", http.StatusOK},
 		{"ben", "GET /dlq/", http.StatusOK},
 		{"ben", "GET /dlq/metrics", http.StatusUnauthorized},
 		{"ben", "POST /-/reload", http.StatusUnauthorized},
@@ -99,7 +106,12 @@ func TestLoginsWorkBesideTheListenersOwnPasswords(t *testing.T) {
 			if response.StatusCode != c.want || asksForLogin != (c.want == http.StatusUnauthorized) || !hasHeaders {
 				t.Errorf("%s as %q: got %s with %v, want %d", c.request, c.user, response.Status, response.Header, c.want)
 			}
-			return response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			showsStatus := c.want == http.StatusOK && (strings.HasSuffix(path, "/") || strings.HasSuffix(path, "status") || strings.Contains(path, "family="))
+			if text := strings.ToLower(string(body)); showsStatus && (!strings.Contains(text, "booking") || strings.Contains(text, "payment") != (c.user != "ana")) {
+				t.Errorf("%s as %q shows the wrong families: %s", c.request, c.user, body)
+			}
+			return errors.Join(err, response.Body.Close())
 		})
 	}
 }
@@ -107,16 +119,19 @@ func TestLoginsWorkBesideTheListenersOwnPasswords(t *testing.T) {
 func TestPasswordsWithoutTLSAreWarnedOfUnlessOnLoopback(t *testing.T) {
 	withUsers, err := loadWithUsers("nats://localhost:4222")()
 	servers.Check(t, err)
+	noCertificate := filepath.Join(t.TempDir(), "web.yml")
+	servers.Check(t, os.WriteFile(noCertificate, []byte("tls_server_config: {min_version: TLS13}"), 0o600))
 	for name, c := range map[string]struct {
 		config        *config.Config
 		address       net.IP
 		webConfigFile string
 		warned        bool
 	}{
-		"every address": {withUsers, net.IPv6unspecified, "", true},
-		"loopback":      {withUsers, net.IPv6loopback, "", false},
-		"TLS":           {withUsers, net.IPv6unspecified, writeWebConfig(t, servers.NewCerts(t)), false},
-		"no users":      {&config.Config{}, net.IPv6unspecified, "", false},
+		"every address":  {withUsers, net.IPv6unspecified, "", true},
+		"loopback":       {withUsers, net.IPv6loopback, "", false},
+		"TLS":            {withUsers, net.IPv6unspecified, writeWebConfig(t, servers.NewCerts(t)), false},
+		"no certificate": {withUsers, net.IPv6unspecified, noCertificate, true},
+		"no users":       {&config.Config{}, net.IPv6unspecified, "", false},
 	} {
 		var log strings.Builder
 		Options{Log: slog.New(slog.NewTextHandler(&log, nil)), WebConfigFile: c.webConfigFile}.warnOfClearPasswords(c.config, &net.TCPAddr{IP: c.address})

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"dlqwatch/internal/snapshot"
 )
@@ -150,3 +152,14 @@ func restamp(text string) string {
 func positive(n *int64) bool { return n != nil && *n > 0 }
 
 func isZero(n *int64) bool { return n != nil && *n == 0 }
+
+// sentence gives an error or a note its capital and its full stop.
+func sentence(text string) string {
+	if first, size := utf8.DecodeRuneInString(text); size > 0 {
+		text = string(unicode.ToUpper(first)) + text[size:]
+	}
+	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, ".") {
+		return text
+	}
+	return text + "."
+}

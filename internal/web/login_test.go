@@ -127,6 +127,8 @@ func TestWithoutAccessAPageNamesTheCommand(t *testing.T) {
 		"GET /incidents":                          "dlqwatch report --since=7d",
 		"POST /settle":                            "dlqwatch settle FAMILY --key=KEY --as=fixed --why=TEXT",
 		"GET /silences?family=booking-transitions&rule=dlq-growth": "dlqwatch silence booking-transitions --rule=dlq-growth --for=1h --why=TEXT",
+		"GET /silences?source=events&rule=blind":                   "dlqwatch silence --source=events --rule=blind --for=1h --why=TEXT",
+		"GET /silences?source=BK-7731":                             "dlqwatch silence FAMILY --for=1h --why=TEXT",
 		"GET /silences?family=BK-7731&rule=BK-7731":                "dlqwatch silence FAMILY --for=1h --why=TEXT",
 	} {
 		method, path, _ := strings.Cut(target, " ")

@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/common/version"
 
 	"dlqwatch/internal/access"
-	"dlqwatch/internal/snapshot"
 )
 
 var (
@@ -71,53 +70,6 @@ func (o Options) frame(r *http.Request, title string) frame {
 type message struct {
 	frame
 	Text string
-}
-
-func (o Options) serveStatusPage(w http.ResponseWriter, r *http.Request) {
-	page, snap := o.frame(r, "Starting"), o.Current()
-	page.Live = true
-	if snap == nil {
-		render(w, http.StatusServiceUnavailable, "message", message{page, "dlqwatch has read nothing yet. This page will fill in by itself."})
-		return
-	}
-	query := r.URL.Query()
-	name := strings.TrimSpace(query.Get("family"))
-	family := findFamily(snap, name)
-	page.Time, page.DryRun, page.Notices = snap.Time, snap.DryRun, notices(snap, family, time.Now())
-	if name == "" {
-		render(w, http.StatusOK, "overview", newOverview(page, snap, query.Has("all")))
-		return
-	}
-	if family == nil {
-		page.Title = "No such family"
-		render(w, http.StatusNotFound, "message", message{page, "This process does not run " + name + ". It may have been renamed, or belong to another shard."})
-		return
-	}
-	render(w, http.StatusOK, "family", newFamilyView(page, family, snap.Silences, filter{Text: strings.TrimSpace(query.Get("q")), All: query.Has("all")}))
-}
-
-func findFamily(snap *snapshot.Snapshot, name string) *snapshot.Family {
-	if snap == nil {
-		return nil
-	}
-	for _, family := range snap.Families {
-		if string(family.Name) == name {
-			return family
-		}
-	}
-	return nil
-}
-
-func (o Options) serveRunbooks(w http.ResponseWriter, r *http.Request) {
-	body, err := runbooksHTML()
-	if err != nil {
-		http.Error(w, "The runbooks cannot be shown: "+err.Error(), http.StatusInternalServerError)
-		return
-	}
-	render(w, http.StatusOK, "runbooks", struct {
-		frame
-		Body template.HTML
-	}{o.frame(r, "Runbooks"), body})
 }
 
 // render sends the page whole or not at all: half a status page could pass for a healthy one.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"html/template"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -26,3 +27,15 @@ var runbooksHTML = sync.OnceValues(func() (template.HTML, error) {
 	err := goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID())).Convert([]byte(docs.Runbooks), &out)
 	return template.HTML(out.String()), err
 })
+
+func (o Options) serveRunbooks(w http.ResponseWriter, r *http.Request) {
+	body, err := runbooksHTML()
+	if err != nil {
+		http.Error(w, "The runbooks cannot be shown: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	render(w, http.StatusOK, "runbooks", struct {
+		frame
+		Body template.HTML
+	}{o.frame(r, "Runbooks"), body})
+}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"net/http"
 	"net/url"
 	"slices"
 
@@ -53,14 +54,14 @@ func (o Options) showSilences(v visit) (answer, error) { return o.silencesPage(v
 func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
 	snap := o.Current()
 	view := silencesView{frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Operator), Shared: snap.Journal != nil}
-	if view.Silences, err = o.API.Silences(v.login); err != nil {
+	if view.Silences, err = o.API.Silences(v.ctx, v.login); err != nil {
 		return answer{}, err
-	}
-	for i := range view.Silences {
-		view.Silences[i].Families = withOthersUnnamed(view.Silences[i].Families, v.login)
 	}
 	if view.Target, err = newSilenceTarget(v, snap); err != nil {
 		return answer{}, cmp.Or(refused, err)
+	}
+	if view.Target != nil && api.StatusOf(refused) == http.StatusConflict {
+		view.Target.ID = decision.NewID() // The form's own is that of an earlier silence.
 	}
 	view.Notices = refusal(refused)
 	// These follow a redirect. Each is said only if it is so, whatever the address claims.
@@ -74,16 +75,6 @@ func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
 		view.Notices = append(view.Notices, notice{Tone: toneOK, Lead: "Lifted.", Text: "That silence is no longer in force."})
 	}
 	return answer{template: "silences", view: view, refused: refused}, nil
-}
-
-// withOthersUnnamed counts the families that a login may not view, in place of naming them. The count is no family's
-// name, so the login is not offered to lift the silence.
-func withOthersUnnamed(families []collectors.Family, login access.Login) []collectors.Family {
-	named, others := split(families, func(f collectors.Family) bool { return f == config.AllFamilies || login.May(access.Viewer, f) })
-	if len(others) == 0 {
-		return named
-	}
-	return append(named, collectors.Family(plural(len(others), "other family", "other families")))
 }
 
 // newSilenceTarget gives nil if the address names nothing that the login may silence.

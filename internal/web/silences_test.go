@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/pagerdutytest"
 )
+
+var namesAna = regexp.MustCompile(`\bana\b`)
 
 func TestSilencingFromAPageOnAPhoneAndLiftingIt(t *testing.T) {
 	d := newDeployment(t)
@@ -42,8 +45,14 @@ func TestSilencingFromAPageOnAPhoneAndLiftingIt(t *testing.T) {
 
 	b.open(d.root + "?family=booking")
 	b.refresh("Held back dlq-growth")
-	says(t, b.text(), "by ana: supplier outage", "Silences", "dlq-growth", "ana supplier outage")
-	b.follow("Set or lift")
+	says(t, b.text(), "silenced until", "Silences", "dlq-growth")
+	b.fitsEachScreen("family-silenced")
+	for _, public := range []string{"/", "/?family=booking", "/api/v1/status", "/metrics"} {
+		if page := d.as("", http.MethodGet, public).Body.String(); strings.Contains(page, "supplier outage") || namesAna.MatchString(page) {
+			t.Errorf("%s needs no login, and shows who set the silence or why", public)
+		}
+	}
+	b.follow("Log in to see")
 	b.follow("Lift")
 	says(t, b.text(), "Lifted", "Nothing is silenced")
 	b.open(d.root + "?family=booking")
@@ -57,6 +66,7 @@ func TestTheLinkOfASourcesPageSilencesTheSource(t *testing.T) {
 	says(t, d.as("root", http.MethodGet, link).Body.String(), "Silence every family of source main", "<option selected>blind")
 	// Someone with fewer rights is offered their own families.
 	says(t, d.as("ana", http.MethodGet, link).Body.String(), "<option>booking</option></select>", `name="rule" value="blind"`)
+	says(t, d.as("helpdesk", http.MethodGet, link).Body.String(), "Only an operator can set a silence")
 	if got := d.as("root", http.MethodGet, "/silences?family=booking&rule=gone"); got.Code != http.StatusNotFound {
 		t.Errorf("a rule that is gone gives %d", got.Code)
 	}
@@ -65,6 +75,11 @@ func TestTheLinkOfASourcesPageSilencesTheSource(t *testing.T) {
 		if got := d.as("root", http.MethodPost, link+"&for=1h&why=upgrade&id=the-same-form"); got.Code != http.StatusSeeOther {
 			t.Fatalf("it answered %d: %s", got.Code, got.Body)
 		}
+	}
+	// The browser's Back button brings the same form, whose id is now taken.
+	again := d.as("root", http.MethodPost, "/silences?source=main&for=1h&why=upgrade&id=the-same-form")
+	if again.Code != http.StatusConflict || strings.Contains(again.Body.String(), `name="id" value="the-same-form"`) {
+		t.Errorf("another silence from the same form gives %d, or a form that would be refused again", again.Code)
 	}
 	for _, page := range []string{"/", "/?family=refunds"} {
 		if n := strings.Count(d.as("", http.MethodGet, page).Body.String(), "All of source main"); n != 1 {
@@ -80,7 +95,7 @@ func TestASharedSilenceNamesOnlyTheLoginsFamilies(t *testing.T) {
 	_, err := d.service.Silence(t.Context(), access.Login{Name: "root", Rights: access.Rights{Role: access.Operator}}, both)
 	servers.Check(t, err)
 	page := d.as("ana", http.MethodGet, "/silences").Body.String()
-	if !strings.Contains(page, "booking, 1 other family") || strings.Contains(page, "refunds") || strings.Contains(page, `name="lift"`) {
+	if !strings.Contains(page, "booking, (others)") || strings.Contains(page, "refunds") || strings.Contains(page, `name="lift"`) {
 		t.Errorf("it shows %s", tags.ReplaceAllString(page, ""))
 	}
 	says(t, d.as("root", http.MethodGet, "/silences").Body.String(), "booking, refunds", `name="lift"`)

@@ -3,7 +3,6 @@ package web
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -74,22 +73,6 @@ func alsoUnder(prefix string, mux *http.ServeMux, routes http.Handler) http.Hand
 			routes.ServeHTTP(w, r)
 		}
 	})
-}
-
-func (o Options) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	snap := o.Current()
-	if snap == nil {
-		http.Error(w, "dlqwatch is starting. Try again in a moment.", http.StatusServiceUnavailable)
-		return
-	}
-	body, err := json.Marshal(snap)
-	if err != nil {
-		http.Error(w, "The status cannot be encoded: "+err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	_, _ = w.Write(body) // fails only when the client has gone
 }
 
 func (o Options) serveHealthy(w http.ResponseWriter, _ *http.Request) {

@@ -64,11 +64,11 @@ func TestTheOverviewSaysWhatIsNotWatchedOrSilenced(t *testing.T) {
 		{ID: "AAAAAAAA", Families: []collectors.Family{"booking-transitions"}, Rules: []rules.Name{"lag-age"}, Until: snap.Time.Add(time.Hour), By: "ana", Why: "rebuild"},
 	}
 	says(t, words(t, snap, "/"), "2 silences · 1 DLQ is not watched",
-		"All of source events from the configuration all in 4d", "begins in 1h", "upgrade", "booking-transitions lag-age", "ana rebuild",
+		"All of source events from the configuration all in 4d", "begins in 1h", "upgrade", "booking-transitions lag-age", "dlqwatch silence --list",
 		"invoices-dlt main", "Unknown for source orders: permission denied")
 	for family, want := range map[string][2]bool{"booking-transitions": {false, true}, "quote-lifecycle": {true, false}} {
 		page := words(t, snap, "/?family="+family)
-		if got := [2]bool{strings.Contains(page, "upgrade"), strings.Contains(page, "rebuild")}; got != want {
+		if got := [2]bool{strings.Contains(page, "upgrade"), strings.Contains(page, "booking-transitions lag-age in")}; got != want {
 			t.Errorf("%s shows the two silences: %v, want %v", family, got, want)
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"dlqwatch/internal/ledger"
 )
 
-// maxShownBytes bounds the letters in a showing. It has room for about 15,000 rows of a table, 40,000 scattered
+// maxShownBytes bounds the letters in a preview. It has room for about 15,000 rows of a table, 40,000 scattered
 // letters of a log, or any number of consecutive ones.
 const maxShownBytes = 256 << 10
 
-// showing is what a dry run selected. The caller carries it to the request that settles, so that any replica can take
+// preview is what a dry run selected. The caller carries it to the request that settles, so that any replica can take
 // that request. It needs no signature, because it can only narrow what the request selects.
-type showing struct {
+type preview struct {
 	// ID becomes that of the decision, so that a form which is sent twice decides once.
 	ID    decision.ID `json:"id"`
 	Count int64       `json:"count"`
@@ -24,8 +24,8 @@ type showing struct {
 	Latest  time.Time          `json:"latest"`
 }
 
-func encodeShowing(selected *ledger.Selected) string {
-	shown, size := showing{ID: decision.NewID(), Count: selected.Count, Latest: selected.Latest}, 0
+func encodePreview(selected *ledger.Selected) string {
+	shown, size := preview{ID: decision.NewID(), Count: selected.Count, Latest: selected.Latest}, 0
 	for _, letters := range selected.Letters {
 		size += len(letters.Runs)
 	}
@@ -36,10 +36,10 @@ func encodeShowing(selected *ledger.Selected) string {
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func decodeShowing(token string) (*showing, error) {
-	var shown showing
+func decodePreview(token string) (*preview, error) {
+	var shown preview
 	text, err := base64.RawURLEncoding.DecodeString(token)
-	if err != nil || len(text) > 2*maxShownBytes || json.Unmarshal(text, &shown) != nil || shown.ID == "" {
+	if err != nil || len(text) > 2*maxShownBytes || json.Unmarshal(text, &shown) != nil || !decisionIDForm.MatchString(string(shown.ID)) {
 		return nil, Invalid("shown must be what a dry run answered")
 	}
 	return &shown, nil

@@ -5,21 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/access"
 	"dlqwatch/internal/api"
-)
-
-const (
-	// workTimeout is how long a page behind a login may take. A query over millions of letters takes seconds.
-	workTimeout = 2 * time.Minute
-	// sendTimeout is the further time in which the browser must take it.
-	sendTimeout = 30 * time.Second
 )
 
 // visit is one request of someone who is logged in.
@@ -45,37 +34,21 @@ type guardedPage struct {
 	title string
 	role  access.Role
 	show  func(visit) (answer, error)
-	// command does the same job in a terminal, for where nobody can log in. It gets the family of the request, if there is one.
-	command func(family, rule string) string
+	// command does the same job in a terminal, for where nobody can log in.
+	command func(commandScope) string
 }
 
 func (o Options) mountGuardedPages(mux *http.ServeMux) {
-	history := func(family, _ string) string { return "history " + family + " --key=KEY" }
-	report := func(string, string) string { return "report --since=7d" }
-	settle := func(family, _ string) string { return "settle " + orName(family) + " --key=KEY --as=fixed --why=TEXT" }
-	silence := func(family, rule string) string {
-		if rule != "" {
-			rule = " --rule=" + rule
-		}
-		return "silence " + orName(family) + rule + " --for=1h --why=TEXT"
-	}
 	for pattern, page := range map[string]guardedPage{
-		"GET /letters":   {"Letters", access.Viewer, o.showLetters, history},
-		"GET /incidents": {"Incidents", access.Viewer, o.showIncidents, report},
-		"GET /settle":    {"Settle letters", access.Operator, o.showSelection, settle},
-		"POST /settle":   {"Settle letters", access.Operator, o.settle, settle},
-		"GET /silences":  {"Silences", access.Viewer, o.showSilences, silence},
-		"POST /silences": {"Silences", access.Operator, o.changeSilences, silence},
+		"GET /letters":   {"Letters", access.Viewer, o.showLetters, historyCommand},
+		"GET /incidents": {"Incidents", access.Viewer, o.showIncidents, reportCommand},
+		"GET /settle":    {"Settle letters", access.Operator, o.showSelection, settleCommand},
+		"POST /settle":   {"Settle letters", access.Operator, o.settle, settleCommand},
+		"GET /silences":  {"Silences", access.Viewer, o.showSilences, silenceCommand},
+		"POST /silences": {"Silences", access.Operator, o.changeSilences, silenceCommand},
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { o.serveGuarded(w, r, page) })
 	}
-}
-
-func orName(family string) string {
-	if family == "" {
-		return "FAMILY"
-	}
-	return family
 }
 
 // hasAccess reports whether anyone can log in.
@@ -86,21 +59,17 @@ func (o Options) serveGuarded(w http.ResponseWriter, r *http.Request, page guard
 	w.Header().Set("X-Frame-Options", "DENY")
 	v := visit{frame: o.frame(r, page.title)}
 	if !o.hasAccess() {
-		render(w, http.StatusForbidden, "no-access", message{v.frame, o.commandFor(page, r.URL.Query())})
+		render(w, http.StatusForbidden, "no-access", message{v.frame, page.command(scopeOf(o.Current(), r.URL.Query()))})
 		return
 	}
 	var shown answer
-	var err error
-	if v.login, err = o.API.Guard.Admit(w, r, page.role); err == nil {
-		v.form, err = formOf(r)
-	}
-	if err == nil {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(workTimeout + sendTimeout)) // fails only when the client has gone
-		ctx, cancel := context.WithTimeout(r.Context(), workTimeout)
-		defer cancel()
-		v.ctx, v.frame.Login = ctx, &v.login
-		shown, err = page.show(v)
-	}
+	err := o.API.Handle(w, r, page.role, func(r *http.Request, login access.Login) (err error) {
+		v.ctx, v.login, v.frame.Login = r.Context(), login, &login
+		if v.form, err = formOf(r); err == nil {
+			shown, err = page.show(v)
+		}
+		return err
+	})
 	switch {
 	case err != nil:
 		v.frame.Title = refusalTitle(api.StatusOf(err))
@@ -114,20 +83,6 @@ func (o Options) serveGuarded(w http.ResponseWriter, r *http.Request, page guard
 	default:
 		render(w, http.StatusOK, shown.template, shown.view)
 	}
-}
-
-// commandFor names only a family and a rule that exist, so that no link can put its own text into a command that is then pasted.
-func (o Options) commandFor(page guardedPage, query url.Values) string {
-	var name, ruleName string
-	if family := findFamily(o.Current(), query.Get("family")); family != nil {
-		name = string(family.Name)
-		for _, rule := range family.Rules {
-			if rule.Name == query.Get("rule") {
-				ruleName = rule.Name
-			}
-		}
-	}
-	return strings.Join(strings.Fields("dlqwatch "+page.command(name, ruleName)), " ")
 }
 
 func formOf(r *http.Request) (url.Values, error) {
@@ -153,25 +108,6 @@ func refusalTitle(status int) string {
 		return "Not found"
 	}
 	return "That did not work"
-}
-
-// sentence gives an error or a note its capital and its full stop.
-func sentence(text string) string {
-	if first, size := utf8.DecodeRuneInString(text); size > 0 {
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, ".") {
-		return text
-	}
-	return text + "."
-}
-
-// refusal is the notice at the top of a form that was refused. A nil error gives none.
-func refusal(err error) []notice {
-	if err == nil {
-		return nil
-	}
-	return []notice{{Tone: toneError, Lead: "That did not work.", Text: sentence(err.Error())}}
 }
 
 // MayOperate reports whether the page should offer to change something in a family.
