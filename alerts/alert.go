@@ -78,7 +78,8 @@ type alert struct {
 	// knownAt is when the rule could last be decided, and trueAt when it was last seen to be true.
 	knownAt, trueAt time.Time
 	progress        progress
-	// backlog is the family's when it was last observed.
+	// verdict and backlog are the rule's and the family's when they were last observed. A resolve is written from them.
+	verdict rules.Verdict
 	backlog Backlog
 }
 
@@ -164,15 +165,18 @@ func (a *alert) paged() rules.Severity {
 }
 
 // moveTo gives the alert's incidents the address of a changed configuration. A trigger that is still queued moves to the
-// new address if that is of the same kind, and what is left at the old one is to be resolved.
-func (a *alert) moveTo(to address) {
+// new address if that is of the same kind and takes its severity. What is left at the old one is to be resolved.
+func (a *alert) moveTo(to address, minSeverity rules.Severity) {
 	for _, inc := range slices.Clone(a.Incidents) {
 		inc.abandoned = !inc.same(to)
 		if !inc.abandoned {
-			set(a, &inc.Route, to.Route)
+			if inc.Route != to.Route {
+				inc.Route, a.changed = to.Route, true
+				inc.attempt.clearBackoff() // A new signing secret may be what the receiver was waiting for.
+			}
 			continue
 		}
-		if inc.Trigger != nil && inc.kind() == to.kind() {
+		if inc.Trigger != nil && inc.kind() == to.kind() && inc.Trigger.Severity.AtLeast(minSeverity) {
 			moved := a.at(inc.Opened, to, inc.Suffix)
 			moved.Trigger, moved.Severity, moved.Resolve = inc.Trigger, inc.Severity, inc.Resolve
 			moved.Told, moved.Thread = inc.Told, inc.Thread.moved()

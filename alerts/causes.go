@@ -63,22 +63,6 @@ func (w pageWriter) causeLine(c Cause) string {
 	return strings.Join(append(sentences, "Cause "+string(c.ID)), ". ")
 }
 
-// withoutKeys takes the keys of the listed letters out of a text, if the receiver may not see them.
-func (w pageWriter) withoutKeys(text string) string {
-	for _, letter := range w.Letters {
-		text = w.withoutKey(text, letter.Key)
-	}
-	return text
-}
-
-// withoutKey is for text that may hold a key too, such as a subject or a row's id.
-func (w pageWriter) withoutKey(text, key string) string {
-	if hidden := w.keys == notify.NoKeys || w.keys == notify.HashedKeys; hidden && len(key) >= leastMaskedKey {
-		return strings.ReplaceAll(text, key, maskedKey)
-	}
-	return text
-}
-
 // traceLink leads to the trace of the newest letter that has one, or is empty.
 func (w pageWriter) traceLink(newest []Letter) notify.Link {
 	i := slices.IndexFunc(newest, func(l Letter) bool { return l.TraceID != "" })

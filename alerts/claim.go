@@ -203,6 +203,8 @@ func (s *sharedPosts) standIn(now time.Time, d Delivery) *sharedPost {
 	switch {
 	case theirs == nil || !theirs.Time.After(d.claim.after) || theirs.Time.Before(written.Add(-replicaLag)):
 		return nil
+	case d.Page == nil && !s.resolved() && s.Trigger.Time.Before(written):
+		return nil // The readers have heard of a later incident, which is the one that has ended here.
 	case d.Page == nil:
 		return theirs
 	case !theirs.Severity.AtLeast(d.Page.Severity):

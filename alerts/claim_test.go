@@ -7,6 +7,7 @@ import (
 
 	"dlqwatch/internal/testing/servers/hooktest"
 	"dlqwatch/internal/testing/servers/slacktest"
+	"dlqwatch/rules"
 )
 
 // replicas runs a story with two processes that share a journal. The world's own is the first.
@@ -142,5 +143,22 @@ func TestTwoReplicasPostOneDigest(t *testing.T) {
 		}
 		w.wait(20 * second)
 		w.expectChat("🟠 20 error")
+	})
+}
+
+func TestAnEarlierResolveOfAReplicaDoesNotReplaceTheLastOne(t *testing.T) {
+	replicas(t, to("chat", lagWarning, "blind: {enabled: false}"), func(w *world, twin *process) {
+		lag := func(seconds float64) {
+			w.level(rules.LagSeconds, seconds)
+			w.wait(70 * second)
+		}
+		lag(600)
+		twin.cutOff = true
+		lag(0)
+		lag(600)
+		w.kill()
+		twin.cutOff = false
+		lag(0)
+		w.expectChat(warningPost, resolvedPost, warningPost, resolvedPost)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"dlqwatch/alerts/notify"
@@ -33,30 +34,49 @@ type Sender interface {
 // Client is the Sender that reaches the receivers, of whichever kind.
 type Client struct {
 	receivers map[string]config.Receiver
-	// urls has the addresses that are no secret.
-	urls map[string]string
-	// http holds each receiver's client, and under "" the one for receivers that have been removed.
-	http map[string]*http.Client
-	log  *slog.Logger
+	// connections has each receiver's, and under "" one with the default settings.
+	connections map[string]*connection
+	log         *slog.Logger
+}
+
+// connection is the way to one receiver.
+type connection struct {
+	withLogin *http.Client
+	// withoutLogin has only the receiver's proxy and TLS settings.
+	withoutLogin *http.Client
+	// address is the receiver's when it was last read. It may be a secret.
+	address atomic.Pointer[string]
 }
 
 // NewClient prepares a client for each receiver, without connecting.
 func NewClient(all map[string]config.Receiver, log *slog.Logger) (*Client, error) {
-	c := &Client{receivers: all, urls: map[string]string{}, http: map[string]*http.Client{}, log: log}
-	settings := map[string]*clientconfig.HTTP{"": nil}
-	for name, receiver := range all {
-		route, _ := receiver.Settings.Route() // The URL needs no secret.
-		settings[name], c.urls[name] = receiver.HTTP, route.URL
-	}
-	for name, setting := range settings {
-		client, err := setting.Client()
-		if err != nil {
+	c := &Client{receivers: all, connections: map[string]*connection{}, log: log}
+	for _, name := range append(slices.Collect(maps.Keys(all)), "") {
+		var err error
+		if c.connections[name], err = newConnection(all[name].HTTP); err != nil {
 			return nil, fmt.Errorf("http_config of receiver %s: %w", name, err)
 		}
-		// A redirect would turn the event into a GET whose success means nothing, or hand the key to another host.
-		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		c.http[name] = client
 	}
+	for name := range all {
+		_, _ = c.Route(name) // This only notes the address. Whoever needs the route reports an error.
+	}
+	return c, nil
+}
+
+func newConnection(settings *clientconfig.HTTP) (*connection, error) {
+	withLogin, err := settings.Client()
+	if err != nil {
+		return nil, err
+	}
+	withoutLogin, err := settings.WithoutLogin().Client()
+	if err != nil {
+		return nil, err
+	}
+	// A redirect would turn the event into a GET whose success means nothing, or hand the key to another host.
+	withLogin.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	withoutLogin.CheckRedirect = withLogin.CheckRedirect
+	c := &connection{withLogin: withLogin, withoutLogin: withoutLogin}
+	c.address.Store(new(""))
 	return c, nil
 }
 
@@ -64,6 +84,9 @@ func NewClient(all map[string]config.Receiver, log *slog.Logger) (*Client, error
 func (c *Client) Route(name string) (notify.Route, error) {
 	receiver := c.receivers[name]
 	route, err := receiver.Settings.Route()
+	if address := route.Address(); address != "" {
+		c.connections[name].address.Store(&address)
+	}
 	if err != nil {
 		return notify.Route{}, fmt.Errorf("a secret of receiver %s: %w", name, err)
 	}
@@ -73,30 +96,46 @@ func (c *Client) Route(name string) (notify.Route, error) {
 
 // UseTransport sends every request through transport, such as a stand-in that has no socket.
 func (c *Client) UseTransport(transport http.RoundTripper) {
-	for _, client := range c.http {
-		client.Transport = transport
+	for _, each := range c.connections {
+		each.withLogin.Transport, each.withoutLogin.Transport = transport, transport
 	}
 }
 
 // Close drops the idle connections. Requests under way go on.
 func (c *Client) Close() {
-	for _, client := range c.http {
-		client.CloseIdleConnections()
+	for _, each := range c.connections {
+		each.withLogin.CloseIdleConnections()
+		each.withoutLogin.CloseIdleConnections()
 	}
 }
 
-// httpFor returns the HTTP client for a route. A receiver that has been removed borrows the proxy and the CA of one with
-// the same public URL. It borrows from no other, whose settings may hold a login.
+// httpFor returns the HTTP client for a route. A login goes only to the address that it is configured for. An address that
+// the configuration no longer has borrows the proxy and the TLS settings of a receiver on the same host, or else of the one that has its name.
 func (c *Client) httpFor(route notify.Route) *http.Client {
-	for _, name := range slices.Insert(slices.Sorted(maps.Keys(c.receivers)), 0, route.Receiver) {
-		if route.URL != "" && c.urls[name] == route.URL {
-			return c.http[name]
+	own := cmp.Or(c.connections[route.Receiver], c.connections[""])
+	candidates := []*connection{own}
+	for _, name := range slices.Sorted(maps.Keys(c.receivers)) {
+		candidates = append(candidates, c.connections[name])
+	}
+	for _, each := range candidates {
+		if *each.address.Load() == route.Address() {
+			return each.withLogin
 		}
 	}
-	if c.receivers[route.Receiver].Kind == receivers.Named(route.Kind) {
-		return c.http[route.Receiver]
+	for _, each := range candidates {
+		if hostOf(*each.address.Load()) == hostOf(route.Address()) {
+			return each.withoutLogin
+		}
 	}
-	return c.http[""]
+	return own.withoutLogin
+}
+
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return parsed.Host
 }
 
 // Send makes one attempt, of ten seconds at most, and logs its outcome.
@@ -114,7 +153,7 @@ func (c *Client) Send(ctx context.Context, d Delivery) notify.Outcome {
 	case notify.Accepted:
 		log.Info(kind.Subject() + " accepted the event")
 	case notify.Refused:
-		log.Error(kind.Subject()+" refused the event; mend the receiver and reload", "reason", outcome.Reason)
+		log.Error(kind.Subject()+" refused the event; fix the receiver and reload", "reason", outcome.Reason)
 	case notify.Failed, notify.Throttled:
 		log.Warn("The event did not reach "+kind.Title, "reason", outcome.Reason)
 	}

@@ -56,6 +56,21 @@ func (f Family) receiversOf(name rules.Name) []string {
 	return nil
 }
 
+// receiversOf returns the receivers that are to hear of an alert's rule or source.
+func (c *Config) receiversOf(id alertID) []string {
+	if id.Source == "" {
+		return c.Families[id.Family].receiversOf(id.Rule)
+	}
+	var all []string
+	for _, family := range c.Families {
+		if slices.Contains(family.Sources, id.Source) {
+			all = append(all, family.receiversOf(rules.Blind)...)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 // sharing lists the families that share one incident when a source is down, and counts those that run elsewhere.
 func (c *Config) sharing(source collectors.SourceName, receiver string) (families []collectors.Family, elsewhere int) {
 	for name, family := range c.Families {

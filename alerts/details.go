@@ -2,15 +2,11 @@ package alerts
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/snapshot"
@@ -22,11 +18,6 @@ const (
 	maxLetters  = 500
 	maxRepeats  = 50
 	maxFamilies = 500
-	maxKeyBytes = 256
-
-	maskedKey = "<key>"
-	// leastMaskedKey is the shortest key that is looked for in other text. A shorter one is more likely a part of some number.
-	leastMaskedKey = 4
 )
 
 func line(text string) string { return message.Clean(text, maxLineBytes) }
@@ -59,22 +50,6 @@ func labelled(label, value string) string {
 func (w pageWriter) newestLetters() []Letter {
 	letters := sorted(w.Letters, func(a, b Letter) int { return b.FailedAt.Compare(a.FailedAt) })
 	return letters[:min(len(letters), maxLetters)]
-}
-
-// hashedKey matches what stands for a key of which the ledger kept only the hash.
-var hashedKey = regexp.MustCompile("^" + collectors.HashedKeyPrefix + "[0-9a-f]{16}$")
-
-// shown is a business key as the receiver may see it.
-func (w pageWriter) shown(key string) string {
-	switch {
-	case key == "" || w.keys == notify.NoKeys:
-		return ""
-	case w.keys == notify.HashedKeys && !hashedKey.MatchString(key):
-		sum := sha256.Sum256([]byte(key))
-		return collectors.HashedKeyPrefix + hex.EncodeToString(sum[:8])
-	default:
-		return message.Clean(key, maxKeyBytes)
-	}
 }
 
 func (w pageWriter) businessKeys(letters []Letter) []string {

@@ -30,10 +30,12 @@ type Observation struct {
 // decision holds what is needed to apply one verdict to one alert.
 type decision struct {
 	rules.Verdict
-	now     time.Time
-	alert   *alert
-	to      address
-	backlog Backlog
+	now   time.Time
+	alert *alert
+	to    address
+	// minSeverity is that of the alert's receiver.
+	minSeverity rules.Severity
+	backlog     Backlog
 	// held means that no trigger may be queued now.
 	held bool
 	// watchedElsewhere means that false is not enough to resolve, because another process has watched the rule meanwhile.
@@ -52,7 +54,8 @@ func (p *Pager) Observe(now time.Time, seen Observation) {
 			a.quietReason, a.suppressed, a.pagedSeverity = "", false, ""
 			if found {
 				p.observeRule(now, &seen, a, seen.Verdicts[i])
-				a.noteEndings(seen.Verdicts[i].Rule, ended, seen.Backlog)
+				a.verdict, a.backlog = seen.Verdicts[i], seen.Backlog
+				a.noteEndings(ended)
 				p.markActive(a)
 			}
 		}
@@ -75,11 +78,11 @@ func (p *Pager) observeRule(now time.Time, seen *Observation, a *alert, v rules.
 
 	d := decision{
 		Verdict: v, now: now, alert: a, backlog: seen.Backlog, held: a.suppressed, sharesPosts: p.config.SharesPosts,
+		minSeverity:      p.config.Receivers[a.Receiver].MinSeverity,
 		watchedElsewhere: !a.Reconciled && v.State != rules.StateSettled && v.State != rules.StateInactive,
 	}
-	least := p.config.Receivers[a.Receiver].MinSeverity
-	if !v.Severity.AtLeast(least) {
-		if v.State != rules.StateSettled || !v.Rule.SeverityOrDefault().AtLeast(least) {
+	if !v.Severity.AtLeast(d.minSeverity) {
+		if v.State != rules.StateSettled || !v.Rule.SeverityOrDefault().AtLeast(d.minSeverity) {
 			d.State = rules.StateQuiet
 		}
 		a.quietReason = cmp.Or(a.quietReason, "below the min_severity of "+a.Receiver)
@@ -139,7 +142,7 @@ func (p *Pager) inhibitor(a *alert, v rules.Verdict) rules.Name {
 
 func (d *decision) apply() {
 	a := d.alert
-	a.moveTo(d.to)
+	a.moveTo(d.to, d.minSeverity)
 	switch {
 	case d.Firing():
 		d.noteEvents()

@@ -139,7 +139,7 @@ func (p *Pager) waiting(now time.Time) (waiting []Delivery, underWay map[notify.
 	for _, a := range p.active {
 		p.dropSuperfluous(a)
 		for _, inc := range a.Incidents {
-			a.writeResolution(now, inc)
+			p.prepare(now, a, inc)
 			switch key := inc.Route.Key; {
 			case inc.attempt.state == inFlight:
 				underWay[key] = append(underWay[key], inc.attempt.started)
@@ -153,6 +153,22 @@ func (p *Pager) waiting(now time.Time) (waiting []Delivery, underWay map[notify.
 	}
 	slices.SortFunc(waiting, inSendingOrder)
 	return waiting, underWay
+}
+
+// prepare brings the queued events of an incident up to date before any is picked.
+func (p *Pager) prepare(now time.Time, a *alert, inc *incident) {
+	a.writeResolution(now, inc)
+	if inc.Trigger == nil || inc.attempt.state == inFlight {
+		return
+	}
+	// The trigger may have been written for another receiver, or under other settings.
+	if to, configured := p.config.Receivers[inc.Route.Receiver]; configured {
+		set(a, &inc.Trigger, restricted(inc.Trigger, to.Options))
+	}
+	// A refused post stops no heartbeat and may stay parked for long, so an update gives way to the resolve.
+	if !inc.pages() && inc.Delivered && inc.attempt.state == parked && inc.Resolve && inc.resolveAllowed {
+		inc.Trigger, inc.attempt, a.changed = nil, attempt{}, true
+	}
 }
 
 // Done records the outcome of a delivery.

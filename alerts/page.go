@@ -164,7 +164,9 @@ func (w pageWriter) sourcePage(source collectors.SourceName, families []collecto
 }
 
 func (w pageWriter) page(component string, v rules.Verdict, details notify.Details, further ...notify.Link) *notify.Page {
-	page := &notify.Page{Severity: v.Severity, Time: w.now, Instance: w.instance, Component: component, Rule: v.Name, Details: details}
+	page := &notify.Page{
+		Severity: v.Severity, Time: w.now, Instance: w.instance, Component: component, Rule: v.Name, Details: details, Keys: w.keys, Errors: w.errors,
+	}
 	for _, link := range append([]notify.Link{{Href: w.RunbookURL, Text: "Runbook"}, {Href: w.DashboardURL, Text: "Dashboard"}, {Href: w.StatusURL, Text: "Status page"}}, further...) {
 		if link.Href != "" && len(link.Href) <= maxLinkBytes {
 			page.Links = append(page.Links, link)

@@ -276,3 +276,12 @@ func TestAPostThatLeavesLateDoesNotPutTheNextOverSlacksLimit(t *testing.T) {
 		equal(t, len(w.slack.Requests()), 2)
 	})
 }
+
+func TestSpaceAroundAnAddressIsNoPartOfIt(t *testing.T) {
+	for _, end := range []string{" ", "\n"} {
+		timeline(t, withReceiver("team", fmt.Sprintf("slack: {url: %q}", "http://127.0.0.1"+slacktest.Path+end)), func(w *world) {
+			w.letter("booking")
+			equal(t, w.slack.Requests()[0].Path, slacktest.Path)
+		})
+	}
+}

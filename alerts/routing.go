@@ -65,7 +65,7 @@ func (p *Pager) alertsOf(id ruleID, named []string) []*alert {
 func (p *Pager) followReceivers() {
 	var orphans []*alert
 	for _, a := range p.alerts {
-		if a.Source == "" && a.remembers() && !slices.Contains(p.config.Families[a.Family].receiversOf(a.Rule), a.Receiver) {
+		if a.remembers() && !slices.Contains(p.config.receiversOf(a.alertID), a.Receiver) {
 			orphans = append(orphans, a)
 		}
 	}
@@ -86,8 +86,8 @@ func (p *Pager) followReceivers() {
 
 // successorOf returns a receiver of the alert's rule and kind that has nothing of its own to lose, or "".
 func (p *Pager) successorOf(a *alert, sameKey bool) string {
-	for _, name := range p.config.Families[a.Family].receiversOf(a.Rule) {
-		theirs := p.alerts[alertID{Family: a.Family, Rule: a.Rule, Receiver: name}]
+	for _, name := range p.config.receiversOf(a.alertID) {
+		theirs := p.alerts[alertID{Family: a.Family, Rule: a.Rule, Source: a.Source, Receiver: name}]
 		free := theirs == nil || !theirs.remembers() || (len(theirs.Incidents) == 0 && len(a.Incidents) > 0)
 		hasKey := slices.ContainsFunc(a.Incidents, func(inc *incident) bool { return inc.Route.Key == p.routes[name].Key })
 		if free && p.config.Receivers[name].Kind == receivers.Named(a.Kind) && (hasKey || !sameKey) {

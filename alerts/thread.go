@@ -1,11 +1,8 @@
 package alerts
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"dlqwatch/alerts/notify"
@@ -77,8 +74,8 @@ func (p *Pager) endedSince(family collectors.Family, total collectors.Endings) (
 }
 
 // noteEndings adds letters that have just ended to the threads whose resolve has not been written.
-func (a *alert) noteEndings(rule *rules.Rule, ended map[collectors.State]uint64, backlog Backlog) {
-	a.backlog = backlog
+func (a *alert) noteEndings(ended map[collectors.State]uint64) {
+	rule := a.verdict.Rule
 	for _, inc := range a.Incidents {
 		t := inc.Thread
 		if t == nil || t.Resolution != nil {
@@ -96,51 +93,4 @@ func (a *alert) noteEndings(rule *rules.Rule, ended map[collectors.State]uint64,
 		}
 		a.changed = true
 	}
-}
-
-// writeResolution writes what the resolve of a post says, as soon as that may be sent.
-func (a *alert) writeResolution(now time.Time, inc *incident) {
-	t := inc.Thread
-	if t == nil || t.Resolution != nil || !inc.Resolve || !inc.resolveAllowed {
-		return
-	}
-	lasted, endings := span(now.Sub(t.Began)), endingsInWords(t.Endings)
-	closure, what := notify.Cleared, fmt.Sprintf("%s has ended after %s", a.Rule, lasted)
-	switch {
-	case len(a.Heirs) > 0:
-		closure, what = notify.Moved, fmt.Sprintf("%s has ended here, since its letters now belong to %s", a.Rule, some(a.Heirs, 3))
-	case inc.abandoned && (inc.replaced || a.newest() != nil):
-		closure, what = notify.Moved, fmt.Sprintf("%s still fires, and is now reported at another address", a.Rule)
-	case inc.abandoned:
-		closure, what = notify.Unconfigured, fmt.Sprintf("%s is no longer reported here, since the configuration has changed", a.Rule)
-	case a.Source != "":
-		what = fmt.Sprintf("the source answers again, %s after it was reported down", lasted)
-	case t.AboutLetters && a.backlog.Depth > 0:
-		endings = phrase(endings, fmt.Sprintf("%d still pending", a.backlog.Depth))
-	case endings == "":
-		what += ", as its condition no longer holds"
-	}
-	if endings != "" {
-		what += ": " + endings
-	}
-	t.Resolution = resolutionOf(t.Heading, now, closure, what)
-	t.Resolution.Details.Lasted, t.Resolution.Details.Endings = lasted, maps.Clone(t.Endings)
-	a.changed = true
-}
-
-func resolutionOf(heading *notify.Page, now time.Time, closure notify.Closure, what string) *notify.Page {
-	page := *heading
-	page.Time, page.Summary = now, summary(page.Instance, page.Component+": "+what)
-	page.Details.Closure, page.Details.WhatHappened = closure, what
-	return &page
-}
-
-// endingsInWords puts the commonest first: "250 recovered, 50 discarded".
-func endingsInWords(endings map[collectors.State]uint64) string {
-	states := slices.SortedFunc(maps.Keys(endings), func(a, b collectors.State) int {
-		return cmp.Or(cmp.Compare(endings[b], endings[a]), cmp.Compare(a, b))
-	})
-	return phrase(lines(states, len(states), func(state collectors.State) string {
-		return fmt.Sprint(endings[state], " ", strings.ReplaceAll(string(state), "_", " "))
-	})...)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dlqwatch/internal/cause"
+	"dlqwatch/rules"
 )
 
 const (
@@ -31,7 +32,9 @@ func (d *decision) outdated(open *incident) bool {
 		return false
 	}
 	unnamed := func(id cause.ID) bool { return !slices.Contains(told.Causes, id) }
-	return d.backlog.Depth >= outdatingGrowth*max(1, told.Depth) || slices.ContainsFunc(d.backlog.Causes, unnamed)
+	// A rule on new causes says nothing of the depth.
+	grown := d.Rule.Signal != rules.DLQNewCauses && d.backlog.Depth >= outdatingGrowth*max(1, told.Depth)
+	return grown || slices.ContainsFunc(d.backlog.Causes, unnamed)
 }
 
 // noteTold remembers what a trigger says of the pending letters, beside the causes that earlier ones have named.

@@ -49,6 +49,7 @@ type setup struct {
 	name     string // default prod
 	key      string // oncall's routing key
 	receiver string // further keys of oncall
+	extra    string // one further entry of receivers
 	booking  string // further keys of the family booking
 	families string // in place of booking and settlement
 	more     string // further top-level keys
@@ -66,9 +67,10 @@ sources:
 receivers:
   oncall: {pagerduty: {url: "http://127.0.0.1", routing_key: %s, %s}}
   finance: {pagerduty: {url: "http://127.0.0.1", routing_key: %s}}%s
+  %s
 defaults: {receiver: oncall}
 families: %s
-%s`, cmp.Or(s.name, "prod"), cmp.Or(s.key, oncallKey), s.receiver, financeKey, postReceivers, families, s.more)
+%s`, cmp.Or(s.name, "prod"), cmp.Or(s.key, oncallKey), s.receiver, financeKey, postReceivers, s.extra, families, s.more)
 }
 
 // manyFamilies configures f000, f001 and so on, each with a DLQ on main and the keys that more gives it.

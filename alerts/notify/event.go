@@ -26,6 +26,9 @@ type Route struct {
 	SigningKey Secret `json:"signing_key,omitempty"`
 }
 
+// Address is where the requests go. It may be a secret.
+func (r Route) Address() string { return cmp.Or(r.URL, string(r.Key)) }
+
 // Event is one trigger or resolve.
 type Event struct {
 	Route    Route

@@ -92,7 +92,7 @@ func unreachable(err error) string {
 
 // URLMistake says what is wrong with an address that is a secret, without quoting it. It is empty if nothing is.
 func URLMistake(address string) string {
-	if _, ok := clientconfig.ParseHTTP(address); !ok {
+	if _, ok := clientconfig.ParseHTTP(strings.TrimSpace(address)); !ok {
 		return "the value " + clientconfig.URLMistake(address)
 	}
 	return ""
@@ -107,5 +107,5 @@ func ReadURL(secret decode.Secret) (Secret, error) {
 	if mistake := URLMistake(address); mistake != "" {
 		return "", errors.New(mistake)
 	}
-	return Secret(address), nil
+	return Secret(strings.TrimSpace(address)), nil // A pasted address, or a variable, often ends in a space or a line break.
 }

@@ -18,6 +18,9 @@ type Page struct {
 	Details   Details        `json:"details"`
 	Links     []Link         `json:"links,omitempty"`
 	StatusURL string         `json:"status_url,omitempty"`
+	// Keys and Errors are the settings under which it was written. Without Keys, it may hold plain ones.
+	Keys   PageKeys   `json:"page_keys,omitempty"`
+	Errors PageErrors `json:"page_errors,omitempty"`
 }
 
 // Details is what a page says beside its summary. That of a trigger is flat, so that a service can show it as a table.
@@ -65,6 +68,8 @@ const (
 	Cleared Closure = "cleared"
 	// Moved means that another family or receiver has taken the incident over. The trouble may go on.
 	Moved Closure = "moved"
+	// Downgraded means that the rule still fires, with a severity below the receiver's min_severity.
+	Downgraded Closure = "downgraded"
 	// Unconfigured means that the rule, its family or its receiver was removed. The trouble may go on.
 	Unconfigured Closure = "unconfigured"
 )

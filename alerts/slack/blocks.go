@@ -39,9 +39,9 @@ type text struct {
 }
 
 var (
-	// In a notification, angle brackets make mentions and links. The space of no width after an @ is for servers
-	// that take Slack's messages and find mentions without them.
-	notificationEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b")
+	// In a notification, angle brackets make mentions and links. The spaces of no width are for servers that show
+	// this text, and that make a mention of any @name and a link of any address.
+	notificationEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "://", ":\u200b//", "www.", "www\u200b.")
 	addressEscaper      = strings.NewReplacer("&", "&amp;", "<", "%3C", ">", "%3E", "|", "%7C", " ", "%20")
 )
 
@@ -74,7 +74,7 @@ func smallPrint(line string) block {
 	if line == "" {
 		return block{}
 	}
-	return block{Type: "context", Elements: []text{*plain(line, maxSectionBytes)}}
+	return block{Type: "context", Elements: []text{*plain(line, maxLeadBytes)}}
 }
 
 // linkRow shows as many of the links as fit. It is the only text with markup, and their names are dlqwatch's own.

@@ -31,42 +31,50 @@ func digest(events []notify.Event) message {
 
 // tally is the sign of the most urgent event, and how many there are of each status: "🔴 2 critical, 31 warning".
 func tally(events []notify.Event) string {
-	var order []string
-	counts := map[string]int{}
-	for _, event := range events {
-		word := strings.ToLower(statusOf(event).word)
-		if counts[word]++; counts[word] == 1 {
-			order = append(order, word)
-		}
+	words, groups := grouped(events, func(e notify.Event) string { return strings.ToLower(statusOf(e).word) })
+	for i, word := range words {
+		words[i] = fmt.Sprint(len(groups[word]), " ", word)
 	}
-	for i, word := range order {
-		order[i] = fmt.Sprint(counts[word], " ", word)
-	}
-	return statusOf(events[0]).sign + " " + strings.Join(order, ", ")
+	return statusOf(events[0]).sign + " " + strings.Join(words, ", ")
 }
 
-// names lists events by their family, under their status and rule, and counts those for which there is no room.
+// names lists the families of some events under their status and rule, and counts those for which there is no room.
 func names(events []notify.Event) (blocks []block) {
-	var content, heading string
-	used := 0
-	for i, event := range events {
-		page := event.Content()
-		own := statusOf(event).String() + ", " + string(page.Rule) + ": "
-		if used+len(own)+len(page.Component) > maxNamesBytes {
-			return append(blocks, section(content), section(fmt.Sprintf("And %d more, which the status page lists.", len(events)-i)))
+	headings, groups := grouped(events, func(e notify.Event) string { return statusOf(e).String() + ", " + string(e.Content().Rule) + ": " })
+	var content string
+	used, left := 0, len(events)
+	for _, heading := range headings {
+		for i, event := range groups[heading] {
+			name := event.Content().Component
+			if used+len(heading)+len(name) > maxNamesBytes {
+				return append(blocks, section(content), section(fmt.Sprintf("And %d more.", left)))
+			}
+			if len(content)+len(heading)+len(name) >= maxSectionBytes {
+				blocks, content = append(blocks, section(content)), ""
+			}
+			before := len(content)
+			if i == 0 || content == "" {
+				content = join("\n", content, heading+name)
+			} else {
+				content += ", " + name
+			}
+			used, left = used+len(content)-before, left-1
 		}
-		if len(content)+len(own)+len(page.Component) >= maxSectionBytes {
-			blocks, content, heading = append(blocks, section(content)), "", ""
-		}
-		before := len(content)
-		if own == heading {
-			content += ", " + page.Component
-		} else {
-			content, heading = join("\n", content, own+page.Component), own
-		}
-		used += len(content) - before
 	}
 	return append(blocks, section(content))
+}
+
+// grouped sorts events under their labels, which it returns in the order in which they first appear.
+func grouped(events []notify.Event, labelOf func(notify.Event) string) (labels []string, groups map[string][]notify.Event) {
+	groups = map[string][]notify.Event{}
+	for _, event := range events {
+		label := labelOf(event)
+		if groups[label] == nil {
+			labels = append(labels, label)
+		}
+		groups[label] = append(groups[label], event)
+	}
+	return labels, groups
 }
 
 // overview links to the status page of all families, if the events have one.

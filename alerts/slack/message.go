@@ -31,7 +31,7 @@ func messageFor(events []notify.Event) message {
 		blocks = append(blocks, section(numbers(details), keys(details.BusinessKeys)), section(evidence(details)...))
 	}
 	about := join(" · ", labelled("Rule ", string(page.Rule)), labelled("owner ", details.Owner), labelled("since ", details.Since), details.Inspect)
-	blocks = append(blocks, linkRow(page.Links), smallPrint(shorten(about, maxLeadBytes)))
+	blocks = append(blocks, linkRow(page.Links), smallPrint(labelled("Resolves: ", details.Resolves)), smallPrint(about))
 	return newMessage(status.sign+" "+page.Summary, blocks...)
 }
 
@@ -54,10 +54,12 @@ func statusOf(event notify.Event) status {
 		return triggerStatuses[page.Severity]
 	case page.Details.Closure == notify.Moved:
 		return status{"➡️", "Moved"}
-	case page.Details.Closure == notify.Unconfigured:
+	case page.Details.Closure == notify.Unconfigured || page.Details.Closure == notify.Downgraded:
 		return status{"⚪", "No longer reported"}
 	case page.Details.Endings[collectors.Lost] > 0:
 		return status{"⚫", "Ended with losses"}
+	case page.Details.Depth != nil:
+		return status{"☑️", "Ended with letters pending"}
 	default:
 		return status{"✅", "Resolved"}
 	}

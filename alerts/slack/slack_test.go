@@ -38,7 +38,8 @@ func TestATriggerLeadsWithWhatHappened(t *testing.T) {
 		Summary: "booking: 300 new dead letters", Severity: rules.Critical, Instance: "default", Component: "booking", Rule: "dlq-growth",
 		Details: notify.Details{
 			WhatHappened: "300 new dead letters", Owner: "booking-team", Since: "2027-01-31T04:00:00Z", Inspect: "dlqwatch inspect booking",
-			Depth: new(int64(300)), OldestAge: "40s", AffectedKeys: new(212), BusinessKeys: strings.Fields("a b c d e f"),
+			Resolves: "By itself, once no dead letter has been pending for 1m.",
+			Depth:    new(int64(300)), OldestAge: "40s", AffectedKeys: new(212), BusinessKeys: strings.Fields("a b c d e f"),
 			TopReasons: []string{"A: 200", "B: 60", "C: 30", "D: 10"},
 		},
 		Links: []notify.Link{{Href: "https://example.com/?a=1&b=2|3", Text: "Runbook"}},
@@ -53,6 +54,7 @@ Keys: a, b, c, d, e and more
 • C: 30
 • and 1 more
 <https://example.com/?a=1&amp;b=2%7C3|Runbook>
+Resolves: By itself, once no dead letter has been pending for 1m.
 Rule dlq-growth · owner booking-team · since 2027-01-31T04:00:00Z · dlqwatch inspect booking`)
 }
 
@@ -62,7 +64,7 @@ func saying(text, link string) notify.Event {
 	return trigger(notify.Page{
 		Summary: text, Severity: rules.Error, Instance: text, Component: text, Rule: rules.Name(text), StatusURL: link,
 		Details: notify.Details{
-			WhatHappened: text, Owner: text, Inspect: text, Depth: new(int64(1)), OldestAge: "1s", BusinessKeys: list, Causes: list,
+			WhatHappened: text, Owner: text, Resolves: text, Inspect: text, Depth: new(int64(1)), OldestAge: "1s", BusinessKeys: list, Causes: list,
 			Problems: list, Consumers: list, Mismatches: list, Repeats: list, Replays: list,
 		},
 		Links: []notify.Link{{Href: link, Text: "Status page"}, {Href: link, Text: "Status page"}},
@@ -78,7 +80,7 @@ func times(n int, event func(i int) notify.Event) (events []notify.Event) {
 
 func TestTextFromALetterMentionsNobodyAndDisguisesNoLink(t *testing.T) {
 	const link = "<https://example.com/|Status page>"
-	event := saying("<!channel> @here <@U1> <https://elsewhere.example.com|Runbook>", "https://example.com/")
+	event := saying("<!channel> @here <@U1> <https://elsewhere.example.com|Runbook> https://elsewhere.example.com", "https://example.com/")
 	equal(t, post(t, event).Markup(), []string{link, link})
 	equal(t, post(t, times(20, func(int) notify.Event { return event })...).Markup(), []string{link})
 }
@@ -95,18 +97,21 @@ func TestTheLargestMessagesKeepToSlacksLimits(t *testing.T) {
 }
 
 func TestADigestDescribesTheFirstEventsAndNamesTheRest(t *testing.T) {
-	m := post(t, times(13, func(i int) notify.Event {
+	m := post(t, times(14, func(i int) notify.Event {
 		name := fmt.Sprint("f", i)
 		event := trigger(notify.Page{Summary: name + ": trouble", Severity: rules.Error, Component: name, Rule: "dlq-growth", StatusURL: "https://example.com/?family=" + name})
-		if i == 12 {
+		if i == 11 {
+			event.Page.Rule = "dlq-age"
+		}
+		if i == 13 {
 			event.Page, event.Resolution = nil, event.Page
 		}
 		return event
 	})...)
 	lines := strings.Split(m.Shown(), "\n")
 	equal(t, append(lines[:2], lines[10:]...), []string{
-		"🟠 12 error, 1 resolved", "🟠 Error: f0: trouble", "🟠 Error: f9: trouble",
-		"🟠 Error, dlq-growth: f10, f11", "✅ Resolved, dlq-growth: f12", "<https://example.com/|Status page>",
+		"🟠 13 error, 1 resolved", "🟠 Error: f0: trouble", "🟠 Error: f9: trouble",
+		"🟠 Error, dlq-growth: f10, f12", "🟠 Error, dlq-age: f11", "✅ Resolved, dlq-growth: f13", "<https://example.com/|Status page>",
 	})
 }
 

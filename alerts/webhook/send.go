@@ -46,15 +46,19 @@ func headerFor(event notify.Event, data []byte) http.Header {
 	id, timestamp := idOf(event), strconv.FormatInt(time.Now().Unix(), 10)
 	header := http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {timestamp}}
 	if key, _ := signingKey(string(event.Route.SigningKey)); len(key) > 0 { // Config.Route has checked it.
-		mac := hmac.New(sha256.New, key)
-		fmt.Fprintf(mac, "%s.%s.%s", id, timestamp, data)
-		header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+		header.Set("Webhook-Signature", signature(key, id, timestamp, data))
 	}
 	return header
 }
 
-// idOf is made of what is stored with an event, so it is the same in every attempt, even after a restart.
+func signature(key []byte, id, timestamp string, data []byte) string {
+	mac := hmac.New(sha256.New, key)
+	fmt.Fprintf(mac, "%s.%s.%s", id, timestamp, data)
+	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+}
+
+// idOf is made of what is stored with an event, so it is the same in every attempt, even after a restart or a rename.
 func idOf(event notify.Event) string {
-	sum := sha256.Sum256(fmt.Appendln(nil, event.Route.Receiver, event.DedupKey, event.Action(), event.Content().Time.UnixNano()))
+	sum := sha256.Sum256(fmt.Appendln(nil, string(event.Route.Key), event.DedupKey, event.Action(), event.Content().Time.UnixNano()))
 	return fmt.Sprintf("msg_%x", sum[:16])
 }

@@ -53,6 +53,15 @@ func TestTheSpecificationsLibraryVerifiesTheSignature(t *testing.T) {
 	}
 }
 
+// The values are the example with which the Standard Webhooks project tests its libraries.
+func TestTheSpecificationsExampleIsSignedAlike(t *testing.T) {
+	const want = "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE="
+	key, err := signingKey("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
+	if got := signature(key, "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`)); err != nil || got != want {
+		t.Errorf("got %s, %v, want %s", got, err, want)
+	}
+}
+
 func TestAnswersAreClassifiedAndNeverQuoted(t *testing.T) {
 	for status, want := range map[int]notify.Outcome{
 		204: {Result: notify.Accepted},

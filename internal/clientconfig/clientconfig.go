@@ -55,6 +55,14 @@ func (h *HTTP) Client() (*http.Client, error) {
 	return promconfig.NewClientFromConfig(settings, "dlqwatch", promconfig.WithUserAgent("dlqwatch"))
 }
 
+// WithoutLogin returns the proxy and the TLS settings alone. A nil HTTP stays nil.
+func (h *HTTP) WithoutLogin() *HTTP {
+	if h == nil {
+		return nil
+	}
+	return &HTTP{promconfig.HTTPClientConfig{TLSConfig: h.TLSConfig, ProxyConfig: h.ProxyConfig, EnableHTTP2: h.EnableHTTP2}}
+}
+
 // SetDefaults implements decode.Defaulted.
 func (h *HTTP) SetDefaults() { h.HTTPClientConfig = promconfig.DefaultHTTPClientConfig }
 

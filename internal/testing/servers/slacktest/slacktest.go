@@ -121,9 +121,9 @@ func (m Message) Shown() string {
 	return strings.Join(lines, "\n")
 }
 
-var markup = regexp.MustCompile(`<[^<>]*>|@(?:channel|here|everyone)\b`)
+var markup = regexp.MustCompile(`<[^<>]*>|@(?:channel|here|everyone)\b|\w+://`)
 
-// Markup lists all that Slack would turn into a mention or a named link.
+// Markup lists all that Slack would turn into a mention or a link.
 func (m Message) Markup() []string {
 	found := markup.FindAllString(m.Text, -1)
 	for _, text := range m.texts() {
