@@ -12,7 +12,6 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decode"
-	"dlqwatch/internal/engine"
 	"dlqwatch/internal/inspect"
 )
 
@@ -44,7 +43,7 @@ func (c *inspectCommand) Validate() (err error) {
 }
 
 func (*inspectCommand) Help() string {
-	return `Lists the letters that count as pending, store by store and oldest first. It reads the state folder of serve, if there is one, so as to agree with it. It consumes and changes nothing.
+	return `Lists the letters that count as pending, store by store and oldest first. It reads the state folder of serve and the journal, if there are any, so as to agree with serve. It consumes and changes nothing.
 
 Exit status: 2 when something could not be read, so that letters may be missing; else 0.
 
@@ -63,9 +62,9 @@ func (c *inspectCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	cfg, alone := loaded.whole.Frozen(), loaded.selected.Frozen()
-	state := engine.ReadState(c.StoragePath, alone)
 	signal.Ignore(syscall.SIGPIPE) // so that `| head` ends it in good order
 	out := newConsole("reading " + string(c.Name))
+	state, journalUnread := c.readState(ctx, alone, g.quietLogger())
 	list := c.newList(out)
 	outcome, err := inspect.Run(ctx, cfg, inspect.Request{
 		Family: c.Name, Filter: c.filter, Payloads: c.Payload, Field: c.field, State: state,
@@ -82,9 +81,11 @@ func (c *inspectCommand) Run(ctx context.Context, g *globals) error {
 	}
 	noteLack(state, "which letters count as pending, and when those without a time of failure failed")
 	remark("note: ", outcome.Doubts...)
+	remark("not read: ", slices.Concat(journalUnread, outcome.Unread)...)
 	if len(outcome.Unread) > 0 {
-		remark("not read: ", outcome.Unread...)
 		remark("", "The list is incomplete.")
+	}
+	if len(journalUnread)+len(outcome.Unread) > 0 {
 		return unreadable
 	}
 	if !c.wantsJSON() || list.cut {

@@ -38,7 +38,7 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 	}
 	cfg, coverage := loaded.selected.Frozen(), make(chan snapshot.Coverage, 1)
 	go func() { coverage <- snapshot.CoverageIn(audit.Unwatched(ctx, cfg, g.quietLogger())) }()
-	state := engine.ReadState(c.StoragePath, cfg)
+	state, unread := c.readState(ctx, cfg, g.quietLogger())
 	snap, err := engine.Once(ctx, cfg, state, g.quietLogger(), serve.Links{}, func(snap *snapshot.Snapshot) { out.say(stillReading(snap)) })
 	out.endProgress()
 	if err != nil {
@@ -61,7 +61,7 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if unread := append(unreadParts(snap), loaded.unlisted...); len(unread) > 0 {
+	if unread = slices.Concat(unreadParts(snap), loaded.unlisted, unread); len(unread) > 0 {
 		remark("not read: ", unread...)
 		return unreadable
 	}

@@ -35,9 +35,10 @@ CREATE TABLE IF NOT EXISTS @.journal_claims (
 	PRIMARY KEY (estate, key)
 )`}
 
-var errNoSchema = errors.New("its tables do not exist: `dlqwatch serve` creates them")
+// ErrNoSchema is the error of a read-only journal that no `serve` has used yet.
+var ErrNoSchema = errors.New("its tables do not exist: `dlqwatch serve` creates them")
 
-// checkVersion returns errNoSchema for a schema that migrate can bring up to date.
+// checkVersion returns ErrNoSchema for a schema that migrate can bring up to date.
 func (p *postgres) checkVersion(ctx context.Context, tx pgx.Tx) error {
 	var version int
 	var readOnly bool
@@ -50,7 +51,7 @@ func (p *postgres) checkVersion(ctx context.Context, tx pgx.Tx) error {
 	case readOnly && p.writes:
 		return errReadOnly
 	case version < len(migrations):
-		return errNoSchema
+		return ErrNoSchema
 	}
 	return nil
 }
@@ -75,7 +76,7 @@ func (p *postgres) migrate(ctx context.Context, tx pgx.Tx) error {
 	if _, err := tx.Exec(ctx, p.sql(create)); err != nil {
 		return err
 	}
-	if err := p.checkVersion(ctx, tx); err != nil && !errors.Is(err, errNoSchema) {
+	if err := p.checkVersion(ctx, tx); err != nil && !errors.Is(err, ErrNoSchema) {
 		return err
 	}
 	for i, statements := range migrations {

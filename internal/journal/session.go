@@ -129,7 +129,7 @@ func inTransaction(ctx context.Context, conn *pgx.Conn, work func(pgx.Tx) error)
 
 func lacksSchema(err error) bool {
 	refused, _ := errors.AsType[*pgconn.PgError](err)
-	return errors.Is(err, errNoSchema) || (refused != nil && (refused.Code == codeNoTable || refused.Code == codeNoSchema))
+	return errors.Is(err, ErrNoSchema) || (refused != nil && (refused.Code == codeNoTable || refused.Code == codeNoSchema))
 }
 
 // noAnswerError is ErrNoAnswer in the words of its cause.
@@ -152,7 +152,7 @@ func (p *postgres) explain(err error, connectionLost bool) error {
 	case errors.As(err, new(refusal)):
 		return err
 	case lacksSchema(err):
-		return errNoSchema
+		return ErrNoSchema
 	case refused == nil || connectionLost:
 		return pgclient.Explain(err)
 	case refused.Code == codeReadOnly:

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -22,29 +19,12 @@ const replayEnvelope = `{id: "json:id", key: "json:key", version: "json:version"
 
 var resolvedBy = regexp.MustCompile(`, resolved_by: \S+`)
 
-// runBeside runs a command on an exporter's configuration and state, and returns its standard output.
-func runBeside(t *testing.T, exporter *dlqwatchtest.Exporter, args ...string) []byte {
-	t.Helper()
-	binary, err := dlqwatchtest.Build()
-	servers.Check(t, err)
-	command := exec.CommandContext(t.Context(), binary, args...)
-	command.Dir = exporter.Dir
-	output, err := command.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		t.Fatalf("dlqwatch %q: %v: %s", args, err, failed.Stderr)
-	}
-	servers.Check(t, err)
-	return output
-}
-
 // awaitStories waits until `history` or `inspect` says exactly this of each event's letters, the oldest first.
 func awaitStories(t *testing.T, exporter *dlqwatchtest.Exporter, want map[string]string, command ...string) {
 	t.Helper()
 	servers.Eventually(t, func() error {
-		var letters []history.Letter
-		servers.Check(t, json.Unmarshal(runBeside(t, exporter, append(command, "--output=json")...), &letters))
 		got := map[string]string{}
-		for _, l := range letters {
+		for _, l := range askBeside[[]history.Letter](t, exporter, command...) {
 			story := fmt.Sprint(l.State, l.Cautions)
 			if l.Evidence != nil {
 				story = fmt.Sprintf("%s: %s", l.State, l.Evidence)
@@ -134,12 +114,12 @@ func testReplays(t *testing.T, broker, letters store) {
 	awaitStories(t, exporter, stories, "history")
 
 	// What a person takes back is not recovered by the same replay again.
-	runBeside(t, exporter, "settle", "renamed", "--key=BK-private-unseen", "--as=pending", "--why=not done")
+	runBeside(t, exporter, 0, "settle", "renamed", "--key=BK-private-unseen", "--as=pending", "--why=not done")
 	events.put(named("overtaken"))
 	events.drain()
 	stories["overtaken"], stories["unseen"] = stories["unseen"], "pending[unchecked]"
 	awaitStories(t, exporter, stories, "history")
-	runBeside(t, exporter, "settle", "renamed", "--all", "--as=discarded", "--why=written off")
+	runBeside(t, exporter, 0, "settle", "renamed", "--all", "--as=discarded", "--why=written off")
 	pd.awaitOpen()
 }
 
