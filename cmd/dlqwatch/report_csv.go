@@ -45,9 +45,8 @@ func writeCSV(out io.Writer, records [][]string) {
 
 // countRows repeats a row for each of the totals.
 func countRows(row reportRow, t report.Totals) (rows []reportRow) {
-	counts := []int64{t.PendingAtStart, t.Arrived, t.Ended, t.Lost, t.PendingAtEnd}
-	for i, state := range []string{"pending_at_start", "arrived", "ended", "lost", "pending_at_end"} {
-		row.state, row.count = state, number(counts[i])
+	for _, column := range allTotals {
+		row.state, row.count = column.name, number(column.of(t))
 		rows = append(rows, row)
 	}
 	return rows

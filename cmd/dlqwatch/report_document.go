@@ -63,22 +63,47 @@ func chaptersOf(r *report.Report) []chapter {
 	return chapters
 }
 
-var totalsHeadings = []string{"At start", "Arrived", "Ended", "Of them lost", "At end"}
+// totalsColumn is one of the counts of report.Totals, with its name in CSV and its heading in a table.
+type totalsColumn struct {
+	name, heading string
+	of            func(report.Totals) int64
+}
 
-func totalsCells(t report.Totals) []string {
-	return []string{number(t.PendingAtStart), number(t.Arrived), number(t.Ended), number(t.Lost), number(t.PendingAtEnd)}
+type totalsColumns []totalsColumn
+
+var allTotals = totalsColumns{
+	{"pending_at_start", "At start", func(t report.Totals) int64 { return t.PendingAtStart }},
+	{"arrived", "Arrived", func(t report.Totals) int64 { return t.Arrived }},
+	{"reopened", "Reopened", func(t report.Totals) int64 { return t.Reopened }},
+	{"ended", "Ended", func(t report.Totals) int64 { return t.Ended }},
+	{"lost", "Of them lost", func(t report.Totals) int64 { return t.Lost }},
+	{"pending_at_end", "At end", func(t report.Totals) int64 { return t.PendingAtEnd }},
+}
+
+// columnsFor leaves out the column of reopened letters where there are none, as in most reports.
+func columnsFor(t report.Totals) totalsColumns {
+	return slices.DeleteFunc(slices.Clone(allTotals), func(c totalsColumn) bool { return c.name == "reopened" && t.Reopened == 0 })
+}
+
+func (all totalsColumns) headings() []string {
+	return each(all, func(c totalsColumn) string { return c.heading })
+}
+
+func (all totalsColumns) cells(t report.Totals) []string {
+	return each(all, func(c totalsColumn) string { return number(c.of(t)) })
 }
 
 func totalsTable(r *report.Report) reportTable {
+	columns := columnsFor(r.Totals)
 	t := tableOf("", r.Families, func(f *report.Family) []string {
 		var median, worst string
 		if f.TimeToEnd != nil {
 			median, worst = lengthOf(f.TimeToEnd.Median), lengthOf(f.TimeToEnd.Worst)
 		}
-		return slices.Concat([]string{string(f.Name)}, totalsCells(f.Totals), []string{median, worst, number(int64(len(f.Incidents)))})
-	}, slices.Concat([]string{"Family"}, totalsHeadings, []string{"Median to end", "Worst", "Incidents"})...)
+		return slices.Concat([]string{string(f.Name)}, columns.cells(f.Totals), []string{median, worst, number(int64(len(f.Incidents)))})
+	}, slices.Concat([]string{"Family"}, columns.headings(), []string{"Median to end", "Worst", "Incidents"})...)
 	if len(r.Families) > 1 {
-		t.rows = append(t.rows, slices.Concat([]string{"all families"}, totalsCells(r.Totals), []string{"", "", ""}))
+		t.rows = append(t.rows, slices.Concat([]string{"all families"}, columns.cells(r.Totals), []string{"", "", ""}))
 	}
 	return t
 }
@@ -139,15 +164,18 @@ func missingRows(f *report.Family) (rows [][]string) {
 }
 
 func familyChapter(f *report.Family) chapter {
-	t := f.Totals
+	t, reopened := f.Totals, ""
+	if t.Reopened > 0 {
+		reopened = fmt.Sprintf(" + %d reopened", t.Reopened)
+	}
 	c := chapter{title: string(f.Name), lines: []string{
-		fmt.Sprintf("%d pending at the start + %d arrived = %d ended + %d pending at the end.", t.PendingAtStart, t.Arrived, t.Ended, t.PendingAtEnd),
+		fmt.Sprintf("%d pending at the start + %d arrived%s = %d ended + %d pending at the end.", t.PendingAtStart, t.Arrived, reopened, t.Ended, t.PendingAtEnd),
 	}}
 	if f.TimeToEnd != nil {
 		c.lines = append(c.lines, fmt.Sprintf("The median time to end was %s, and the worst %s.", lengthOf(f.TimeToEnd.Median), lengthOf(f.TimeToEnd.Worst)))
 	}
 	c.tables = []reportTable{
-		tableOf("What failed", f.Causes, causeRow, slices.Concat([]string{"Cause"}, totalsHeadings, []string{"Types", "Consumers", "Error"})...),
+		causesTable(f),
 		tableOf("How letters ended", f.Endings, endingRow, "Letters", "State", "By", "Why", "Evidence"),
 		oldestTable("Pending at the end", f.Pending, t.PendingAtEnd),
 		oldestTable("Lost", f.Lost, t.Lost),
@@ -159,9 +187,12 @@ func familyChapter(f *report.Family) chapter {
 	return c
 }
 
-func causeRow(c *report.Cause) []string {
-	return slices.Concat([]string{string(c.Cause)}, totalsCells(c.Totals),
-		[]string{strings.Join(c.Types, ", "), strings.Join(c.Consumers, ", "), failureText(c.Failure)})
+func causesTable(f *report.Family) reportTable {
+	columns := columnsFor(f.Totals)
+	return tableOf("What failed", f.Causes, func(c *report.Cause) []string {
+		return slices.Concat([]string{string(c.Cause)}, columns.cells(c.Totals),
+			[]string{strings.Join(c.Types, ", "), strings.Join(c.Consumers, ", "), failureText(c.Failure)})
+	}, slices.Concat([]string{"Cause"}, columns.headings(), []string{"Types", "Consumers", "Error"})...)
 }
 
 func failureText(f report.Failure) string {

@@ -32,7 +32,7 @@ func Build(ctx context.Context, query Query, ledgers ...Ledger) (*Report, error)
 		for name, family := range outline.Families {
 			t := cmp.Or(b.families[name], newTally(name, query))
 			b.families[name] = t
-			t.holders, t.outlines = append(t.holders, i), append(t.outlines, family)
+			t.ledgers, t.outlines = append(t.ledgers, i), append(t.outlines, family)
 		}
 	}
 	for _, name := range query.Families {
@@ -72,7 +72,7 @@ type builder struct {
 	families map[collectors.Family]*tally
 }
 
-// isOfInterest keeps out an `unassigned` without letters, which every process runs.
+// isOfInterest reports whether the family belongs in a report on all. `unassigned`, which every process runs, does so only with letters.
 func (t *tally) isOfInterest() bool {
 	if t.Totals.letters() > 0 || len(t.Decisions) > 0 {
 		return true

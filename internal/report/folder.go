@@ -24,7 +24,7 @@ type Folder struct{ History *store.History }
 // Outline implements Ledger.
 func (f Folder) Outline(ctx context.Context, query Query) (*Outline, error) {
 	o := &Outline{Now: time.Now().Truncate(time.Millisecond), Families: map[collectors.Family]*FamilyOutline{}}
-	// family returns a value that is thrown away for one that is not wanted.
+	// For a family that was not asked for, this returns an outline that is not kept.
 	family := func(name collectors.Family) *FamilyOutline {
 		outline := cmp.Or(o.Families[name], &FamilyOutline{})
 		if len(query.Families) == 0 || slices.Contains(query.Families, name) {
@@ -79,7 +79,7 @@ func (q Query) covers(at time.Time) bool {
 	return !at.Before(q.Since) && (q.Until.IsZero() || at.Before(q.Until))
 }
 
-// noteLifts takes from the lifts of all families those of this one's silences.
+// noteLifts keeps who lifted this family's silences. liftedBy has those of all families.
 func (o *FamilyOutline) noteLifts(liftedBy map[string]string) {
 	o.LiftedBy = map[string]string{}
 	for _, entry := range o.Entries {
@@ -93,7 +93,7 @@ var missingReasons = map[store.GapReason]MissingReason{
 	store.NotStarted: NotStarted, store.PurgedEndings: LettersPurged, store.PurgedTimeline: TimelinePurged, store.NoRoom: Unrecorded,
 }
 
-// missingOf lists the family's gaps that reach beyond a time.
+// missingOf lists the gaps in the family's records that end at or after since.
 func missingOf(family collectors.Family, gaps []store.Gap, watches []timeline.Entry, since time.Time) (missing []Missing) {
 	for _, gap := range gaps {
 		reason, told := missingReasons[gap.Reason]
@@ -119,49 +119,72 @@ func (o *FamilyOutline) mayHaveRun(watches []timeline.Entry, query Query) bool {
 }
 
 // Page implements Ledger.
-func (f Folder) Page(_ context.Context, query PageQuery) (*Page, error) {
-	stored, err := f.History.PendingDuring(query.Families, query.Since, query.Until, query.After)
+func (f Folder) Page(ctx context.Context, query PageQuery) (*Page, error) {
+	since, until := query.Since, query.Until
+	if query.AnyTime {
+		since, until = time.Time{}, time.Time{}
+	}
+	stored, err := f.History.PendingDuring(query.Families, since, until, query.After)
 	if err != nil {
 		return nil, err
 	}
+	settlements, err := f.settlementsOf(ctx, &stored, query.Query)
+	if err != nil {
+		return nil, err
+	}
+
 	page := &Page{Rows: make([]Row, 0, len(stored.Records)), Next: stored.Next}
-	// Records of different decisions often read the same.
-	distinct, places := map[Group]int64{}, make([]int64, len(stored.Groups))
-	for i := range stored.Groups {
-		group := groupOf(&stored.Groups[i])
+	distinct := map[Group]int64{} // Records of different decisions often read the same.
+	indexOf := func(group Group) int64 {
 		if _, known := distinct[group]; !known {
 			distinct[group], page.Groups = int64(len(page.Groups)), append(page.Groups, group)
 		}
-		places[i] = distinct[group]
+		return distinct[group]
+	}
+	indexes := make([]int64, len(stored.Groups))
+	for i := range stored.Groups {
+		indexes[i] = indexOf(groupOf(&stored.Groups[i]))
 	}
 	var name []byte
-	for _, r := range stored.Records {
+	for i, r := range stored.Records {
 		name = append(append(append(name[:0], stored.Groups[r.Group].Family...), 0), f.History.Books[r.Book].Store...)
 		for _, number := range [...]uint64{uint64(r.At.Partition), r.At.Offset, uint64(r.Stamp)} {
 			name = binary.BigEndian.AppendUint64(name, number)
 		}
-		if identity := xxhash.Sum64(name); query.Shares <= 1 || identity%query.Shares == query.Share {
-			page.Rows = append(page.Rows, Row{rowIdentity: int64(identity), rowRecord: int64(r.ID), rowGroup: places[r.Group], rowFailed: r.Failed, rowEnded: r.Ended})
+		identity := xxhash.Sum64(name)
+		if query.Passes > 1 && identity%query.Passes != query.Pass {
+			continue
 		}
+		row := Row{rowIdentity: int64(identity), rowRecord: int64(r.ID), rowGroup: indexes[r.Group], rowFailed: r.Failed, rowEnded: r.Ended}
+		if decisions := settlements[i]; decisions != nil {
+			group := page.Groups[row[rowGroup]]
+			group.Reopened = decisions.endingAt(query.Since) != nil
+			if ending := decisions.endingAt(query.Until); ending != nil {
+				group.Outcome, row[rowEnded] = outcomeOf(ending.Settlement.Ending, ending), ending.Time.UnixMilli()
+			}
+			row[rowGroup] = indexOf(group)
+		}
+		page.Rows = append(page.Rows, row)
 	}
 	return page, nil
 }
 
 func groupOf(l *store.Letter) Group {
 	return Group{
-		Family: l.Family, Type: l.Type, Consumer: l.Consumer, Outcome: outcomeOf(l),
+		Family: l.Family, Type: l.Type, Consumer: l.Consumer, Outcome: outcomeOf(l.Ending, l.Decision),
 		Failure: Failure{Cause: l.Cause.ID, Reason: cmp.Or(l.Reason, message.Other), Frame: l.Cause.Frame, Error: l.Cause.Text},
 	}
 }
 
-func outcomeOf(l *store.Letter) Outcome {
-	outcome := Outcome{How: l.Ending}
-	if l.Decision == nil || l.Decision.Settlement == nil {
+// outcomeOf takes the entry that made the ending, or nil.
+func outcomeOf(how collectors.Ending, entry *decision.Entry) Outcome {
+	outcome := Outcome{How: how}
+	if entry == nil || entry.Settlement == nil {
 		return outcome
 	}
-	outcome.By, outcome.Why = l.Decision.By, l.Decision.Why
-	if l.Decision.Settlement.Evidence != nil {
-		evidence := *l.Decision.Settlement.Evidence
+	outcome.By, outcome.Why = entry.By, entry.Why
+	if entry.Settlement.Evidence != nil {
+		evidence := *entry.Settlement.Evidence
 		outcome.By, outcome.Why, evidence.Actor, evidence.Reason = evidence.Actor, evidence.Reason, "", ""
 		outcome.Evidence = evidence.String()
 	}

@@ -74,9 +74,11 @@ type FamilyOutline struct {
 // PageQuery asks for the letters of some families that were pending at some time from Since until before Until.
 type PageQuery struct {
 	Query
-	// Shares, if it is above 1, splits the letters by their ids. Only share number Share, from 0, is wanted.
-	Share  uint64 `json:"share"`
-	Shares uint64 `json:"shares"`
+	// AnyTime also asks for the letters that were not pending in the period.
+	AnyTime bool `json:"any_time"`
+	// Passes, if it is above 1, splits the letters into so many parts by their ids. Only part number Pass, from 0, is wanted.
+	Pass   uint64 `json:"pass"`
+	Passes uint64 `json:"passes"`
 	// After is 0, or the Next of the page before.
 	After ledger.RecordID `json:"after"`
 }
@@ -94,6 +96,8 @@ type Group struct {
 	Family   collectors.Family `json:"family"`
 	Type     string            `json:"type,omitempty"`
 	Consumer string            `json:"consumer,omitempty"`
+	// Reopened means that the letters had ended when the period began, and that this was undone since.
+	Reopened bool `json:"reopened,omitempty"`
 	Failure
 	Outcome
 }

@@ -14,12 +14,12 @@ import (
 const (
 	// familiesPerQuery keeps a request below the API's limit for a body.
 	familiesPerQuery = 2000
-	// pendingStill is the end time of a pending letter.
-	pendingStill = math.MaxInt64
+	// notEnded is the end time of a pending letter.
+	notEnded = math.MaxInt64
 )
 
-// lettersPerShare bounds the memory for merging replicas, to about 300 MiB. Each share takes one scan of each ledger.
-var lettersPerShare int64 = 1 << 20
+// lettersPerPass bounds the memory for merging replicas, to about 300 MiB. Each pass takes one scan of each ledger.
+var lettersPerPass int64 = 1 << 20
 
 // letter is a Row with its group, and the number of the ledger that it came from.
 type letter struct {
@@ -34,34 +34,34 @@ func (b *builder) countLetters(ctx context.Context) error {
 	own, shared := make([][]collectors.Family, len(b.ledgers)), make([][]collectors.Family, len(b.ledgers))
 	var sharedLetters int64
 	for name, t := range b.families {
-		var holders []int
+		var withRecords []int
 		var most int64
 		for i, outline := range t.outlines {
 			if outline.Records > 0 {
-				holders, most = append(holders, t.holders[i]), max(most, outline.Records)
+				withRecords, most = append(withRecords, t.ledgers[i]), max(most, outline.Records)
 			}
 		}
 		lists := own
-		if len(holders) > 1 {
+		if len(withRecords) > 1 {
 			lists, sharedLetters = shared, sharedLetters+most
 		}
-		for _, i := range holders {
+		for _, i := range withRecords {
 			lists[i] = append(lists[i], name)
 		}
 	}
 
 	count := func(_ int64, l letter) { b.families[l.group.Family].add(l) }
 	for i, families := range own {
-		if err := b.eachLetter(ctx, i, PageQuery{Query: Query{Families: families, Since: b.query.Since, Until: b.query.Until}}, count); err != nil {
+		if err := b.eachLetter(ctx, i, families, PageQuery{}, count); err != nil {
 			return err
 		}
 	}
-	shares := uint64((sharedLetters + lettersPerShare - 1) / lettersPerShare)
-	for share := range shares {
+	passes := uint64((sharedLetters + lettersPerPass - 1) / lettersPerPass)
+	for pass := range passes {
 		// Replicas may put a letter's ending in different periods, so all their letters are compared.
 		copies := letterCopies{}
 		for i, families := range shared {
-			if err := b.eachLetter(ctx, i, PageQuery{Query: Query{Families: families}, Share: share, Shares: shares}, copies.add); err != nil {
+			if err := b.eachLetter(ctx, i, families, PageQuery{AnyTime: true, Pass: pass, Passes: passes}, copies.add); err != nil {
 				return err
 			}
 		}
@@ -74,9 +74,11 @@ func (b *builder) countLetters(ctx context.Context) error {
 
 var errWrongPage = errors.New("a server answered with letters that were not asked for")
 
-func (b *builder) eachLetter(ctx context.Context, from int, query PageQuery, take func(identity int64, l letter)) error {
-	for families := range slices.Chunk(query.Families, familiesPerQuery) {
-		query.Families, query.After = families, 0
+// eachLetter reads every page of one ledger for some families. The period is the builder's.
+func (b *builder) eachLetter(ctx context.Context, from int, families []collectors.Family, query PageQuery, take func(identity int64, l letter)) error {
+	query.Query = b.query
+	for some := range slices.Chunk(families, familiesPerQuery) {
+		query.Families, query.After = some, 0
 		for more := true; more; {
 			page, err := b.ledgers[from].Page(ctx, query)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -87,7 +89,7 @@ func (b *builder) eachLetter(ctx context.Context, from int, query PageQuery, tak
 			}
 			for _, row := range page.Rows {
 				// A clock that is behind the broker's cannot end a letter before it has failed.
-				ended := max(row[rowFailed], cmp.Or(row[rowEnded], pendingStill))
+				ended := max(row[rowFailed], cmp.Or(row[rowEnded], notEnded))
 				take(row[rowIdentity], letter{&page.Groups[row[rowGroup]], row[rowFailed], ended, ledger.RecordID(row[rowRecord]), from})
 			}
 			query.After, more = page.Next, page.Next != 0
@@ -96,7 +98,7 @@ func (b *builder) eachLetter(ctx context.Context, from int, query PageQuery, tak
 	return nil
 }
 
-// answers reports whether a page is whole, and brings the query nearer to its end.
+// answers checks what a server sent: the page moves on, has only the families asked for, and has every group that a row names.
 func (p *Page) answers(query PageQuery) bool {
 	return (p.Next == 0 || p.Next > query.After) &&
 		!slices.ContainsFunc(p.Groups, func(g Group) bool { return !slices.Contains(query.Families, g.Family) }) &&

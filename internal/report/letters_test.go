@@ -148,8 +148,8 @@ func expected(truth []fact, family collectors.Family, since, until int) (totals 
 }
 
 func TestTotalsAddUpAndCountEachLetterOnceOverReplicasAndShards(t *testing.T) {
-	defer func(usual int64) { lettersPerShare = usual }(lettersPerShare)
-	lettersPerShare = 150
+	defer func(usual int64) { lettersPerPass = usual }(lettersPerPass)
+	lettersPerPass = 150
 	truth, processes := estate(rand.New(rand.NewPCG(1, 2)), 300)
 	ledgers := foldersOf(t, truth, processes[0], processes[1], processes[2])
 

@@ -64,6 +64,13 @@ func mergeEntries(outlines []*FamilyOutline) (merged []*mergedEntry) {
 	var all []*mergedEntry
 	for i, outline := range outlines {
 		for _, entry := range outline.Entries {
+			if entry.Replay != nil {
+				replay, seen := *entry.Replay, seenInTime(entry, outline, outlines)
+				if seen > 0 && seen >= replay.Messages {
+					continue
+				}
+				replay.Messages, entry.Replay = replay.Messages-seen, &replay
+			}
 			all = append(all, &mergedEntry{entry, []int{i}})
 		}
 	}
@@ -72,7 +79,7 @@ func mergeEntries(outlines []*FamilyOutline) (merged []*mergedEntry) {
 	for _, next := range all {
 		about := subjectOf(next.Entry)
 		candidates := slices.DeleteFunc(bySubject[about], func(e *mergedEntry) bool { return e.isOverAt(next.From) })
-		// A ledger that took over one replay trail twice, around a rollback, has two entries with one beginning.
+		// Two entries of one ledger are different things, unless they begin together: it then migrated one replay twice, around a rollback.
 		i := slices.IndexFunc(candidates, func(e *mergedEntry) bool {
 			return !slices.Contains(e.ledgers, next.ledgers[0]) || e.From.Equal(next.From)
 		})
@@ -84,6 +91,34 @@ func mergeEntries(outlines []*FamilyOutline) (merged []*mergedEntry) {
 		bySubject[about] = candidates
 	}
 	return merged
+}
+
+// seenInTime is for a replay that a process recorded while it caught up after a time of not watching. It counts the messages
+// that another process had recorded during that time, too long before for the two entries to be joined.
+func seenInTime(late timeline.Entry, own *FamilyOutline, all []*FamilyOutline) (most uint64) {
+	missed := func(at time.Time) bool {
+		// One gap may follow another, as when a source is still down after a restart.
+		watchedFrom := late.From
+		for _, gap := range slices.Backward(own.Unwatched) {
+			if gap.From.After(watchedFrom) || watchedFrom.Sub(gap.To) > timeline.ReplayPause {
+				continue
+			}
+			if watchedFrom = gap.From; !at.Before(gap.From) && !at.After(gap.To) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, other := range all {
+		var messages uint64
+		for _, e := range other.Entries {
+			if other != own && e.Replay != nil && e.Replay.Same(*late.Replay) && late.From.Sub(e.To) > timeline.ReplayPause && missed(e.To) {
+				messages += e.Replay.Messages
+			}
+		}
+		most = max(most, messages)
+	}
+	return most
 }
 
 // subject is what the entries of one thing have in common.

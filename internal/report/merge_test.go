@@ -118,3 +118,27 @@ func TestAMinuteIsUnwatchedExactlyWhenNoProcessCouldRead(t *testing.T) {
 		equal(t, "how often each minute is named", got, want)
 	})
 }
+
+func TestAReplayThatAReplicaSawAfterItsDowntimeCountsOnce(t *testing.T) {
+	replay := func(at int, messages uint64) timeline.Entry {
+		return timeline.Entry{From: minute(at), To: minute(at), Replay: &timeline.Replay{By: "script", Messages: messages}}
+	}
+	down := []Unwatched{{From: minute(5), To: minute(200), Reason: timeline.Stopped}, {From: minute(200), To: minute(300), Reason: timeline.Unreadable}}
+	for name, c := range map[string]struct {
+		late timeline.Entry
+		want [][2]int // the minute and the messages
+	}{
+		"it catches up on both":       {replay(301, 250), [][2]int{{10, 200}, {60, 50}}},
+		"only it saw some":            {replay(301, 270), [][2]int{{10, 200}, {60, 50}, {301, 20}}},
+		"another one, while watching": {replay(400, 250), [][2]int{{10, 200}, {60, 50}, {400, 250}}},
+	} {
+		tally := newTally("booking", Query{})
+		tally.outlines = []*FamilyOutline{{Entries: []timeline.Entry{replay(10, 200), replay(60, 50)}}, {Entries: []timeline.Entry{c.late}, Unwatched: down}}
+		tally.mergeOutlines()
+		var got [][2]int
+		for _, r := range tally.Replays {
+			got = append(got, [2]int{int(r.First.Sub(origin).Minutes()), int(r.Messages)})
+		}
+		equal(t, name, got, c.want)
+	}
+}

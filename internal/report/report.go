@@ -22,11 +22,13 @@ type Report struct {
 	Families []*Family `json:"families"` // by name
 }
 
-// Totals counts letters. PendingAtStart + Arrived is always Ended + PendingAtEnd.
+// Totals counts letters. PendingAtStart + Arrived + Reopened is always Ended + PendingAtEnd.
 type Totals struct {
 	PendingAtStart int64 `json:"pending_at_start"`
 	// Arrived counts the letters that failed in the period.
-	Arrived      int64 `json:"arrived"`
+	Arrived int64 `json:"arrived"`
+	// Reopened counts the letters that had ended before the period, and that a person made pending again in it.
+	Reopened     int64 `json:"reopened"`
 	Ended        int64 `json:"ended"`
 	PendingAtEnd int64 `json:"pending_at_end"`
 	// Lost is the part of Ended that was lost.
@@ -36,13 +38,14 @@ type Totals struct {
 func (t *Totals) add(more Totals) {
 	t.PendingAtStart += more.PendingAtStart
 	t.Arrived += more.Arrived
+	t.Reopened += more.Reopened
 	t.Ended += more.Ended
 	t.PendingAtEnd += more.PendingAtEnd
 	t.Lost += more.Lost
 }
 
 // letters is how many letters were pending at some time in the period.
-func (t Totals) letters() int64 { return t.PendingAtStart + t.Arrived }
+func (t Totals) letters() int64 { return t.PendingAtStart + t.Arrived + t.Reopened }
 
 // Family is the report on one family. No list is nil, and those with times are in the order of their beginning.
 type Family struct {

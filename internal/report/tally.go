@@ -24,8 +24,8 @@ type tally struct {
 	*Family
 	query        Query
 	since, until int64 // Unix milliseconds
-	// holders has the numbers of the ledgers that know the family, and outlines what each of them knows.
-	holders  []int
+	// ledgers has the numbers of those that know the family, and outlines what each of them knows.
+	ledgers  []int
 	outlines []*FamilyOutline
 
 	causes        map[Failure]*Cause
@@ -36,7 +36,7 @@ type tally struct {
 
 func newTally(name collectors.Family, query Query) *tally {
 	t := &tally{
-		Family: &Family{Name: name}, query: query, since: math.MinInt64, until: pendingStill,
+		Family: &Family{Name: name}, query: query, since: math.MinInt64, until: notEnded,
 		causes: map[Failure]*Cause{}, endings: map[Outcome]*Ending{}, pending: oldest{most: query.Listed}, lost: oldest{most: query.Listed},
 	}
 	if !query.Since.IsZero() {
@@ -54,9 +54,12 @@ func (t *tally) add(l letter) {
 		return
 	}
 	var counts Totals
-	if l.failed < t.since {
+	switch {
+	case l.group.Reopened:
+		counts.Reopened = 1
+	case l.failed < t.since:
 		counts.PendingAtStart = 1
-	} else {
+	default:
 		counts.Arrived = 1
 	}
 	if l.ended >= t.until {
