@@ -87,11 +87,23 @@ func (l *list) addCSV(values ...string) {
 
 // csvField is text that neither a terminal nor a spreadsheet acts on. A leading apostrophe keeps it from being a formula.
 func csvField(value string) string {
-	value = message.Clean(value, 3*len(value))
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(value)); strings.ContainsRune("=+-@＝＋－＠", first) {
+	if value = message.Clean(value, 3*len(value)); isFormula(value) {
 		return "'" + value
 	}
 	return value
+}
+
+// fromCSVField takes off the apostrophe that csvField adds.
+func fromCSVField(field string) string {
+	if value, marked := strings.CutPrefix(field, "'"); marked && isFormula(value) {
+		return value
+	}
+	return field
+}
+
+func isFormula(value string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(value))
+	return strings.ContainsRune("=+-@＝＋－＠", first)
 }
 
 func csvTime(t time.Time) string {

@@ -24,7 +24,7 @@ type settleCommand struct {
 
 	Letter   []string   `placeholder:"ID" sep:"none" help:"The letter with this id, as history and inspect show it in JSON. May be repeated."`
 	Key      []string   `placeholder:"KEY" sep:"none" help:"Letters with this business key. May be repeated."`
-	KeysFrom *string    `placeholder:"FILE" help:"Letters with any of the keys in this file, one on each line. - is standard input."`
+	KeysFrom *string    `placeholder:"FILE" help:"Letters with any of the keys in this file: one on each line, or a CSV with a key column. - is standard input."`
 	Cause    []cause.ID `placeholder:"ID" sep:"none" help:"Letters with this cause, as --group-by=cause shows it. May be repeated."`
 	Reason   []string   `placeholder:"TEXT" sep:"none" help:"Letters whose reason or masked error holds this text, in any case. May be repeated."`
 	Type     []string   `placeholder:"TYPE" sep:"none" help:"Letters of this event type. May be repeated."`
