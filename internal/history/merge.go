@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,10 @@ type Merged struct {
 	query    Query
 	pageSize int
 	streams  []*stream
+	// listedFrom has, by the hash of a letterKey, the stream from which a letter was listed. It is needed because replicas
+	// give different times to a letter whose store does not say when it failed: each has the time at which it first saw it.
+	listedFrom map[uint64]*stream
+	seed       maphash.Seed
 }
 
 // stream is the letters of one process that have not been listed yet.
@@ -30,7 +35,7 @@ type stream struct {
 
 // Merge reads the first page of each process. It fails only if none answers: see Merged.Err.
 func Merge(ctx context.Context, pagers []Pager, query Query, pageSize int) (*Merged, error) {
-	m := &Merged{query: query, pageSize: pageSize}
+	m := &Merged{query: query, pageSize: pageSize, listedFrom: map[uint64]*stream{}, seed: maphash.MakeSeed()}
 	var reading sync.WaitGroup
 	for _, pager := range pagers {
 		s := &stream{pager: pager}
@@ -79,7 +84,7 @@ type letterKey struct {
 }
 
 // List gives take each letter once, oldest first, until it returns false.
-// Where replicas differ, one that knows of an ending wins over one that does not, and else the first.
+// Where replicas differ, the earliest time of failure wins, then one that knows of an ending, and then the first.
 func (m *Merged) List(ctx context.Context, take func(*Letter) bool) {
 	for {
 		var oldest *Letter
@@ -106,14 +111,27 @@ func (m *Merged) takeAllAt(ctx context.Context, failed time.Time) (letters []*Le
 		for l := m.peek(ctx, s); l != nil && l.Time.Equal(failed); l = m.peek(ctx, s) {
 			s.page.Letters = s.page.Letters[1:]
 			key := letterKey{l.LetterID, l.Source, l.Family}
-			if i, seen := places[key]; !seen {
+			switch i, seen := places[key]; {
+			case !seen && m.claim(key, s):
 				places[key], letters = len(letters), append(letters, l)
-			} else if letters[i].State == collectors.Pending && l.State != collectors.Pending {
+			case seen && letters[i].State == collectors.Pending && l.State != collectors.Pending:
 				letters[i] = l
 			}
 		}
 	}
 	return letters
+}
+
+// claim reports whether a letter may be listed from a stream, which it may unless another has had it earlier.
+func (m *Merged) claim(key letterKey, from *stream) bool {
+	if len(m.streams) == 1 {
+		return true
+	}
+	hash := maphash.Comparable(m.seed, key)
+	if m.listedFrom[hash] == nil {
+		m.listedFrom[hash] = from
+	}
+	return m.listedFrom[hash] == from
 }
 
 // peek returns the next letter of a stream, or nil at its end and after an error.

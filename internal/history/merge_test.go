@@ -67,6 +67,13 @@ func TestShardsAndReplicasMakeOneList(t *testing.T) {
 	}
 }
 
+func TestALetterThatReplicasFirstSawAtDifferentTimesIsListedOnce(t *testing.T) {
+	listed, err := listMerged(t, pagerOf("1 a booking pending", "4 b booking pending"), pagerOf("2 a booking pending", "3 b booking pending"))
+	if want := []string{"1 a booking pending", "3 b booking pending"}; err != nil || !slices.Equal(listed, want) {
+		t.Errorf("got %q and %v, want %q", listed, err, want)
+	}
+}
+
 func TestAServerThatFailsLeavesTheOthersLettersAndAnError(t *testing.T) {
 	listed, err := listMerged(t, pagerOf("down"), pagerOf("1 a booking pending", "2 b booking pending", "down"), pagerOf("3 c payment pending"))
 	if want := []string{"1 a booking pending", "2 b booking pending", "3 c payment pending"}; !slices.Equal(listed, want) || !errors.Is(err, errDown) {
