@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -12,11 +13,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	promconfig "github.com/prometheus/common/config"
 
 	"dlqwatch/internal/access"
 	"dlqwatch/internal/api"
+	"dlqwatch/internal/store"
 )
 
 const passwordVariable = "DLQWATCH_PASSWORD"
@@ -74,6 +77,33 @@ func (f *serverFlags) clients() ([]*api.Client, error) {
 		clients = append(clients, api.RemoteClient(address, shared))
 	}
 	return clients, nil
+}
+
+// folderOrClients is for the commands that read the history. It prefers the folder to the socket, so that a long query costs
+// serve nothing and works while it is stopped. Whoever may enter the folder, and may not read its files, gets the socket.
+func (f *serverFlags) folderOrClients() (*store.History, []*api.Client, error) {
+	if !f.remote() {
+		folder, err := store.OpenHistory(f.StoragePath)
+		if errors.Is(err, store.ErrNoState) {
+			err = fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or --server", err)
+		}
+		if !errors.Is(err, fs.ErrPermission) {
+			return folder, nil, err
+		}
+	}
+	clients, err := f.clients()
+	return nil, clients, err
+}
+
+// askAll calls all servers at once, so that one that hangs delays no other. Both results are in the order of the clients.
+func askAll[T any](clients []*api.Client, ask func(*api.Client) (T, error)) ([]T, []error) {
+	answers, errs := make([]T, len(clients)), make([]error, len(clients))
+	var asking sync.WaitGroup
+	for i, client := range clients {
+		asking.Go(func() { answers[i], errs[i] = ask(client) })
+	}
+	asking.Wait()
+	return answers, errs
 }
 
 func (f *serverFlags) httpClient() (*http.Client, error) {

@@ -23,16 +23,22 @@ type filterFlags struct {
 }
 
 func (f *filterFlags) Validate() (err error) {
-	now := time.Now()
 	f.filter = inspect.Filter{Reasons: f.Reason, Keys: f.Key, Types: f.Type, Causes: f.Cause}
-	if f.filter.Since, err = inspect.ParseMoment(f.Since, now); err != nil {
-		return fmt.Errorf("--since: %w", err)
+	f.filter.Since, f.filter.Until, err = parsePeriod(f.Since, f.Until)
+	return err
+}
+
+// parsePeriod reads --since and --until. An empty one is the zero time.
+func parsePeriod(sinceText, untilText string) (since, until time.Time, err error) {
+	now := time.Now()
+	if since, err = inspect.ParseMoment(sinceText, now); err != nil {
+		return since, until, fmt.Errorf("--since: %w", err)
 	}
-	if f.filter.Until, err = inspect.ParseMoment(f.Until, now); err != nil {
-		return fmt.Errorf("--until: %w", err)
+	if until, err = inspect.ParseMoment(untilText, now); err != nil {
+		return since, until, fmt.Errorf("--until: %w", err)
 	}
-	if f.Until != "" && !f.filter.Since.Before(f.filter.Until) {
-		return errors.New("--since must be before --until, and a day means its start: all of yesterday is --since=yesterday --until=today")
+	if !until.IsZero() && !since.Before(until) {
+		err = errors.New("--since must be before --until, and a day means its start: all of yesterday is --since=yesterday --until=today")
 	}
-	return nil
+	return since, until, err
 }

@@ -66,7 +66,7 @@ func addHistoryRow(rows *list, l *history.Letter) {
 	}
 }
 
-// historySummary keeps "no such letter" apart from "no such letter in what is left".
+// historySummary says of an empty list whether there was no such letter, or whether its record may be missing.
 func historySummary(rows *list, letters int, coverage history.Coverage) (lines []string) {
 	complete := coverage.Purged.IsZero() && coverage.Unrecorded.IsZero()
 	switch {

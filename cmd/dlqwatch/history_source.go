@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"dlqwatch/collectors"
@@ -31,21 +30,14 @@ type historySource interface {
 
 var errPartial = errors.New("letters may be missing, since not every server answered")
 
-// open prefers the folder to the socket, so that a long query costs serve nothing and works while it is stopped.
-// expected is how many letters are wanted at most, or 0 for all.
+// open takes how many letters are wanted at most, or 0 for all.
 func (c *historyCommand) open(ctx context.Context, query history.Query, expected int) (historySource, error) {
-	if !c.remote() {
-		recorded, err := store.OpenHistory(c.StoragePath)
-		switch {
-		case errors.Is(err, store.ErrNoState):
-			return nil, fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or --server", err)
-		case !errors.Is(err, fs.ErrPermission):
-			return folderHistory{c.StoragePath, recorded, query, expected}, err
-		}
-	}
-	clients, err := c.clients()
+	folder, clients, err := c.folderOrClients()
 	if err != nil {
 		return nil, err
+	}
+	if folder != nil {
+		return folderHistory{c.StoragePath, folder, query, expected}, nil
 	}
 	var pagers []history.Pager
 	for _, client := range clients {
@@ -110,9 +102,7 @@ func (s serverHistory) list(ctx context.Context, take func(*history.Letter) bool
 // group fetches every letter, because replicas' counts cannot be added up.
 func (s serverHistory) group(ctx context.Context, into *inspect.Grouping) (letters int, _ error) {
 	err := s.list(ctx, func(letter *history.Letter) bool {
-		traits := letter.Letter
-		traits.Cause, traits.Consumer = letter.Cause, letter.Consumer
-		into.Add(&traits)
+		into.Add(&letter.Letter)
 		letters++
 		return true
 	})

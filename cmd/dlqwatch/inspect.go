@@ -80,7 +80,7 @@ func (c *inspectCommand) Run(ctx context.Context, g *globals) error {
 		return fmt.Errorf("write the letters: %w", err)
 	}
 	noteLack(state, "which letters count as pending, and when those without a time of failure failed")
-	remark("note: ", outcome.Doubts...)
+	remark("note: ", outcome.Notes...)
 	remark("not read: ", slices.Concat(journalUnread, outcome.Unread)...)
 	if len(outcome.Unread) > 0 {
 		remark("", "The list is incomplete.")

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"dlqwatch/internal/decode"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/message"
 	"dlqwatch/internal/recovery"
@@ -51,7 +51,6 @@ func (l *letterList) take(letter *inspect.Letter) bool {
 	return l.err == nil
 }
 
-// addObject puts the keys of the letter's address after its position, since a struct cannot have keys that vary.
 func (l *letterList) addObject(letter *inspect.Letter) {
 	start := len(l.text)
 	if l.Payload {
@@ -59,14 +58,7 @@ func (l *letterList) addObject(letter *inspect.Letter) {
 	} else {
 		addJSON(&l.list, letter)
 	}
-	position, _ := appendJSON([]byte(`"position":`), letter.Position, "") // Any text can be encoded.
-	var address []byte
-	for _, part := range letter.Address {
-		address, _ = appendJSON(fmt.Appendf(address, ",%q:", part.Name), part.Value, "") // The value is JSON already.
-	}
-	if i := bytes.Index(l.text[start:], position); i >= 0 {
-		l.text = slices.Insert(l.text, start+i+len(position), address...)
-	}
+	l.text = append(l.text[:start], letter.WithAddress(l.text[start:])...)
 }
 
 func (l *letterList) addRow(letter *inspect.Letter) {
@@ -76,7 +68,7 @@ func (l *letterList) addRow(letter *inspect.Letter) {
 		if decoded := letter.Decoded(); decoded != nil {
 			value = decoded
 		}
-		payload = plain(string(value), 3*len(value)).text
+		payload = uncut(string(value)).text
 		l.held += len(payload)
 	}
 	failure := plain(letter.Failure(maxErrorBytes), maxErrorBytes)
@@ -92,11 +84,7 @@ func (l *letterList) addRow(letter *inspect.Letter) {
 }
 
 func joinCautions(cautions []recovery.Caution, separator string) string {
-	names := make([]string, len(cautions))
-	for i, caution := range cautions {
-		names[i] = string(caution)
-	}
-	return strings.Join(names, separator)
+	return strings.Join(decode.Words(cautions...), separator)
 }
 
 func (l *letterList) finish() error {

@@ -25,9 +25,10 @@ const (
 
 // The values of --output.
 const (
-	tableOutput = "table"
-	jsonOutput  = "json"
-	csvOutput   = "csv"
+	tableOutput    = "table"
+	jsonOutput     = "json"
+	csvOutput      = "csv"
+	markdownOutput = "markdown"
 )
 
 // list prints rows as they come, in one of the formats. Each row is first admitted, and then added in that format.
@@ -49,7 +50,9 @@ func (l *list) admit() bool {
 	if l.cut = l.limit > 0 && uint(l.rows) == l.limit; l.cut {
 		return false
 	}
-	if l.format == jsonOutput && len(l.text) > 0 {
+	if l.format == jsonOutput && l.rows == 0 {
+		l.text = append(l.text, "[\n"...)
+	} else if l.format == jsonOutput {
 		l.text = append(l.text, ",\n"...)
 	}
 	if l.rows > 0 && (l.rows%partRows == 0 || l.held+len(l.text) > partBytes) {
@@ -68,12 +71,7 @@ func (l *list) flush() {
 	l.text, l.held = l.text[:0], 0
 }
 
-func addJSON[T any](l *list, value T) {
-	if l.rows == 1 {
-		l.text = append(l.text, "[\n"...)
-	}
-	l.text, l.err = appendJSON(l.text, value, "")
-}
+func addJSON[T any](l *list, value T) { l.text, l.err = appendJSON(l.text, value, "") }
 
 func (l *list) addCSV(values ...string) {
 	fields := make([]string, len(values))

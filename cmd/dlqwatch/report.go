@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
@@ -16,9 +15,7 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/api"
 	"dlqwatch/internal/decision"
-	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/report"
-	"dlqwatch/internal/store"
 )
 
 type reportCommand struct {
@@ -50,15 +47,11 @@ Examples:
 }
 
 func (c *reportCommand) Validate() (err error) {
-	now := time.Now()
 	c.query, c.Verify = report.Query{Listed: int(c.Limit)}, c.Verify || len(c.Hashes) > 0
-	if c.query.Since, err = inspect.ParseMoment(c.Since, now); err != nil {
-		return fmt.Errorf("--since: %w", err)
+	if c.query.Since, c.query.Until, err = parsePeriod(c.Since, c.Until); err != nil {
+		return err
 	}
-	if c.query.Until, err = inspect.ParseMoment(c.Until, now); err != nil {
-		return fmt.Errorf("--until: %w", err)
-	}
-	if err := c.query.CheckPeriod(now); err != nil {
+	if err := c.query.CheckPeriod(time.Now()); err != nil {
 		return err
 	}
 	if c.kept, err = decision.ParseHashes(c.Hashes); err != nil {
@@ -72,7 +65,7 @@ func (c *reportCommand) Validate() (err error) {
 
 func (c *reportCommand) Run(ctx context.Context, g *globals) error {
 	signal.Ignore(syscall.SIGPIPE) // so that `| head` ends it in good order
-	folder, clients, err := c.connect()
+	folder, clients, err := c.folderOrClients()
 	if err != nil {
 		return callFailed(err)
 	}
@@ -98,21 +91,6 @@ func (c *reportCommand) Run(ctx context.Context, g *globals) error {
 		return callFailed(err)
 	}
 	return printReport(c.Output, built, chaptersOf, writeReportCSV)
-}
-
-// connect returns either the state folder or the servers to ask. Whoever may enter the folder, and may not read the file, asks its socket.
-func (c *reportCommand) connect() (*store.History, []*api.Client, error) {
-	if !c.remote() {
-		folder, err := store.OpenHistory(c.StoragePath)
-		if errors.Is(err, store.ErrNoState) {
-			err = fmt.Errorf("%w: give the --storage.path of `dlqwatch serve`, or its --server", err)
-		}
-		if !errors.Is(err, fs.ErrPermission) {
-			return folder, nil, err
-		}
-	}
-	clients, err := c.clients()
-	return nil, clients, err
 }
 
 // printReport writes a value to standard output in one of the formats of `report`.

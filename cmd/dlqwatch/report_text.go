@@ -7,21 +7,16 @@ import (
 	"strings"
 )
 
-const markdownOutput = "markdown"
-
-// fit makes any text of a report fit for a terminal. It cuts nothing that dlqwatch records.
-func fit(text string) cell { return plain(text, 3*len(text)) }
-
 // writeChapters is for a terminal.
 func writeChapters(out io.Writer, chapters []chapter) {
 	for i, c := range chapters {
 		if i > 0 {
 			fmt.Fprint(out, "\n\n")
 		}
-		title := fit(c.title).text
+		title := uncut(c.title).text
 		fmt.Fprintf(out, "%s\n%s\n", title, strings.Repeat("=", len(title)))
 		for _, line := range c.lines {
-			fmt.Fprintln(out, fit(line).text)
+			fmt.Fprintln(out, uncut(line).text)
 		}
 		for _, t := range c.tables {
 			writeTable(out, t)
@@ -39,7 +34,7 @@ func writeTable(out io.Writer, t reportTable) {
 	}
 	g := newGrid(each(t.headings, strings.ToUpper)...)
 	for _, row := range t.rows {
-		g.add("", each(row, fit)...)
+		g.add("", each(row, uncut)...)
 	}
 	_ = g.flush(out) // The caller's buffer keeps the first error.
 	if t.note != "" {
@@ -89,7 +84,7 @@ var (
 
 // markdownText is one line that Markdown shows as it is, inside a table's cell too.
 func markdownText(text string) string {
-	return underscores.ReplaceAllStringFunc(markup.Replace(fit(text).text), func(found string) string {
+	return underscores.ReplaceAllStringFunc(markup.Replace(uncut(text).text), func(found string) string {
 		if found == "_" {
 			return `\_`
 		}

@@ -62,19 +62,13 @@ func (c *settleCommand) Validate() error {
 			return fmt.Errorf("%s is empty", flag)
 		}
 	}
-	var times filterFlags
-	if c.Since != nil {
-		times.Since = *c.Since
-	}
-	if c.Until != nil {
-		times.Until = *c.Until
-	}
-	if err := times.Validate(); err != nil {
+	since, until, err := parsePeriod(*cmp.Or(c.Since, new("")), *cmp.Or(c.Until, new("")))
+	if err != nil {
 		return err
 	}
 	c.request = api.SettleRequest{
 		Family: c.Name, As: c.As, Why: c.Why, By: c.by(), Letters: splitAtCommas(c.Letter), Keys: c.Key, Causes: splitAtCommas(c.Cause),
-		Reasons: c.Reason, Types: c.Type, Since: times.filter.Since, Until: times.filter.Until, All: c.All, DryRun: c.DryRun,
+		Reasons: c.Reason, Types: c.Type, Since: since, Until: until, All: c.All, DryRun: c.DryRun,
 	}
 	switch {
 	case c.As == "": // The parser reports that it is required.
@@ -115,7 +109,7 @@ func (c *settleCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return callFailed(err)
 	}
-	servers, err := findSettlers(ctx, clients, c.request)
+	servers, err := findReplicas(ctx, clients, c.request)
 	if err != nil {
 		return callFailed(err)
 	}
@@ -140,7 +134,7 @@ func (c *settleCommand) Run(ctx context.Context) error {
 }
 
 // decide settles what was shown, and tells what each server made of it.
-func (c *settleCommand) decide(ctx context.Context, servers *settlers) error {
+func (c *settleCommand) decide(ctx context.Context, servers *replicas) error {
 	answers := servers.settle(ctx, c.request)
 	if len(answers) == 0 {
 		status := callFailed(errors.Join(servers.missed...))

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 
 	"dlqwatch/internal/access"
 	"dlqwatch/internal/api"
 )
 
-// settlers is the processes that run a family: the replicas of one shard.
-type settlers struct {
+// replicas is the processes that run a family.
+type replicas struct {
 	clients []*api.Client
 	// selection is the largest of theirs, and is the one that is shown and then settled on all of them.
 	selection api.Settled
@@ -19,17 +18,12 @@ type settlers struct {
 	missed []error
 }
 
-// findSettlers asks every server what it would select. It fails if none that runs the family answers.
-func findSettlers(ctx context.Context, clients []*api.Client, request api.SettleRequest) (*settlers, error) {
+// findReplicas asks every server what it would select. It fails if none that runs the family answers.
+func findReplicas(ctx context.Context, clients []*api.Client, request api.SettleRequest) (*replicas, error) {
 	request.DryRun = true
-	answers, errs := make([]api.Settled, len(clients)), make([]error, len(clients))
-	var asking sync.WaitGroup
-	for i, client := range clients {
-		asking.Go(func() { answers[i], errs[i] = client.Settle(ctx, request) })
-	}
-	asking.Wait()
+	answers, errs := askAll(clients, func(client *api.Client) (api.Settled, error) { return client.Settle(ctx, request) })
 
-	found := &settlers{}
+	found := &replicas{}
 	for i, err := range errs {
 		switch {
 		case err == nil:
@@ -53,7 +47,7 @@ func findSettlers(ctx context.Context, clients []*api.Client, request api.Settle
 
 // settle has each server decide the selection under one id, which a journal takes once. It returns the answers by server,
 // and adds the errors to missed.
-func (s *settlers) settle(ctx context.Context, request api.SettleRequest) map[*api.Client]api.Settled {
+func (s *replicas) settle(ctx context.Context, request api.SettleRequest) map[*api.Client]api.Settled {
 	request.Shown = s.selection.Shown
 	answers := map[*api.Client]api.Settled{}
 	for _, client := range s.clients {
@@ -79,7 +73,7 @@ func outcomeIsUnknown(err error) bool {
 }
 
 // reportMissed tells of the servers that could not be asked. They are only worth a note where a journal brings them the same decisions.
-func (s *settlers) reportMissed() exitStatus {
+func (s *replicas) reportMissed() exitStatus {
 	for _, err := range s.missed {
 		remark("warning: ", err.Error())
 	}

@@ -8,13 +8,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/prometheus/common/model"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/access"
 	"dlqwatch/internal/api"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/snapshot"
@@ -100,14 +98,9 @@ func (c *silenceCommand) Run(ctx context.Context, g *globals) error {
 	return c.decide(clients, "Silenced", func(client *api.Client) (api.Silenced, error) { return client.Silence(ctx, request) })
 }
 
-// askEach calls all servers at once, so that one that hangs delays no other.
+// askEach is askAll with the answers and the failures apart.
 func askEach[T any](clients []*api.Client, ask func(*api.Client) (T, error)) (answers []T, failures []error) {
-	all, errs := make([]T, len(clients)), make([]error, len(clients))
-	var asking sync.WaitGroup
-	for i, client := range clients {
-		asking.Go(func() { all[i], errs[i] = ask(client) })
-	}
-	asking.Wait()
+	all, errs := askAll(clients, ask)
 	for i, err := range errs {
 		if err != nil {
 			failures = append(failures, err)
@@ -122,10 +115,7 @@ func askEach[T any](clients []*api.Client, ask func(*api.Client) (T, error)) (an
 func (c *silenceCommand) decide(clients []*api.Client, done string, ask func(*api.Client) (api.Silenced, error)) error {
 	answers, failures := askEach(clients, ask)
 	if len(answers) > 0 {
-		failures = slices.DeleteFunc(failures, func(err error) bool {
-			refusal, refused := errors.AsType[*access.Refusal](err)
-			return refused && refusal.Status == http.StatusNotFound
-		})
+		failures = slices.DeleteFunc(failures, func(err error) bool { return api.StatusOf(err) == http.StatusNotFound })
 		if err := c.tell(done, answers); err != nil {
 			return err
 		}

@@ -123,7 +123,7 @@ type cell struct {
 	colour colour // empty for none
 }
 
-// plain makes any text fit, and marks one that is absent or cut.
+// plain makes any text safe for a terminal. It gives a dash for none, and ends with dots where it cuts.
 func plain(text string, maxBytes int) cell {
 	switch clean := strings.TrimSpace(message.Clean(text, maxBytes)); {
 	case len(text) > maxBytes:
@@ -134,6 +134,9 @@ func plain(text string, maxBytes int) cell {
 		return cell{text: clean}
 	}
 }
+
+// uncut is plain without a limit. Replacing a byte that does not print makes three at most.
+func uncut(text string) cell { return plain(text, 3*len(text)) }
 
 // grid writes a table in parts. Its columns only ever widen.
 type grid struct {

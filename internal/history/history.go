@@ -53,7 +53,7 @@ func List(ctx context.Context, from *store.History, query Query, expected int, t
 				if _, wanted := query.passes(&records[i], keys); !wanted {
 					continue
 				}
-				if letter, err := notedLetter(&records[i], from.Books[records[i].Book], notes); err != nil || !take(letter) {
+				if letter, err := letterWithCautions(&records[i], from.Books[records[i].Book], notes); err != nil || !take(letter) {
 					return err
 				}
 			}

@@ -3,8 +3,6 @@ package history
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -14,7 +12,7 @@ import (
 // fixedKeys is a Letter without the methods below.
 type fixedKeys Letter
 
-// MarshalJSON puts the keys of the letter's address after its position, as `inspect` does. Each kind of store has its own.
+// MarshalJSON includes the letter's address.
 func (l *Letter) MarshalJSON() ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -22,12 +20,7 @@ func (l *Letter) MarshalJSON() ([]byte, error) {
 	if err := encoder.Encode((*fixedKeys)(l)); err != nil {
 		return nil, err
 	}
-	var address []byte
-	for _, part := range l.Address {
-		address = fmt.Appendf(address, ",%q:%s", part.Name, part.Value)
-	}
-	position := gjson.GetBytes(text.Bytes(), "position")
-	return slices.Insert(text.Bytes(), position.Index+len(position.Raw), address...), nil
+	return l.WithAddress(text.Bytes()), nil
 }
 
 // UnmarshalJSON is the reverse of MarshalJSON.

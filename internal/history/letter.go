@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/cause"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/ledger"
@@ -15,17 +14,12 @@ import (
 	"dlqwatch/internal/store"
 )
 
-// Letter is the story of one letter in one family. Its Error is the masked text of its cause. Its JSON form is public.
+// Letter is the story of one letter in one family. Its Error is the masked text of its cause, and it has no Cautions once it has ended.
+// Its JSON form is public.
 type Letter struct {
 	inspect.Letter
-	// These repeat two fields that inspect's JSON leaves out when they are empty.
-	Cause    cause.ID `json:"cause"`
-	Consumer string   `json:"consumer"`
-
-	// Cautions is empty once the letter has ended. It repeats inspect's field, to keep its place in the JSON.
-	Cautions []recovery.Caution `json:"cautions"`
-	Ended    time.Time          `json:"ended,omitzero"`
-	How      collectors.Ending  `json:"how,omitempty"`
+	Ended time.Time         `json:"ended,omitzero"`
+	How   collectors.Ending `json:"how,omitempty"`
 
 	// Decision is set if an entry of the decision log has ended the letter. That has either By and Why, or Evidence.
 	Decision decision.ID        `json:"decision,omitempty"`
@@ -63,10 +57,8 @@ func traitsOf(l *store.Letter) inspect.Letter {
 }
 
 func letterOf(l *store.Letter, book ledger.Book) *Letter {
-	letter := &Letter{
-		Letter: traitsOf(l), Cause: l.Cause.ID, Consumer: l.Consumer,
-		Cautions: []recovery.Caution{}, Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l),
-	}
+	letter := &Letter{Letter: traitsOf(l), Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l)}
+	letter.Cautions = []recovery.Caution{}
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID
 	letter.Position = cmp.Or(l.Where, book.Wording.Of(l.At))
@@ -80,8 +72,8 @@ func letterOf(l *store.Letter, book ledger.Book) *Letter {
 	return letter
 }
 
-// notedLetter is letterOf with what has been noted of a letter that is pending.
-func notedLetter(l *store.Letter, book ledger.Book, notes *recovery.Notes) (*Letter, error) {
+// letterWithCautions is letterOf with the cautions and the replay count of a pending letter.
+func letterWithCautions(l *store.Letter, book ledger.Book, notes *recovery.Notes) (*Letter, error) {
 	letter := letterOf(l, book)
 	if l.Ending != "" {
 		return letter, nil

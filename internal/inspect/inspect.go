@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// leastTimeout allows for a query that sorts a large table: a person waits longer than a poll can.
+	// leastTimeout replaces a shorter timeout of the source, since a listing may have to sort a large table.
 	leastTimeout = 30 * time.Second
-	maxTroubles  = 50
+	// maxLines bounds each list of an Outcome.
+	maxLines = 50
 )
 
 // State is what `serve` knew, or an empty one. Nothing is written to it.
@@ -46,8 +47,8 @@ type Request struct {
 type Outcome struct {
 	// Unread says what could not be read, and why. Letters may be missing.
 	Unread []string
-	// Doubts says what else the reader should know.
-	Doubts []string
+	// Notes says what else the reader should know.
+	Notes []string
 }
 
 // Run goes through the family's stores. cfg holds all families, since they decide what is unassigned.
@@ -70,7 +71,7 @@ func Run(ctx context.Context, cfg *config.Config, request Request, log *slog.Log
 		}
 	}
 	if l.undated > 0 {
-		note(&l.Doubts, fmt.Sprintf("letters without a time were left out: %d. List them without --since and --until", l.undated))
+		note(&l.Notes, fmt.Sprintf("letters without a time were left out: %d. List them without --since and --until", l.undated))
 	}
 	return l.Outcome, nil
 }
@@ -107,7 +108,7 @@ type listing struct {
 
 func (l *listing) offer(letter *Letter) bool {
 	if letter.TimeIsOriginal {
-		note(&l.Doubts, "some times are those of the original events: their format does not record when they failed")
+		note(&l.Notes, "some times are those of the original events: their format does not record when they failed")
 	}
 	switch {
 	case !l.Filter.describes(letter):
@@ -120,7 +121,7 @@ func (l *listing) offer(letter *Letter) bool {
 }
 
 func note(list *[]string, text string) {
-	if len(*list) < maxTroubles && !slices.Contains(*list, text) {
+	if len(*list) < maxLines && !slices.Contains(*list, text) {
 		*list = append(*list, text)
 	}
 }

@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
@@ -23,7 +27,7 @@ type Letter struct {
 	DLQ      string                `json:"dlq"`
 	Store    string                `json:"store"`
 	Position string                `json:"position"`
-	// Address is left for whoever prints the letter to add, since each kind of store has keys of its own.
+	// Address has the position in keys that differ with the kind of store. WithAddress adds them to the JSON.
 	Address collectors.Address `json:"-"`
 	Time    time.Time          `json:"time,omitzero"`
 	// TimeIsOriginal is set where the time is the event's and not the failure's.
@@ -41,10 +45,10 @@ type Letter struct {
 
 	Family   collectors.Family `json:"family,omitempty"`
 	State    collectors.State  `json:"state,omitempty"`
-	Cause    cause.ID          `json:"cause,omitempty"`
+	Cause    cause.ID          `json:"cause"`
 	Producer string            `json:"producer,omitempty"`
 	Release  string            `json:"release,omitempty"`
-	Consumer string            `json:"consumer,omitempty"`
+	Consumer string            `json:"consumer"`
 	Frame    string            `json:"frame,omitempty"`
 	TraceID  string            `json:"trace_id,omitempty"`
 	// Replays is how often the event is known to have been replayed.
@@ -53,7 +57,7 @@ type Letter struct {
 
 	Message *message.Message `json:"-"`
 	schema  *payload.File
-	// statedClass differs from Reason where it is a wrapper's.
+	// statedClass is the exception class that the message names. Reason differs where that class only wraps another.
 	statedClass string
 	// causeText is the masked text of the cause, where Error is not that.
 	causeText string
@@ -76,6 +80,16 @@ func letterOf(source collectors.SourceName, listed *ledger.Listed) *Letter {
 	}
 	letter.Key, letter.KeyBase64 = keyOf(m, fields.Key)
 	return letter
+}
+
+// WithAddress puts the keys of the letter's address after `position` in its JSON, since a struct cannot have keys that vary.
+func (l *Letter) WithAddress(encoded []byte) []byte {
+	var address []byte
+	for _, part := range l.Address {
+		address = fmt.Appendf(address, ",%q:%s", part.Name, part.Value)
+	}
+	position := gjson.GetBytes(encoded, "position")
+	return slices.Insert(encoded, position.Index+len(position.Raw), address...)
 }
 
 // keyOf falls back on the record's own key. It also returns the bytes of a key that is not text.

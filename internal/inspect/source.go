@@ -78,7 +78,7 @@ func (r sourceReader) Take(listed *ledger.Listed) bool {
 func (r sourceReader) Advance(messages int) { r.Request.Advance(messages) }
 
 func (r sourceReader) Trouble(kind collectors.ProblemKind, detail string) {
-	list := &r.Doubts
+	list := &r.Notes
 	if kind.Blinds() {
 		list = &r.Unread
 	}

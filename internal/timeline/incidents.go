@@ -77,8 +77,8 @@ func (f *familyState) incident(rule rules.Name, dedupKey string) *Incident {
 	return nil
 }
 
-// openIncident believes the time of opening unless the incident was seen not to be open after it. The pager keeps
-// that time when it triggers an incident again before the resolve has been delivered.
+// openIncident starts an entry at the pager's time of opening, or now if that is before the last observation.
+// The pager keeps the old time when it triggers an incident again before its resolve has been delivered.
 func (f *familyState) openIncident(now, opened time.Time, rule rules.Name, dedupKey string) Entry {
 	entry := Entry{Family: f.name, From: stamp(opened), Incident: &Incident{Rule: rule, DedupKey: dedupKey, Outcome: Open}}
 	if opened.IsZero() || entry.From.Before(f.observed) {

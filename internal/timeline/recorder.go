@@ -25,8 +25,8 @@ type Recorder struct {
 	firstRun bool
 }
 
-// NewRecorder resumes from the stored state. A family that it shows as watched was so until its process was killed,
-// which is taken to have been at that process's last sign of life.
+// NewRecorder resumes from the stored state. A family that is still watched in it means that the last process was killed,
+// so that period ends at alive, the last time at which the process was known to run.
 func NewRecorder(storage Storage, stored map[string][]byte, alive time.Time) *Recorder {
 	r := &Recorder{storage: storage, families: decodeState(stored), firstRun: len(stored) == 0}
 	r.Interrupt(alive, Killed)
