@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"dlqwatch/internal/api"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/serve"
 	"dlqwatch/internal/sources"
@@ -29,21 +31,33 @@ import (
 //go:embed dlqwatch.yml
 var configuration string
 
+// stateFolder is the default of --storage.path, so that commands in the demo's folder need no flag.
+const stateFolder = "data"
+
 const welcome = `dlqwatch is watching a simulated booking platform on NATS JetStream. Nothing leaves this machine.
 
   Status page    http://%[1]s/
+  Letters        http://%[1]s/letters   (user %[4]s, password %[5]s)
   Metrics        http://%[1]s/metrics
   Configuration  %[2]s
 
 Its pages go to a stand-in for PagerDuty, which prints them here. In another terminal, try:
 
-  make build && alias dlqwatch='bin/dlqwatch --config.file=%[2]s'
+  make build && PATH="$PWD/bin:$PATH" && cd %[3]s
   dlqwatch status
   dlqwatch inspect booking-transitions
+  dlqwatch history
+  dlqwatch report
   dlqwatch audit
 
 Ctrl-C stops the demo and removes its files.
 `
+
+// user is the one login of the demo's own exporter. Its password is new for each run.
+const (
+	user        = "demo"
+	accessBlock = "\naccess:\n  users:\n    " + user + ": {password: %q, role: operator}\n"
+)
 
 const workloadWelcome = `A simulated booking platform is running on NATS JetStream. Watch it with cmd/dlqwatch-demo/dlqwatch.yml and:
 
@@ -92,25 +106,28 @@ func play(ctx context.Context, o options, terminal *terminal) error {
 	defer os.RemoveAll(folder)
 
 	natsURL, standInURL := broker.NATS.ClientURL(), "http://"+listener.Addr().String()
-	story := story{platform: platform, standIn: newStandIn(terminal), terminal: terminal, pause: o.Pause}
+	standIn := newStandIn(terminal)
+	story := story{platform: platform, standIn: standIn, terminal: terminal, pause: o.Pause, failed: map[*flow][]businessKey{}}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return story.standIn.serve(ctx, listener) })
+	group.Go(func() error { return standIn.serve(ctx, listener) })
 	group.Go(func() error { return platform.run(ctx) })
 	group.Go(func() error {
 		if o.WorkloadOnly {
 			terminal.print(fmt.Sprintf(workloadWelcome, natsURL, standInURL))
 			return story.tell(ctx)
 		}
-		file := filepath.Join(folder, "dlqwatch.yml")
+		file, password := filepath.Join(folder, "dlqwatch.yml"), strings.ToLower(rand.Text()[:12])
 		text := strings.NewReplacer("${DEMO_NATS_URL}", natsURL, "${DEMO_STAND_IN_URL}", standInURL).Replace(configuration)
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(file, fmt.Appendf([]byte(text), accessBlock, password), 0o600); err != nil {
 			return err
 		}
 		address, err := startExporter(ctx, group, file, o.WebAddress)
 		if err != nil {
 			return err
 		}
-		terminal.print(fmt.Sprintf(welcome, address, file))
+		story.exporter = api.LocalClient(filepath.Join(folder, stateFolder))
+		defer story.exporter.Close()
+		terminal.print(fmt.Sprintf(welcome, address, file, folder, user, password))
 		return story.tell(ctx)
 	})
 	return group.Wait()
@@ -126,7 +143,7 @@ func startExporter(ctx context.Context, group *errgroup.Group, file, wanted stri
 		return serve.Run(ctx, serve.Options{
 			Load:          func() (*config.Config, error) { return config.Load(file, sources.Kinds()) },
 			ListenAddress: address.String(),
-			StoragePath:   filepath.Join(filepath.Dir(file), "data"),
+			StoragePath:   filepath.Join(filepath.Dir(file), stateFolder),
 			Log:           slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 		})
 	})
@@ -141,7 +158,7 @@ func get(ctx context.Context, url string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
 	if err != nil {
 		return nil, err
 	}

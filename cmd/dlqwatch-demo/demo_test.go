@@ -116,12 +116,34 @@ func TestTheStoryPagesAsItSaysAndStartsAgain(t *testing.T) {
 		triggered(bookings, "dlq-growth"),
 	}
 	out.await(t, pages...)
+	ended := out.await(t, `Booking (BK-\d+) fails too`, `HISTORY: (BK-\d+) is recovered, replayed on BOOKINGS by booking-team`, `dlqwatch settle \S+ --key=(\S+)`)
+	if ended[1] != shown[2] || ended[2] != ended[0] {
+		t.Errorf("%s and %s failed, but %s was recovered and %s written off", shown[2], ended[0], ended[1], ended[2])
+	}
+	out.await(t, "HISTORY: "+ended[0]+" is compensated, by ana")
+	checkLogin(t, out, map[string]string{"recovered": shown[2], "compensated": ended[0]})
 	if twice := out.await(t, `posts settlement (ST-\d+) twice`, `repeated_operations +(ST-\d+)`); twice[0] != twice[1] {
 		t.Errorf("%s was posted twice, and the page names %s", twice[0], twice[1])
 	}
 	firstRound, _, _ := strings.Cut(out.String(), "starts again")
 	if got, want := strings.Count(firstRound, "PAGERDUTY"), len(pages)-1; got != want {
 		t.Errorf("the first round has %d pages, want %d:\n%s", got, want, firstRound)
+	}
+}
+
+// checkLogin wants the page of letters to show the keys with the login that was printed, and to be refused without it.
+func checkLogin(t *testing.T, out *screen, keyInState map[string]string) {
+	t.Helper()
+	login := out.await(t, `Letters +http://(\S+) +\(user (\S+), password (\w+)\)`)
+	if _, err := get(t.Context(), "http://"+login[0]); !strings.Contains(fmt.Sprint(err), "401") {
+		t.Errorf("without the login: %v", err)
+	}
+	for state, key := range keyInState {
+		page, err := get(t.Context(), fmt.Sprintf("http://%s:%s@%s?family=%s&state=%s", login[1], login[2], login[0], bookings.family, state))
+		servers.Check(t, err)
+		if !strings.Contains(string(page), key) {
+			t.Errorf("the page of %s letters lacks %s:\n%s", state, key, page)
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
 # The configuration that the demo runs. DEMO_NATS_URL is its NATS server, and DEMO_STAND_IN_URL plays
-# PagerDuty and the applications' Prometheus. Every `rules` entry only shortens a wait, to fit the story.
+# PagerDuty and the applications' Prometheus. `replay_grace` and each `rules` entry only shorten a wait, to fit the story.
 name: demo
 poll_interval: 1s
 
@@ -34,7 +34,7 @@ families:
         consumers:
           - {name: booking-projector, versions: [1, 2]}
           - {name: booking-notifier, versions: [2]}
-    dlqs: [{source: events, stream: BOOKINGS_DLQ}]
+    dlqs: [{source: events, stream: BOOKINGS_DLQ, closed_by: [hand, replay], replay_grace: 2s}]
     signals:
       confirmed_failures: {dead_letters: {from: "cloudevent:type", pattern: '^booking\.confirmed'}}
       unknown_state_backlog: {source: apps, query: booking_unknown_state}

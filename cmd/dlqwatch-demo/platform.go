@@ -25,6 +25,7 @@ const (
 	firstSerial = 1000
 
 	idHeader      = "ce-id"
+	keyHeader     = "ce-subject"
 	errorHeader   = "dlq-reason"
 	subjectHeader = "original-subject"
 )
@@ -113,7 +114,7 @@ func (p *platform) newObject(f *flow, version int) (businessKey, []*nats.Msg) {
 			Subject: step,
 			Header: nats.Header{
 				"ce-specversion": {"1.0"}, idHeader: {rand.Text()}, "ce-time": {time.Now().UTC().Format(time.RFC3339Nano)},
-				"ce-type": {fmt.Sprintf("%s.v%d", step, version)}, "ce-source": {f.producer}, "ce-subject": {key.String()},
+				"ce-type": {fmt.Sprintf("%s.v%d", step, version)}, "ce-source": {f.producer}, keyHeader: {key.String()},
 				"idempotency-key": {fmt.Sprintf("%s/%s", key, step)},
 			},
 			Data: fmt.Appendf(nil, `{"id":%q,"step":%d}`, key, i+1),
@@ -216,6 +217,17 @@ func (p *platform) redrive(ctx context.Context, f *flow, r replay) error {
 			return err
 		}
 		return dlq.DeleteMsg(ctx, letter.Sequence)
+	})
+}
+
+// replayLetter mends what made a key's letter fail, and publishes it again. The letter stays in the DLQ.
+func (p *platform) replayLetter(ctx context.Context, f *flow, key string, r replay) error {
+	return p.eachOfLast(ctx, f.dlq(), fetchSize, func(_ jetstream.Stream, letter *jetstream.RawStreamMsg) error {
+		if letter.Header.Get(keyHeader) != key {
+			return nil
+		}
+		p.cure(letter.Header)
+		return p.resend(ctx, letter, letter.Header.Get(subjectHeader), r)
 	})
 }
 

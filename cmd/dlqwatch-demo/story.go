@@ -5,18 +5,24 @@ import (
 	"crypto/rand"
 	"fmt"
 	"time"
+
+	"dlqwatch/internal/api"
 )
 
 // pageWait is how long the story waits for a trigger or a resolve.
 const pageWait = 45 * time.Second
 
 // A story breaks and mends the platform, round after round. It waits for each page
-// that it foretold, so what it says stays true on a slow machine.
+// that it announces, so what it says stays true on a slow machine.
 type story struct {
 	*platform
 	*terminal
 	standIn *standIn
 	pause   time.Duration
+	// exporter is nil if the demo runs only the workload.
+	exporter *api.Client
+	// failed has the keys that have failed in this round, in order.
+	failed map[*flow][]businessKey
 }
 
 type step func(context.Context) error
@@ -37,8 +43,7 @@ func (s story) tell(ctx context.Context) error {
 			"Booking %s fails too. The incident is already open, so nobody is paged twice. "+
 				"`dlqwatch inspect booking-transitions` lists both."),
 		s.rest(2),
-		s.say("The booking team has mended the projector, checked that both bookings still stand, and redrives them."),
-		s.mend(bookings, 2, replay{"booking-team", "projector mended, bookings still stand"}),
+		s.closeBookings,
 		s.awaitResolved(bookings, "dlq-growth"),
 		s.rest(0.5),
 
@@ -71,10 +76,11 @@ func (s story) tell(ctx context.Context) error {
 		s.mend(settlements, 1, replay{"finance-team", "period reopened, not refunded"}),
 		s.mend(catalog, 1, replay{"catalog-team", "room type added"}),
 		s.awaitResolved(settlements, "dlq-growth"),
-		s.say("No incident is open. The story starts again shortly."),
+		s.say("No incident is open, and `dlqwatch report` accounts for every letter. The story starts again shortly."),
 		s.rest(2),
 	}
 	for {
+		clear(s.failed)
 		for _, step := range round {
 			if err := step(ctx); err != nil {
 				return err
@@ -105,6 +111,7 @@ func (s story) loseMetric(lost bool) step {
 func (s story) fail(f *flow, index int, failure, narration string) step {
 	return func(ctx context.Context) error {
 		key, events := s.newObject(f, f.version)
+		s.failed[f] = append(s.failed[f], key)
 		if narration != "" {
 			s.narrate(fmt.Sprintf(narration, key))
 		}
