@@ -117,7 +117,9 @@ func play(ctx context.Context, o options, terminal *terminal) error {
 			return story.tell(ctx)
 		}
 		file, password := filepath.Join(folder, "dlqwatch.yml"), strings.ToLower(rand.Text()[:12])
-		text := strings.NewReplacer("${DEMO_NATS_URL}", natsURL, "${DEMO_STAND_IN_URL}", standInURL).Replace(configuration)
+		// The file's silence must hold whenever Compose runs it. Here it can be short enough for `check` not to warn.
+		text := strings.NewReplacer("${DEMO_NATS_URL}", natsURL, "${DEMO_STAND_IN_URL}", standInURL,
+			"2099-01-01T00:00:00Z", time.Now().Add(7*day).UTC().Format(time.RFC3339)).Replace(configuration)
 		if err := os.WriteFile(file, fmt.Appendf([]byte(text), accessBlock, password), 0o600); err != nil {
 			return err
 		}
