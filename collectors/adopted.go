@@ -2,7 +2,7 @@ package collectors
 
 import (
 	"reflect"
-	"slices"
+	"time"
 
 	"dlqwatch/internal/message"
 )
@@ -11,6 +11,8 @@ import (
 type Adopted struct {
 	// New means that the store did not exist at an earlier listing, so that all it holds has arrived since.
 	New bool
+	// Since is when the source was last listed before the adoption, or zero. Letters that have failed since are arrivals in any store.
+	Since time.Time
 	// Provisional means that the entry's fields were guessed from few letters, or none.
 	Provisional bool
 	// Binding is that of the source's kind, for guessing a key.
@@ -22,24 +24,17 @@ func (w *DLQWatch) GuessesKey() bool {
 	return w.Adopted != nil && w.Adopted.Provisional && len(w.Envelope.Key) == 0
 }
 
-// ChangedStores returns a test for the stores whose entries differ between two plans.
+// ChangedStores returns a test for the stores whose entries differ between two plans. Those with a pattern must not differ.
 func ChangedStores(before, after Plan) func(store string) bool {
-	was, is := dlqsByFamily(before), dlqsByFamily(after)
-	var differing []Target
-	for _, w := range slices.Concat(before.DLQs, after.DLQs) {
-		if !reflect.DeepEqual(was[w.Family], is[w.Family]) {
-			differing = append(differing, w.Target)
-		}
-	}
-	return func(store string) bool {
-		return slices.ContainsFunc(differing, func(t Target) bool { return t.Covers(store) })
-	}
+	was, is := dlqsByStore(before), dlqsByStore(after)
+	return func(store string) bool { return !reflect.DeepEqual(was[store], is[store]) }
 }
 
-func dlqsByFamily(plan Plan) map[Family][]DLQWatch {
-	all := map[Family][]DLQWatch{}
-	for _, w := range plan.DLQs {
-		all[w.Family] = append(all[w.Family], w)
+func dlqsByStore(plan Plan) map[string][]*DLQWatch {
+	all := map[string][]*DLQWatch{}
+	for i := range plan.DLQs {
+		w := &plan.DLQs[i]
+		all[w.Store] = append(all[w.Store], w)
 	}
 	return all
 }

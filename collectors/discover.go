@@ -3,6 +3,7 @@ package collectors
 import (
 	"context"
 	"errors"
+	"time"
 
 	"dlqwatch/internal/message"
 )
@@ -19,19 +20,35 @@ type Discoverer interface {
 	Sample(ctx context.Context, wanted Sample) ([]*message.Message, error)
 }
 
+// AsDiscoverer fails for a kind of source that has no stores.
+func AsDiscoverer(source Source) (Discoverer, error) {
+	if discoverer, able := source.(Discoverer); able {
+		return discoverer, nil
+	}
+	return nil, errors.New("this kind of source cannot list its stores")
+}
+
+// PartialLister is a Discoverer whose server silently leaves out the stores that the login has no right to.
+type PartialLister interface {
+	// MayHideStores reports whether the login's rights are limited to some names.
+	MayHideStores(ctx context.Context) (bool, error)
+}
+
 // ErrMayNotList is wrapped by the error of a listing that the server has refused.
 var ErrMayNotList = errors.New("the stores cannot be listed")
 
 // BatchSampler is a Discoverer that can sample many whole stores with the requests that one takes.
 type BatchSampler interface {
 	// SampleAll has an outcome for each of the stores.
-	SampleAll(ctx context.Context, stores []string, count int) map[string]Sampled
+	SampleAll(ctx context.Context, stores []string, count int) map[string]*Sampled
 }
 
 // Sampled is the outcome of sampling one store. There may be messages beside an error.
 type Sampled struct {
 	Messages []*message.Message
-	Err      error
+	// Trimmed means that messages have been removed from the start of the store.
+	Trimmed bool
+	Err     error
 }
 
 // Estate is what one source holds.
@@ -50,6 +67,13 @@ type FoundStore struct {
 	OtherNames []string
 	Consumers  []string
 	Details    Details // may be nil
+
+	// ID stays the same when the store is renamed. It is 0 where none can be.
+	ID uint64
+	// Created is by this machine's clock, and zero where the server does not tell it.
+	Created time.Time
+	// Derived marks a view or a mirror. It shows what another store holds, so its letters may be older than itself.
+	Derived bool
 }
 
 // Sample asks for at most Count messages.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/internal/subject"
@@ -42,7 +43,10 @@ func (s *source) List(ctx context.Context) (collectors.Estate, error) {
 			return collectors.Estate{}, s.listingHarms
 		}
 		if kindOf(found.name) == collectors.StreamStore && !strings.HasPrefix(found.name, "$MQTT_") {
-			estate.Stores = append(estate.Stores, collectors.FoundStore{Name: strings.Clone(found.name), Details: capturedSubjects(found.subjects)})
+			estate.Stores = append(estate.Stores, collectors.FoundStore{
+				Name: strings.Clone(found.name), Details: capturedSubjects(found.subjects), Derived: found.mirrors,
+				Created: time.Now().Add(-found.ageOf(found.created)),
+			})
 		}
 	}
 	return estate, nil

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"dlqwatch/collectors"
 )
 
@@ -21,6 +24,21 @@ func (s *source) discoveryClient() (_ *client, err error) {
 func (s *source) List(ctx context.Context) (collectors.Estate, error) {
 	estate, _, err := s.list(ctx)
 	return estate, err
+}
+
+// absentTopic is a name that no topic is expected to have. Asking for it creates none.
+const absentTopic = "__dlqwatch_no_such_topic"
+
+// MayHideStores implements collectors.PartialLister. A broker says that a topic does not exist only to a login that may describe it.
+func (s *source) MayHideStores(ctx context.Context) (bool, error) {
+	c, err := s.discoveryClient()
+	if err != nil {
+		return false, err
+	}
+	metadata, err := c.metadata(ctx, metadataOf(absentTopic))
+	return err == nil && slices.ContainsFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
+		return t.ErrorCode == kerr.TopicAuthorizationFailed.Code
+	}), err
 }
 
 func (s *source) list(ctx context.Context) (estate collectors.Estate, brokers []int32, _ error) {

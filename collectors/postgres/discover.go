@@ -16,7 +16,8 @@ import (
 	"dlqwatch/internal/message"
 )
 
-// tablesSQL names a table with its schema, unless that is public and on the search path. Then come all the names that find it.
+// tablesSQL names a table with its schema, unless that is public and on the search path. Then come all the names that find it,
+// its columns, its OID, and whether it is a view.
 const tablesSQL = `
 SELECT CASE WHEN n.nspname = 'public' AND pg_table_is_visible(c.oid) THEN quote_ident(c.relname) ELSE format('%I.%I', n.nspname, c.relname) END,
 	array_remove(ARRAY[format('%I.%I', n.nspname, c.relname), CASE WHEN pg_table_is_visible(c.oid) THEN quote_ident(c.relname) END], NULL),
@@ -24,7 +25,8 @@ SELECT CASE WHEN n.nspname = 'public' AND pg_table_is_visible(c.oid) THEN quote_
 			'kind', CASE WHEN t.typname IN ('date', 'time', 'timetz') THEN 'U' ELSE t.typcategory::text END,
 			'primary', EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND a.attnum = ANY(i.indkey)))
 			ORDER BY a.attnum), '[]')
-		FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped)
+		FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
+	c.oid::bigint, c.relkind = 'v'
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)'`
 
@@ -56,7 +58,7 @@ func (s *source) List(ctx context.Context) (collectors.Estate, error) {
 	err := s.discovery.query(ctx, tablesSQL, nil, func(rows pgx.Rows) error {
 		var table collectors.FoundStore
 		var columns tableColumns
-		err := rows.Scan(&table.Name, &table.OtherNames, &columns)
+		err := rows.Scan(&table.Name, &table.OtherNames, &columns, &table.ID, &table.Derived)
 		table.Details, table.OtherNames = columns, append(table.OtherNames, usualNames(table.Name)...)
 		next.estate.Stores = append(next.estate.Stores, table)
 		return err

@@ -29,11 +29,14 @@ type Finder struct {
 	requests  requests
 	resamples map[string]int
 
-	// The rest belongs to Collect. state is nil until the first.
-	state    *state
-	verdicts verdicts
+	// The rest belongs to Collect. records is nil until the first.
+	records  Records
+	baseline baseline
+	matches  matchCache
 	listed   collectors.Estate
 	listedAt time.Time
+	// rightsChecked means that baseline.partial was asked for while the source had the stores that it has now.
+	rightsChecked bool
 }
 
 // requests is what the next Collect is to act on.
@@ -58,10 +61,10 @@ func (s source) Collectors() map[collectors.Lane]collectors.Collector {
 
 // Extend gives an opened source the lane that looks for the stores which cfg has it adopt. It closes one that cannot have it.
 func Extend(opened collectors.Source, cfg *config.Config, name collectors.SourceName) (collectors.Source, *Finder, error) {
-	discoverer, able := opened.(collectors.Discoverer)
-	if !able {
+	discoverer, err := collectors.AsDiscoverer(opened)
+	if err != nil {
 		opened.Close()
-		return nil, nil, errors.New("this kind of source cannot list its stores")
+		return nil, nil, err
 	}
 	f := &Finder{source: discoverer, wake: make(chan struct{}, 1), resamples: map[string]int{}}
 	f.Configure(cfg, name)
@@ -102,6 +105,12 @@ func (f *Finder) Forget(store string) {
 	delete(f.resamples, store)
 }
 
+func (f *Finder) resetResamples(store string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.resamples, store)
+}
+
 func (f *Finder) wakeUp() {
 	select {
 	case f.wake <- struct{}{}:
@@ -138,12 +147,13 @@ func (f *Finder) putBack(store string) {
 
 // Collect implements collectors.Collector. What keeps a store from being adopted is a problem of the adopter's own family.
 func (f *Finder) Collect(ctx context.Context, from collectors.Checkpoint) (collectors.Reading, collectors.Checkpoint, error) {
-	r := &round{Finder: f, requests: f.takeRequests()}
-	if f.state == nil {
-		f.state = decodeState(from, r.adopter.Source)
+	r := &round{Finder: f, requests: f.takeRequests(), next: make(collectors.Checkpoint, len(from))}
+	maps.Copy(r.next, from)
+	if f.records == nil {
+		f.records, f.baseline = RecordsIn(from), decodeBaseline(from, r.adopter.Source)
 	}
-	if f.verdicts.adopter != r.adopter {
-		f.verdicts, f.listedAt = newVerdicts(r.adopter), time.Time{}
+	if f.matches.adopter != r.adopter {
+		f.matches, f.listedAt = newMatchCache(r.adopter), time.Time{}
 	}
 	r.dropUnwanted()
 	err := f.list(ctx, r.adopter.Source.PollInterval)
@@ -154,10 +164,7 @@ func (f *Finder) Collect(ctx context.Context, from collectors.Checkpoint) (colle
 		r.flag(collectors.Unreadable, fmt.Sprintf("no new DLQ is adopted: %v", err))
 		err = nil
 	}
-	if r.changed {
-		from = f.state.encode(r.adopter.Source)
-	}
-	return r.reading, from, err
+	return r.reading, r.next, err
 }
 
 // list keeps a recent listing, so that the calls between two polls cost no further one.

@@ -3,9 +3,9 @@ package adopt
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -30,14 +30,13 @@ type round struct {
 	*Finder
 	requests
 	reading collectors.Reading
-	// changed means that the state has to be encoded again.
-	changed bool
+	next    collectors.Checkpoint
 }
 
-// wanted is a store that is to be proposed, for the first time or again.
-type wanted struct {
-	collectors.FoundStore
-	record Record
+// keep puts a record into the state and the checkpoint.
+func (r *round) keep(record Record) {
+	r.records[record.Store] = record
+	r.next[EntryOf(record.Store)], _ = json.Marshal(record) // It holds only text, whole numbers and a time of today.
 }
 
 func (r *round) flag(kind collectors.ProblemKind, detail string) {
@@ -46,25 +45,20 @@ func (r *round) flag(kind collectors.ProblemKind, detail string) {
 	})
 }
 
-func (r *round) keep(record Record) {
-	if !reflect.DeepEqual(r.state.records[record.Store], record) {
-		r.state.records[record.Store], r.changed = record, true
+// dropUnwanted drops the records of the stores that are now claimed or excluded, and of those whose families have ended.
+func (r *round) dropUnwanted() {
+	for store, record := range r.records {
+		if (record.Gone && (r.forget[store] || !r.runsHere)) || !r.matches.keeps(record) {
+			delete(r.records, store)
+			delete(r.next, EntryOf(store))
+		}
 	}
 }
 
-// dropUnwanted drops the records of the stores that are now claimed or excluded, and of those whose families have ended.
-func (r *round) dropUnwanted() {
-	maps.DeleteFunc(r.state.records, func(store string, record Record) bool {
-		drop := (record.Gone && (r.forget[store] || !r.runsHere)) || !r.verdicts.keeps(record)
-		r.changed = r.changed || drop
-		return drop
-	})
-}
-
-// adopt brings the state in line with the listing.
+// adopt brings the records in line with the listing.
 func (r *round) adopt(ctx context.Context) {
-	queue := r.compare()
-	queue = r.withinLimit(queue)
+	r.markGone()
+	queue := r.withinLimit(r.toPropose())
 	began, size := time.Now(), 1
 	if _, batches := r.source.(collectors.BatchSampler); batches {
 		size = batchSize
@@ -81,52 +75,65 @@ func (r *round) adopt(ctx context.Context) {
 	}
 	r.reading.CatchingUp = len(queue) > 0
 	r.flagFailures()
-	r.noteKnown()
+	r.advanceBaseline(ctx)
+	r.matches.trim(len(r.listed.Stores))
 }
 
-// compare notes which adopted stores are gone, and returns those to propose. New stores come first, since their letters are yet to page.
-func (r *round) compare() (queue []wanted) {
-	present := make(map[string]bool, len(r.state.records))
+// markGone notes which adopted stores have gone, and which have come back.
+func (r *round) markGone() {
+	present := make(map[string]bool, len(r.records))
 	for _, name := range r.listed.Offline {
 		present[name] = true
 	}
 	for _, found := range r.listed.Stores {
-		record, adopted := r.state.records[found.Name]
-		switch {
-		case adopted:
-			present[found.Name], record.Gone = true, false
-			if r.runsHere && (record.Proposal == "" || record.Provisional && r.resample[found.Name]) && r.verdicts.failures[found.Name] == nil {
-				queue = append(queue, wanted{found, record})
-			}
-		case r.verdicts.takes(found) && r.verdicts.failures[found.Name] == nil:
-			record.Candidate, record.New = config.CandidateOf(r.adopter.Source.Kind, found), r.state.isNew(found.Name)
-			queue = append(queue, wanted{found, record})
+		if r.isAdopted(found) {
+			present[found.Name] = true
 		}
 	}
-	for store, record := range r.state.records {
-		if record.Gone == present[store] {
-			record.Gone = !present[store]
-			r.keep(record)
+	for store, record := range r.records {
+		if record.Gone != present[store] {
+			continue
+		}
+		if record.Gone = !present[store]; !record.Gone && record.Proposal != "" {
+			// A store that was made anew may hold other letters, so its fields are guessed again when they come.
+			record.Samples, record.Provisional = 0, true
+			r.resetResamples(store)
+		}
+		r.keep(record)
+	}
+}
+
+func (r *round) isAdopted(found collectors.FoundStore) bool {
+	_, adopted := r.records[found.Name]
+	return adopted
+}
+
+// toPropose returns the stores that need a proposal, or a better one. New stores come first, since their letters are yet to page.
+func (r *round) toPropose() (queue []collectors.FoundStore) {
+	for _, found := range r.listed.Stores {
+		record, adopted := r.records[found.Name]
+		outdated := r.runsHere && (record.Proposal == "" || record.Shape != keyOf(found).shape || record.Provisional && r.resample[found.Name])
+		if (!adopted || outdated) && r.matches.takes(found) && r.matches.failures[keyOf(found)] == nil {
+			queue = append(queue, found)
 		}
 	}
-	r.verdicts.trim(len(r.listed.Stores))
 	rank := map[bool]int{true: 0, false: 1}
-	slices.SortFunc(queue, func(a, b wanted) int {
-		return cmp.Or(cmp.Compare(rank[a.record.New], rank[b.record.New]), cmp.Compare(a.Name, b.Name))
+	slices.SortFunc(queue, func(a, b collectors.FoundStore) int {
+		return cmp.Or(cmp.Compare(rank[r.baseline.lacks(a)], rank[r.baseline.lacks(b)]), cmp.Compare(a.Name, b.Name))
 	})
 	return queue
 }
 
 // withinLimit takes out of the queue the stores for which there is no room.
-func (r *round) withinLimit(queue []wanted) []wanted {
-	room := r.adopter.Limit - len(r.state.records)
+func (r *round) withinLimit(queue []collectors.FoundStore) []collectors.FoundStore {
+	room := r.adopter.Limit - len(r.records)
 	var left []string
-	queue = slices.DeleteFunc(queue, func(w wanted) bool {
-		if _, adopted := r.state.records[w.Name]; adopted {
+	queue = slices.DeleteFunc(queue, func(found collectors.FoundStore) bool {
+		if r.isAdopted(found) {
 			return false
 		}
 		if room--; room < 0 {
-			left = append(left, w.Name)
+			left = append(left, found.Name)
 		}
 		return room < 0
 	})
@@ -137,30 +144,42 @@ func (r *round) withinLimit(queue []wanted) []wanted {
 	return queue
 }
 
-func (r *round) proposeAll(ctx context.Context, batch []wanted) {
+func (r *round) proposeAll(ctx context.Context, batch []collectors.FoundStore) {
 	var sampler discovery.Sampler = r.source
+	var samples sampled
 	if source, batches := r.source.(collectors.BatchSampler); batches && r.runsHere {
 		names := make([]string, len(batch))
 		for i := range batch {
 			names[i] = batch[i].Name
 		}
-		sampler = sampled(source.SampleAll(ctx, names, discovery.SampleSize))
+		samples = source.SampleAll(ctx, names, discovery.SampleSize)
+		sampler = samples
 	}
-	for _, w := range batch {
+	for _, found := range batch {
+		record, adopted := r.records[found.Name]
+		if !adopted {
+			record.Candidate = config.CandidateOf(r.adopter.Source.Kind, found)
+			record.New, record.Since = r.baseline.isNew(found, samples[found.Name]), r.baseline.at.Round(0).UTC()
+		}
 		if !r.runsHere {
-			r.keep(w.record)
-		} else if err := r.propose(ctx, sampler, w); err != nil && w.record.Proposal == "" {
-			r.verdicts.failures[w.Name] = err
+			r.keep(record)
+		} else if err := r.propose(ctx, sampler, found, record); err != nil && (record.Proposal == "" || record.Shape != keyOf(found).shape) {
+			r.matches.failures[keyOf(found)] = err
 		}
 	}
 }
 
 // propose adopts a store even if it cannot be sampled: its family then says what is wrong, and pages for that.
-func (r *round) propose(ctx context.Context, sampler discovery.Sampler, w wanted) error {
-	proposal, err := r.adopter.Source.Kind.NewSurvey(func(string) {}).Adopt(ctx, sampler, w.FoundStore)
-	record := w.record
-	if err != nil || (record.Proposal != "" && proposal.Samples <= record.Samples) {
+func (r *round) propose(ctx context.Context, sampler discovery.Sampler, found collectors.FoundStore, record Record) error {
+	proposal, err := r.adopter.Source.Kind.NewSurvey(func(string) {}).Adopt(ctx, sampler, found)
+	if err != nil {
 		return err
+	}
+	if shape := keyOf(found).shape; record.Shape != shape {
+		record.Shape = shape
+		r.resetResamples(found.Name)
+	} else if record.Proposal != "" && proposal.Samples <= record.Samples {
+		return nil
 	}
 	record.Proposal, record.Samples, record.Provisional = proposal.Text, proposal.Samples, proposal.Samples < enoughSamples
 	if err := r.adopter.Check(record.Adoption); err != nil {
@@ -171,39 +190,48 @@ func (r *round) propose(ctx context.Context, sampler discovery.Sampler, w wanted
 }
 
 // sampled answers from a batch that has been read.
-type sampled map[string]collectors.Sampled
+type sampled map[string]*collectors.Sampled
 
 func (s sampled) Sample(_ context.Context, wanted collectors.Sample) ([]*message.Message, error) {
 	return s[wanted.Store].Messages, s[wanted.Store].Err
 }
 
 func (r *round) flagFailures() {
-	failures := r.verdicts.failures
-	maps.DeleteFunc(failures, func(store string, _ error) bool {
-		return !slices.ContainsFunc(r.listed.Stores, func(found collectors.FoundStore) bool { return found.Name == store })
+	failures := r.matches.failures
+	maps.DeleteFunc(failures, func(key storeKey, _ error) bool {
+		return !slices.ContainsFunc(r.listed.Stores, func(found collectors.FoundStore) bool { return found.Name == key.name && keyOf(found) == key })
 	})
 	if len(failures) > 0 {
-		first := slices.Min(slices.Collect(maps.Keys(failures)))
+		first := slices.MinFunc(slices.Collect(maps.Keys(failures)), func(a, b storeKey) int { return cmp.Compare(a.name, b.name) })
 		r.flag(collectors.Unreadable, fmt.Sprintf("DLQs cannot be adopted: %d, such as %q: %v. Give each a family, or `exclude` it",
-			len(failures), message.Clean(first, maxNameBytes), failures[first]))
+			len(failures), message.Clean(first.name, maxNameBytes), failures[first]))
 	}
 }
 
-// noteKnown leaves out the new stores that wait for their adoption, so that they are still new when it comes.
-func (r *round) noteKnown() {
-	known := make(knownStores, 0, len(r.listed.Stores))
+// advanceBaseline makes the listing the one that the next is compared with.
+func (r *round) advanceBaseline(ctx context.Context) {
+	b, known, someWait := &r.baseline, make([]uint64, 0, len(r.baseline.known)), false
 	for _, found := range r.listed.Stores {
-		if _, adopted := r.state.records[found.Name]; adopted || !r.state.isNew(found.Name) || !r.verdicts.takes(found) {
-			known = known.with(found.Name)
+		waits := !r.isAdopted(found) && r.matches.takes(found)
+		if someWait = someWait || waits; !waits || !b.lacks(found) {
+			known = appendHashes(known, found)
 		}
 	}
 	for _, name := range r.listed.Offline {
-		if !r.state.isNew(name) {
-			known = known.with(name)
+		if found := (collectors.FoundStore{Name: name}); !b.lacks(found) {
+			known = appendHashes(known, found)
 		}
 	}
 	slices.Sort(known)
-	if !r.state.begun || !slices.Equal(known, r.state.known) {
-		r.state.known, r.state.begun, r.changed = known, true, true
+	r.rightsChecked = r.rightsChecked && slices.Equal(known, b.known)
+	if b.known = known; !someWait || b.at.IsZero() {
+		b.at = r.listedAt
+		// The server may log the question as a refusal, so it is asked only when the stores have changed.
+		if source, hides := r.source.(collectors.PartialLister); hides && !r.rightsChecked {
+			if partial, err := source.MayHideStores(ctx); err == nil {
+				b.partial, r.rightsChecked = partial, true
+			}
+		}
 	}
+	b.encode(r.adopter.Source, r.next)
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 
@@ -61,9 +60,9 @@ func list(ctx context.Context, settings config.Source, plan collectors.Plan) (st
 			return err
 		}
 		defer source.Close()
-		discoverer, able := source.(collectors.Discoverer)
-		if !able {
-			return errors.New("this kind of source does not list its stores")
+		discoverer, err := collectors.AsDiscoverer(source)
+		if err != nil {
+			return err
 		}
 		estate, err := discoverer.List(ctx)
 		stores = estate.Stores

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/decode"
@@ -17,9 +18,11 @@ type Adoption struct {
 	Candidate
 	// Proposal is the family's `dlqs` and `envelope`, as YAML. It is empty where another process runs the family,
 	// and this one only has to know that the name is taken.
-	Proposal    string `json:"proposal,omitempty"`
-	New         bool   `json:"new,omitempty"`
-	Provisional bool   `json:"provisional,omitempty"`
+	Proposal string `json:"proposal,omitempty"`
+	// These are those of collectors.Adopted.
+	New         bool      `json:"new,omitempty"`
+	Since       time.Time `json:"since,omitzero"`
+	Provisional bool      `json:"provisional,omitempty"`
 }
 
 // WithAdoptions returns the configuration with a family for each of the adoptions that its adopters still take.
@@ -95,7 +98,7 @@ func (a *Adopter) build(name collectors.Family, adoption Adoption) (*Family, err
 	entry := a.entryFor(adoption.Candidate)
 	key := builtKey{
 		source: a.Source.Name, name: name, store: adoption.Store, proposal: adoption.Proposal, entry: entry.node,
-		adopted: collectors.Adopted{New: adoption.New, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding},
+		adopted: collectors.Adopted{New: adoption.New, Since: adoption.Since, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding},
 	}
 	b := a.builder
 	b.mu.Lock()

@@ -115,9 +115,9 @@ func look(ctx context.Context, s *discovery.Survey, settings config.Source, plan
 		return err
 	}
 	defer source.Close()
-	discoverer, able := source.(collectors.Discoverer)
-	if !able {
-		return errors.New("this kind of source cannot be discovered")
+	discoverer, err := collectors.AsDiscoverer(source)
+	if err != nil {
+		return err
 	}
 	return s.Look(ctx, discoverer)
 }

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"bytes"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -106,12 +103,7 @@ func (e *Engine) noteAdoptions(s *source, result poll.Result) {
 	if result.Lane != collectors.StoreLane {
 		return
 	}
-	differs := false
-	if !maps.EqualFunc(e.options.Store.Entries(checkpointSection(s.settings, result.Lane)), result.Checkpoint, bytes.Equal) {
-		before := s.records
-		s.records = adopt.RecordsIn(result.Checkpoint)
-		differs = !maps.EqualFunc(before, s.records, func(a, b adopt.Record) bool { return reflect.DeepEqual(a.Adoption, b.Adoption) })
-	}
+	differs := s.records.Update(e.options.Store.Entries(checkpointSection(s.settings, result.Lane)), result.Checkpoint)
 	if !s.halting && (differs || len(e.endedAdoptions(s)) > 0) {
 		s.halting = true
 		s.runner.HaltLetters()

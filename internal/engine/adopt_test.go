@@ -108,6 +108,29 @@ func TestTheFirstLetterOfAStoreThatCameInDowntimePages(t *testing.T) {
 	}
 }
 
+func TestALetterThatCameInDowntimePagesWhenAnEditHasItsStoreAdopted(t *testing.T) {
+	for name, before := range map[string]string{
+		"unclaimed":          adoptsMain + carsTeam,
+		"no longer excluded": strings.Replace(adoptsMain, "source: main}", "source: main, exclude: ^cars}", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inLedgerWorld(t, func(w ledgerWorld) {
+				w.createWithLetter("cars.DLT")
+				w.pass(time.Hour)
+				w.start(inMemory(before))
+				w.expect(time.Minute)
+				w.stop()
+				w.bus.Write("cars.DLT", memsource.Letter{Key: "CR-2"})
+				w.pass(time.Hour)
+				w.start(inMemory(adoptsMain))
+				w.expect(time.Minute, "trigger "+adoptedGrowth)
+				dlq := w.shown()["cars.DLT"].DLQs[0]
+				equal(t, "its depth and arrivals", []int64{*dlq.Messages, int64(dlq.Arrivals)}, []int64{2, 1})
+			})
+		})
+	}
+}
+
 func TestAnAdoptionOpensNoSourceAndBlindsNoFamily(t *testing.T) {
 	inLedgerWorld(t, func(w ledgerWorld) {
 		w.bus.CreateLog("cars.DLT")

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/discovery"
@@ -51,6 +52,14 @@ func (c *claims) adoption() *collectors.Adopted {
 
 // isNew reports whether the store did not exist at an earlier look.
 func (b *book) isNew() bool { return b.store.New || (b.adoption() != nil && b.adoption().New) }
+
+// watchedSince is when watching a store is taken to begin. An adopted one was covered from the last listing of its source.
+func (b *book) watchedSince() time.Time {
+	if a := b.adoption(); a != nil && !a.Since.IsZero() && a.Since.Before(b.now()) {
+		return a.Since
+	}
+	return b.now()
+}
 
 // deletedAdoption reports whether an adopted store is gone, and every letter of it has had its ending.
 // Nobody expects such a store to stay, so it is empty, and not a part of its family that cannot be read.

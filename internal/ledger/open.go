@@ -94,7 +94,7 @@ func (b *book) begin() {
 	b.stored = Book{
 		ID: BookID(l.options.Storage.NextID()), Source: l.plan.Source, Kind: l.options.Kind, Store: b.store.Name, Wording: b.store.Wording,
 	}
-	b.head = head{Since: millisOf(b.now()), Known: b.isNew()}
+	b.head = head{Since: millisOf(b.watchedSince()), Known: b.isNew()}
 	b.recent.Learned = b.isNew()
 	b.emptyIndex()
 	b.followOtherVariant()
@@ -154,7 +154,7 @@ func (b *book) resume() {
 
 // watchAgain treats what came while no family watched the store as at a first start: only young letters are arrivals.
 func (b *book) watchAgain() {
-	b.head.Since = millisOf(b.now())
+	b.head.Since = millisOf(b.watchedSince())
 	for _, c := range b.head.Cursors {
 		c.Unseen = true
 	}

@@ -1,0 +1,103 @@
+package adopt
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
+	"dlqwatch/internal/message"
+)
+
+// The entries of the checkpoint that hold the baseline. Each has numbers of 8 bytes.
+const (
+	serverEntry  = "server"  // a hash of the server's address
+	knownEntry   = "known"   // baseline.known
+	listedEntry  = "listed"  // baseline.at, in seconds since 1970
+	partialEntry = "partial" // 1 for baseline.partial
+)
+
+// baseline is what earlier listings have shown. It tells a new store, all of whose letters page, from an old one.
+// The zero value is that of a server which has never been listed.
+type baseline struct {
+	// known has sorted hashes of the names and ids of all stores, DLQs or not, so that a wider `pattern` makes none of them new.
+	// It lacks the new stores that wait for their adoption, so that they are still new when it comes.
+	known []uint64
+	// at is the time of the last listing that left no store waiting. Letters that have failed since then are yet to page.
+	at time.Time
+	// partial means that the login may not have seen every store then.
+	partial bool
+}
+
+// IsOf reports whether a checkpoint was made at the address that a source has now.
+func IsOf(checkpoint collectors.Checkpoint, source config.Source) bool {
+	return slices.Equal(checkpoint[serverEntry], encodeNumbers(source.AddressHash()))
+}
+
+func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b baseline) {
+	if at := decodeNumbers(checkpoint[listedEntry]); len(at) == 1 && IsOf(checkpoint, source) {
+		b.known, b.partial = decodeNumbers(checkpoint[knownEntry]), len(checkpoint[partialEntry]) > 0
+		b.at = time.Unix(int64(at[0]), 0) //nolint:gosec // it was an int64
+	}
+	return b
+}
+
+// encode rounds the time down to a minute, so that a poll seldom has anything to write.
+func (b *baseline) encode(source config.Source, into collectors.Checkpoint) {
+	into[serverEntry], into[knownEntry] = encodeNumbers(source.AddressHash()), encodeNumbers(b.known...)
+	into[listedEntry] = encodeNumbers(uint64(b.at.Truncate(time.Minute).Unix())) //nolint:gosec // it is decoded as an int64
+	if delete(into, partialEntry); b.partial {
+		into[partialEntry] = encodeNumbers(1)
+	}
+}
+
+func encodeNumbers(numbers ...uint64) []byte {
+	data := make([]byte, 0, 8*len(numbers))
+	for _, n := range numbers {
+		data = binary.BigEndian.AppendUint64(data, n)
+	}
+	return data
+}
+
+func decodeNumbers(data []byte) (numbers []uint64) {
+	for ; len(data) >= 8; data = data[8:] {
+		numbers = append(numbers, binary.BigEndian.Uint64(data))
+	}
+	return numbers
+}
+
+// appendHashes adds the values under which a store is known.
+func appendHashes(known []uint64, found collectors.FoundStore) []uint64 {
+	if found.ID != 0 {
+		known = append(known, found.ID)
+	}
+	return append(known, xxhash.Sum64String(found.Name))
+}
+
+// lacks reports whether a store has turned up since an earlier listing.
+func (b *baseline) lacks(found collectors.FoundStore) bool {
+	return !b.at.IsZero() && !slices.ContainsFunc(appendHashes(nil, found), func(hash uint64) bool {
+		_, known := slices.BinarySearch(b.known, hash)
+		return known
+	})
+}
+
+var anyFailure = message.CommonFailure()
+
+// isNew reports whether all that a store holds has come since the baseline. sample is nil if the store has not been read.
+func (b *baseline) isNew(found collectors.FoundStore, sample *collectors.Sampled) bool {
+	longBefore := func(t time.Time) bool { return !t.IsZero() && t.Before(b.at.Add(-collectors.YoungLetter)) }
+	if !b.lacks(found) || found.Derived || longBefore(found.Created) {
+		return false
+	}
+	if !b.partial {
+		return true
+	}
+	// The store may only have been hidden, so its letters decide. Some formats keep the time of the event, which proves nothing.
+	return sample != nil && sample.Err == nil && !sample.Trimmed && !slices.ContainsFunc(sample.Messages, func(m *message.Message) bool {
+		return m.Stamped() && anyFailure.StampedAtFailure(m) && longBefore(m.Time)
+	})
+}
