@@ -20,10 +20,10 @@ import (
 // maxResamples is how often one process looks again at a store whose letters have told it little.
 const maxResamples = 10
 
-// Finder lists one source in each poll. Configure, Resample and Forget may be called from any goroutine.
+// Finder lists one source in each poll. Configure, Resample and Forget may be called from any goroutine,
+// and take effect in the next Collect.
 type Finder struct {
 	source collectors.Discoverer
-	wake   chan struct{}
 
 	mu        sync.Mutex
 	requests  requests
@@ -66,7 +66,7 @@ func Extend(opened collectors.Source, cfg *config.Config, name collectors.Source
 		opened.Close()
 		return nil, nil, err
 	}
-	f := &Finder{source: discoverer, wake: make(chan struct{}, 1), resamples: map[string]int{}}
+	f := &Finder{source: discoverer, resamples: map[string]int{}}
 	f.Configure(cfg, name)
 	return source{opened, f}, f, nil
 }
@@ -81,20 +81,21 @@ func (f *Finder) Configure(cfg *config.Config, name collectors.SourceName) (chan
 		return false
 	}
 	f.requests = requests{adopter: adopter, runsHere: runsHere, resample: map[string]bool{}, forget: map[string]bool{}}
-	f.wakeUp()
 	return true
 }
 
-// Resample is told how the DLQ of a provisional record stands, and has the store proposed anew if it may now show more.
-func (f *Finder) Resample(record Record, dlq *collectors.DLQ) {
+// Resample is told how the DLQ of a provisional record stands, and reports whether the store is to be proposed anew,
+// since it may now show more.
+func (f *Finder) Resample(record Record, dlq *collectors.DLQ) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	done := f.resamples[record.Store]
 	showsMore := dlq.Events.Arrived > 0 || (done == 0 && dlq.Pending > int64(record.Samples))
 	if showsMore && done < maxResamples && !f.requests.resample[record.Store] {
 		f.resamples[record.Store], f.requests.resample[record.Store] = done+1, true
-		f.wakeUp()
+		return true
 	}
+	return false
 }
 
 // Forget drops the record of a store that is gone, unless it has come back meanwhile.
@@ -111,28 +112,9 @@ func (f *Finder) resetResamples(store string) {
 	delete(f.resamples, store)
 }
 
-func (f *Finder) wakeUp() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
-}
-
-// Wait implements collectors.Watcher.
-func (f *Finder) Wait(ctx context.Context) {
-	select {
-	case <-f.wake:
-	case <-ctx.Done():
-	}
-}
-
 func (f *Finder) takeRequests() requests {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	select {
-	case <-f.wake:
-	default:
-	}
 	taken := f.requests
 	f.requests.resample, f.requests.forget = map[string]bool{}, map[string]bool{}
 	return taken

@@ -46,9 +46,6 @@ type Config struct {
 	frozen    bool
 	claims    map[collectors.SourceName]*storeClaims
 
-	// Included has the paths of the files that `include` matched.
-	Included []string
-
 	// Warnings name what is valid but probably not meant.
 	Warnings []decode.Remark
 }

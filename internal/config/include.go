@@ -34,7 +34,6 @@ func (r *resolver) include() {
 	own := r.grammar.KeysOf(reflect.TypeFor[includedSpec]())
 	foreign := slices.DeleteFunc(r.grammar.KeysOf(reflect.TypeFor[fileSpec]()), func(key string) bool { return slices.Contains(own, key) })
 	for _, file := range r.findIncluded() {
-		r.config.Included = append(r.config.Included, file.path)
 		root := r.Include(file.entry, file.path)
 		if root == nil {
 			r.incomplete = true

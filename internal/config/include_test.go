@@ -60,7 +60,6 @@ func TestIncludedFilesMakeOneConfiguration(t *testing.T) {
 	equal(t, "the owner from `defaults`", c.Family("trips").Owner, "platform")
 	equal(t, "silences", len(c.Silences), 2)
 	teams := filepath.Join(filepath.Dir(path), "teams")
-	equal(t, "files", c.Included, []string{teams + "/cars.yml", teams + "/trips.yml"})
 	equal(t, "where each is from", []string{c.Family("cars").IncludedFrom, c.Family("unassigned").IncludedFrom}, []string{teams + "/cars.yml", ""})
 }
 

@@ -17,12 +17,11 @@ import (
 // adoptions is how the adoptions of one source stand.
 type adoptions struct {
 	finder *adopt.Finder // nil where the source is not listed
-	// records are those of the stored checkpoint. The running configuration has them unless the letter lane is halting.
+	// records are those of the stored checkpoint. The running configuration has them while the letter lane runs.
 	records adopt.Records
 	// unlisted is set from an edit of the configuration until the finder has adopted all that it leaves unclaimed.
 	unlisted bool
-	// halting means that the letter lane has been asked to halt, so that the records can be applied.
-	halting bool
+	letters  letterState
 }
 
 // storedAdoptions returns the checkpoint of a source's finder. A source that has none takes over that of one which
@@ -88,6 +87,7 @@ func (e *Engine) configureFinder(s *source, opened *openedSource) {
 		s.records = adopt.RecordsIn(e.options.Store.Entries(checkpointSection(s.settings, collectors.StoreLane)))
 	} else if s.finder != nil && s.finder.Configure(e.config, s.settings.Name) {
 		s.unlisted = true
+		s.runner.Wake(collectors.StoreLane)
 	}
 }
 
@@ -95,8 +95,8 @@ func (e *Engine) configureFinder(s *source, opened *openedSource) {
 func (e *Engine) noteAdoptions(s *source, result poll.Result) {
 	if result.Lane == collectors.LetterLane && s.finder != nil {
 		for i := range result.Reading.DLQs {
-			if dlq := &result.Reading.DLQs[i]; s.records[dlq.Store].Provisional {
-				s.finder.Resample(s.records[dlq.Store], dlq)
+			if dlq := &result.Reading.DLQs[i]; s.records[dlq.Store].Provisional && s.finder.Resample(s.records[dlq.Store], dlq) {
+				s.runner.Wake(collectors.StoreLane)
 			}
 		}
 	}
@@ -104,11 +104,11 @@ func (e *Engine) noteAdoptions(s *source, result poll.Result) {
 		return
 	}
 	differs := s.records.Update(e.options.Store.Entries(checkpointSection(s.settings, result.Lane)), result.Checkpoint)
-	if !s.halting && (differs || len(e.endedAdoptions(s)) > 0) {
-		s.halting = true
-		s.runner.HaltLetters()
+	if differs || len(e.endedAdoptions(s)) > 0 {
+		s.haltLetters()
 	}
-	if result.Err == nil && !result.Reading.CatchingUp {
+	// A listing that began before a reload has not adopted what that leaves unclaimed.
+	if result.Err == nil && !result.Reading.CatchingUp && !result.Woken() {
 		s.unlisted = false
 		e.finishDepartures()
 	}
@@ -129,36 +129,39 @@ func (e *Engine) endedAdoptions(s *source) (stores []string) {
 	return stores
 }
 
-// applyAdoptions brings the families in line with a source's records, while its letter lane is halted.
-func (e *Engine) applyAdoptions(s *source, now time.Time) {
-	s.halting = false
-	for _, name := range e.endedAdoptions(s) {
-		delete(s.records, name)
-		e.options.Store.Put(checkpointSection(s.settings, collectors.StoreLane), adopt.EntryOf(name), nil)
-		s.finder.Forget(name)
+// applyAdoptions brings the families in line with the records of the sources that are halted, and has those go on.
+func (e *Engine) applyAdoptions(now time.Time) {
+	halted, all := e.sourcesIn(lettersHalted), map[collectors.SourceName][]config.Adoption{}
+	if len(halted) == 0 {
+		return
 	}
-	cfg := e.withAdoptions(e.config, map[collectors.SourceName][]config.Adoption{s.settings.Name: s.records.Adoptions()})
-	plans, before, runner := cfg.Plans(), s.plan, s.runner
-	// Where only the DLQs differ, the source is given them as it runs. Any other change has it opened anew.
-	if i := slices.IndexFunc(plans, func(p collectors.Plan) bool { return p.Source == before.Source }); runner.CanReplan() {
-		s.plan.DLQs = plans[i].DLQs
+	for _, s := range halted {
+		for _, name := range e.endedAdoptions(s) {
+			delete(s.records, name)
+			e.options.Store.Put(checkpointSection(s.settings, collectors.StoreLane), adopt.EntryOf(name), nil)
+			s.finder.Forget(name)
+		}
+		all[s.settings.Name] = s.records.Adoptions()
 	}
+	cfg := e.withAdoptions(e.config, all)
+	plans := cfg.Plans()
 	opened, err := e.openChanged(cfg, plans)
 	if err != nil {
 		e.options.Log.Error("Adopted DLQs cannot be watched until the next reload", "err", err)
-		s.plan = before
-	} else {
-		e.logAdoptions(cfg)
-		e.config, s.lettersUnread = cfg, true
-		e.watch(plans, opened, now)
-		e.audit.runSoon()
-		for _, w := range e.families {
-			if w.shown == nil { // The reading that follows at once evaluates the others.
-				e.evaluate(w, now)
-			}
+		for _, s := range halted {
+			s.resumeLetters(s.plan)
+		}
+		return
+	}
+	e.logAdoptions(cfg)
+	e.config = cfg
+	e.watch(plans, opened, now)
+	e.audit.runSoon()
+	for _, w := range e.families {
+		if w.shown == nil { // The reading that follows at once evaluates the others.
+			e.evaluate(w, now)
 		}
 	}
-	runner.ResumeLetters(s.plan.DLQs, collectors.ChangedStores(before, s.plan))
 }
 
 func (e *Engine) logAdoptions(next *config.Config) {
@@ -175,4 +178,4 @@ func (e *Engine) logAdoptions(next *config.Config) {
 }
 
 // adopting reports whether stores may be about to get a family.
-func (a *adoptions) adopting() bool { return a.unlisted || a.halting }
+func (a *adoptions) adopting() bool { return a.unlisted || a.letters != lettersRunning }

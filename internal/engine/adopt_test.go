@@ -10,6 +10,7 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/deadline"
 	"dlqwatch/internal/engine"
 	"dlqwatch/internal/snapshot"
 	"dlqwatch/internal/testing/memsource"
@@ -131,31 +132,57 @@ func TestALetterThatCameInDowntimePagesWhenAnEditHasItsStoreAdopted(t *testing.T
 	}
 }
 
-func TestAnAdoptionOpensNoSourceAndBlindsNoFamily(t *testing.T) {
+// startSlow has each request take some time, and counts how often a source is opened.
+func (w ledgerWorld) startSlow(text string, delay time.Duration) {
+	network := memsource.Network{Servers: map[string]*memsource.Server{"bus": w.bus}}
+	network.Carry = func(ctx context.Context, _ string, _ collectors.Lane, read func()) error {
+		deadline.Pause(ctx, delay)
+		read()
+		return nil
+	}
+	w.world.start(inMemory(text), func(o *engine.Options) {
+		o.Open = func(source config.Source, plan collectors.Plan) (collectors.Source, error) {
+			w.change(func() { w.opens++ })
+			return network.Open(source, plan)
+		}
+	})
+}
+
+func TestNeitherAnAdoptionNorAClaimOpensTheSourceOrBlindsAnotherFamily(t *testing.T) {
+	const vansGrowth = "dlqwatch/default/vans.DLT/dlq-growth"
 	inLedgerWorld(t, func(w ledgerWorld) {
 		w.bus.CreateLog("cars.DLT")
-		network := memsource.Network{Servers: map[string]*memsource.Server{"bus": w.bus}}
-		network.Carry = func(_ context.Context, _ string, _ collectors.Lane, read func()) error {
-			time.Sleep(time.Second) // A source that had been reopened would be unread for so long.
-			read()
-			return nil
-		}
-		w.world.start(inMemory(adoptsMain+carsTeam), func(o *engine.Options) {
-			o.Open = func(source config.Source, plan collectors.Plan) (collectors.Source, error) {
-				w.change(func() { w.opens++ })
-				return network.Open(source, plan)
-			}
-		})
+		w.startSlow(adoptsMain+carsTeam, 500*time.Millisecond) // A source that had been reopened would be unread for so long.
 		w.expect(time.Minute)
-		w.createWithLetter("vans.DLT")
-		for range 200 {
-			w.pass(100 * time.Millisecond)
-			if shown := w.shown(); !shown["cars"].Complete || !shown["dlt"].Complete {
-				t.Fatal("a family was incomplete while another was adopted")
+		expectUndisturbed := func(events ...string) {
+			w.Helper()
+			for range 200 {
+				if !w.shown()["dlt"].Complete {
+					t.Fatal("a family was incomplete while another one changed")
+				}
+				w.pass(100 * time.Millisecond)
 			}
+			w.expect(2*time.Minute, events...)
+			w.change(func() { equal(t, "how often the source was opened", w.opens, 1) })
 		}
-		w.expect(0, "trigger dlqwatch/default/vans.DLT/dlq-growth")
-		w.change(func() { equal(t, "how often the source was opened", w.opens, 1) })
+		w.createWithLetter("vans.DLT")
+		expectUndisturbed("trigger " + vansGrowth)
+		servers.Check(t, w.reload(inMemory(adoptsMain+strings.Replace(carsTeam, "cars.DLT", "vans.DLT", 1))))
+		expectUndisturbed("trigger "+carsGrowth, "resolve "+vansGrowth)
+		servers.Check(t, w.reload(inMemory(adoptsMain)))
+		expectUndisturbed("trigger "+vansGrowth, "resolve "+carsGrowth)
+	})
+}
+
+func TestAReloadWaitsOnlyBrieflyForASlowSource(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.createWithLetter("cars.DLT")
+		w.startSlow(adoptsMain, 9*time.Second)
+		w.expect(2*time.Minute, "trigger "+adoptedGrowth)
+		began := time.Now()
+		servers.Check(t, w.reload(inMemory(adoptsMain+carsTeam)))
+		equal(t, "the wait", time.Since(began), time.Second)
+		w.expect(2*time.Minute, "trigger "+carsGrowth, "resolve "+adoptedGrowth)
 	})
 }
 

@@ -36,6 +36,17 @@ func (e *Engine) Reload(ctx context.Context, load func() (*config.Config, error)
 }
 
 func (e *Engine) reload(request reload, now time.Time) {
+	e.waitingReload = &request
+	if request.err == nil && e.haltForReload(request.config) {
+		e.haltDeadline = time.After(haltWait)
+	} else {
+		e.finishReload(now)
+	}
+}
+
+func (e *Engine) finishReload(now time.Time) {
+	request := e.waitingReload
+	e.waitingReload, e.haltDeadline = nil, nil
 	err := request.err
 	if err == nil {
 		err = e.configure(request.config, now)
@@ -43,6 +54,7 @@ func (e *Engine) reload(request reload, now time.Time) {
 	e.reloadFailed = err != nil
 	if e.reloadFailed {
 		e.options.Log.Error("The reload failed: the old configuration keeps running", "err", err)
+		e.applyAdoptions(now)
 	} else {
 		e.options.Log.Info("The configuration was reloaded")
 	}
@@ -102,7 +114,6 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 }
 
 func (e *Engine) replaceFamilies(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource) {
-	reopened := func(name collectors.SourceName) bool { return opened[name] != nil }
 	before := map[collectors.Family]*watchedFamily{}
 	for _, w := range e.families {
 		before[w.settings.Name] = w
@@ -123,7 +134,10 @@ func (e *Engine) replaceFamilies(plans []collectors.Plan, opened map[collectors.
 		} else {
 			w.evaluator.Reload(settings.Rules)
 		}
-		w.readings.Configure(plans, readableSignals(settings), reopened)
+		unread := func(name collectors.SourceName) bool {
+			return opened[name] != nil || dlqsEdited(w.settings, settings, name)
+		}
+		w.readings.Configure(plans, readableSignals(settings), unread)
 		w.setSettings(e.config, settings, e.options.Links)
 		e.families = append(e.families, w)
 	}

@@ -87,6 +87,10 @@ type Engine struct {
 	reloading    sync.Mutex // keeps reloads in the order in which they read the file
 	recording    sync.Mutex // keeps an entry from being added to the decision log twice
 
+	// waitingReload is put off until its letter lanes have halted, or until haltDeadline. Both are nil while none is.
+	waitingReload *reload
+	haltDeadline  <-chan time.Time
+
 	results chan poll.Result
 	reloads chan reload
 	// calls carries what finished jobs want done on the engine's goroutine.
@@ -149,6 +153,8 @@ func (e *Engine) Run(ctx context.Context) {
 			e.take(result, e.readClock())
 		case request := <-e.reloads:
 			e.reload(request, e.readClock())
+		case <-e.haltDeadline:
+			e.finishReload(e.readClock())
 		case call := <-e.calls:
 			e.readClock()
 			call()
@@ -194,6 +200,9 @@ func (e *Engine) start(work func() (then func())) {
 // stop records the deliveries that end in time, so that a restart does not repeat them.
 func (e *Engine) stop() {
 	defer close(e.stopped)
+	if e.waitingReload != nil {
+		e.waitingReload.done <- errStopping
+	}
 	e.stopFollowing()
 	for _, s := range e.sources {
 		e.stopSource(s)

@@ -10,7 +10,7 @@ import (
 )
 
 // warnOfFilesThatWent logs the open incidents of the families that have gone with their included file, since a file is easily
-// left out by accident. It compares with the stored instance, and so also notices a file that went while the process was stopped.
+// left out or emptied by accident. It compares with the stored instance, and so also notices a file that went while the process was stopped.
 func (e *Engine) warnOfFilesThatWent() {
 	var before instance
 	if json.Unmarshal(e.options.Store.Get(processSection, instanceKey), &before) != nil {
@@ -18,13 +18,13 @@ func (e *Engine) warnOfFilesThatWent() {
 	}
 	remaining := slices.Concat(e.config.Families, e.config.Elsewhere)
 	for _, path := range slices.Sorted(maps.Keys(before.Included)) {
-		if slices.Contains(e.config.Included, path) {
+		if slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.IncludedFrom == path }) {
 			continue
 		}
 		for _, name := range before.Included[path] {
 			movedToAnotherFile := slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.Name == name })
 			if open := e.openIncidents(name); len(open) > 0 && !movedToAnotherFile {
-				e.options.Log.Warn("An included file has gone, and with it a family that has open incidents: they will be resolved",
+				e.options.Log.Warn("An included file has gone or has no families left, and one of them has open incidents: they will be resolved",
 					"file", path, "family", name, "incidents", open)
 			}
 		}

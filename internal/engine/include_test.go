@@ -18,12 +18,13 @@ import (
 func TestTheLogWarnsWhenAFileGoesWithOpenIncidents(t *testing.T) {
 	main, team, _ := strings.Cut(base, "families:")
 	for name, c := range map[string]struct {
-		letter, restart bool
-		movedTo         string
-		wantWarning     bool
+		letter, restart, emptied bool
+		movedTo                  string
+		wantWarning              bool
 	}{
 		"by a reload":          {letter: true, wantWarning: true},
 		"while it was stopped": {letter: true, restart: true, wantWarning: true},
+		"or is emptied":        {letter: true, emptied: true, wantWarning: true},
 		"with nothing open":    {},
 		"but is only renamed":  {letter: true, movedTo: "team-sales.yml"},
 	} {
@@ -42,9 +43,12 @@ func TestTheLogWarnsWhenAFileGoesWithOpenIncidents(t *testing.T) {
 					w.deadLetter()
 					w.expect(time.Minute, "trigger "+growth)
 				}
-				if c.movedTo != "" {
+				switch {
+				case c.movedTo != "":
 					servers.Check(w, os.Rename(path, filepath.Join(dir, c.movedTo)))
-				} else {
+				case c.emptied:
+					servers.Check(w, os.WriteFile(path, nil, 0o600))
+				default:
 					servers.Check(w, os.Remove(path))
 				}
 				if c.restart {

@@ -40,13 +40,20 @@ type openedSource struct {
 	finder *adopt.Finder // nil unless the plan has an adopter
 }
 
-// openChanged opens the sources that are new, or whose settings or plan changed. The others keep their connections.
+// unchangedSource returns the running source of a name, or nil if a configuration has other settings for it.
+func (e *Engine) unchangedSource(cfg *config.Config, name collectors.SourceName) *source {
+	if s := e.sources[name]; s != nil && reflect.DeepEqual(s.settings, cfg.Sources[name]) && e.config.History.Keys == cfg.History.Keys {
+		return s
+	}
+	return nil
+}
+
+// openChanged opens the sources that are new, or that cannot go on under their new settings or plan. The others keep their connections.
 func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[collectors.SourceName]*openedSource, error) {
 	opened := map[collectors.SourceName]*openedSource{}
 	for _, plan := range plans {
 		settings := cfg.Sources[plan.Source]
-		s := e.sources[plan.Source]
-		if s != nil && reflect.DeepEqual(s.settings, settings) && reflect.DeepEqual(s.plan, plan) && e.config.History.Keys == cfg.History.Keys {
+		if s := e.unchangedSource(cfg, plan.Source); s != nil && (s.letters == lettersHalted && s.canReplan(plan) || reflect.DeepEqual(s.plan, plan)) {
 			continue
 		}
 		plan.Log = e.options.Log.With("source", plan.Source)
@@ -89,6 +96,8 @@ func (e *Engine) replaceSources(plans []collectors.Plan, opened map[collectors.S
 				return e.options.Store.Entries(checkpointSection(s.settings, lane))
 			}, e.results)
 			s.health.Follow(s.runner, s.settings.Kind.Name)
+		} else if s.letters == lettersHalted {
+			s.resumeLetters(plan)
 		}
 		e.configureFinder(s, opened[plan.Source])
 		e.sources[plan.Source] = s
@@ -111,7 +120,7 @@ func (e *Engine) take(result poll.Result, now time.Time) {
 		return
 	}
 	if result.Halted {
-		e.applyAdoptions(s, now)
+		e.takeHalt(s, now)
 		return
 	}
 	e.noteAdoptions(s, result)
