@@ -32,15 +32,20 @@ func (p *Pager) routeRules() {
 		}
 	}
 	p.rules, p.order = map[ruleID]routedRule{}, map[collectors.Family][]routedRule{}
-	for name, family := range p.config.Families {
-		if family.Elsewhere {
-			continue
-		}
-		for _, rule := range inhibitorsFirst(family.Rules) {
-			id := ruleID{name, rule}
-			p.rules[id] = routedRule{name: rule, alerts: p.alertsOf(id, family.receiversOf(rule)), leaving: leaving[id]}
-			p.order[name] = append(p.order[name], p.rules[id])
-		}
+	for name := range p.config.Families {
+		p.routeFamily(name, leaving)
+	}
+}
+
+func (p *Pager) routeFamily(name collectors.Family, leaving map[ruleID][]*alert) {
+	family := p.config.Families[name]
+	if family.Elsewhere {
+		return
+	}
+	for _, rule := range inhibitorsFirst(family.Rules) {
+		id := ruleID{name, rule}
+		p.rules[id] = routedRule{name: rule, alerts: p.alertsOf(id, family.receiversOf(rule)), leaving: leaving[id]}
+		p.order[name] = append(p.order[name], p.rules[id])
 	}
 }
 

@@ -1,17 +1,12 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 
 	"dlqwatch/collectors"
 	"dlqwatch/collectors/descriptor"
-	"dlqwatch/internal/decode"
 	"dlqwatch/rules"
 )
 
@@ -49,22 +44,6 @@ type Adopter struct {
 	builder *familyBuilder
 }
 
-// familyBuilder makes adopted families from the tree that the configuration was loaded from.
-type familyBuilder struct {
-	mu       sync.Mutex
-	resolver *resolver
-	// built keeps each family, so that one more adoption costs only its own.
-	built map[builtKey]*Family
-}
-
-type builtKey struct {
-	source          collectors.SourceName
-	name            collectors.Family
-	store, proposal string
-	entry           *decode.Node
-	adopted         collectors.Adopted
-}
-
 // Takes reports whether the adopter wants a store: an entry matches it, and no family of the file claims it.
 func (a *Adopter) Takes(c Candidate) bool { return a.entryFor(c) != nil && a.ClaimedAs(c) == "" }
 
@@ -99,7 +78,7 @@ func (r *resolver) addAdopters() {
 		adopter := r.config.Adopter(source.Name)
 		if adopter == nil {
 			adopter = &Adopter{Source: source, Family: name, Limit: r.config.Limits.AdoptedFamilies, claims: r.config.claims[source.Name], builder: builder}
-			r.config.Adopters, r.config.Families = append(r.config.Adopters, adopter), append(r.config.Families, watchdogLike(trial, source.Name))
+			r.config.Adopters, r.config.Families = append(r.config.Adopters, adopter), append(r.config.Families, adoptersFamily(trial, source.Name))
 		}
 		adopter.entries = append(adopter.entries, entry)
 	}
@@ -129,61 +108,14 @@ func (r *resolver) tryAdopting(source Source, name collectors.Family, entry loca
 	return r.adoptedFamily(source, name, entry, proposal)
 }
 
-// watchdogLike returns the family that stands for adoption itself. It pages as the adopted ones would, and only when it is blind.
-func watchdogLike(adopted *Family, source collectors.SourceName) *Family {
+// adoptersFamily returns the family that stands for adoption itself. It pages as the adopted ones would, and only when it is blind.
+func adoptersFamily(adopted *Family, source collectors.SourceName) *Family {
 	f := *adopted
 	f.Adopts, f.Streams, f.DLQs, f.Signals, f.DoneWhen = source, nil, nil, nil, nil
 	blind := adopted.Rules[rules.Blind]
 	blind.InhibitedBy = nil
 	f.Rules = map[rules.Name]rules.Rule{rules.Blind: blind}
 	return &f
-}
-
-// adoptedFamily lays `defaults` and then the entry's `family` over what was proposed for a store.
-func (r *resolver) adoptedFamily(source Source, name collectors.Family, entry located[adoptSpec], proposal string) *Family {
-	f := familyResolver{resolver: r, node: cmp.Or(entry.value.Family.node, entry.node)}
-	if root := r.Fork().Parse([]byte(r.usualReceivers() + proposal)); root != nil && root.Has("dlqs") {
-		for _, dlq := range root.Child("dlqs").Items() {
-			for _, key := range entry.node.Given("resolved_by", "closed_by") {
-				dlq.Children = append(dlq.Children, entry.node.Child(key))
-			}
-		}
-		decode.Into(r.Decoder, root, &f.spec)
-	}
-	dlqs := f.spec.DLQs
-	if len(dlqs) == 0 {
-		r.Failf(entry.node, "what was proposed for the store cannot be read")
-	}
-	for i := range dlqs {
-		dlqs[i].value.Source = source.Name
-	}
-	r.spec.Defaults.onto(r.Decoder, &f.spec)
-	entry.value.Family.onto(r.Decoder, &f.spec)
-	f.spec.DLQs = dlqs
-	f.resolve(name)
-	return f.family
-}
-
-// usualReceivers returns the line that gives an adopted family the receivers of the main file, unless there is a choice
-// between two of one kind. Those of included files do not count, so that a team's own changes nothing for the others.
-func (r *resolver) usualReceivers() string {
-	var names, kinds []string
-	for _, receiver := range cmp.Or(r.root.Child("receivers"), &decode.Node{}).Children {
-		if len(receiver.Children) == 0 {
-			continue
-		}
-		if slices.Contains(kinds, receiver.Children[0].Key) {
-			return ""
-		}
-		names, kinds = append(names, strconv.Quote(receiver.Key)), append(kinds, receiver.Children[0].Key)
-	}
-	switch len(names) {
-	case 0:
-		return ""
-	case 1:
-		return "receiver: " + names[0] + "\n"
-	}
-	return "receiver: [" + strings.Join(names, ", ") + "]\n"
 }
 
 // Adopter returns that of a source, or nil.
@@ -197,7 +129,7 @@ func (c *Config) Adopter(source collectors.SourceName) *Adopter {
 }
 
 // Listing returns the adopters whose sources this process lists. Those are the ones that it runs, and all before them,
-// since a store of an earlier source has the first call on a name.
+// since a store of an earlier source gets a name that two would have.
 func (c *Config) Listing() []*Adopter {
 	for i, adopter := range slices.Backward(c.Adopters) {
 		if c.Family(adopter.Family) != nil {
@@ -205,8 +137,4 @@ func (c *Config) Listing() []*Adopter {
 		}
 	}
 	return nil
-}
-
-func sortFamilies(families []*Family) {
-	slices.SortFunc(families, func(a, b *Family) int { return cmp.Compare(a.Name, b.Name) })
 }

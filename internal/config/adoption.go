@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/decode"
 )
 
 // Adoption is one adopted store. It is stored as JSON.
@@ -86,39 +85,6 @@ func (a *Adopter) families(adoptions []Adoption, taken map[collectors.Family]boo
 	defer a.builder.mu.Unlock()
 	maps.DeleteFunc(a.builder.built, func(key builtKey, f *Family) bool { return key.source == a.Source.Name && !inUse[f] })
 	return families, errors.Join(failures...)
-}
-
-// Check says why an adoption of a store that the adopter takes would give no valid family.
-func (a *Adopter) Check(adoption Adoption) error {
-	_, err := a.build(adoptedName(a.Source.Name, adoption.Store, nil), adoption)
-	return err
-}
-
-func (a *Adopter) build(name collectors.Family, adoption Adoption) (*Family, error) {
-	entry := a.entryFor(adoption.Candidate)
-	key := builtKey{
-		source: a.Source.Name, name: name, store: adoption.Store, proposal: adoption.Proposal, entry: entry.node,
-		adopted: collectors.Adopted{New: adoption.New, Since: adoption.Since, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding},
-	}
-	b := a.builder
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.built[key] != nil {
-		return b.built[key], nil
-	}
-	r := *b.resolver
-	r.Decoder, r.unresolved = r.Fork(), nil
-	family := r.adoptedFamily(a.Source, name, *entry, adoption.Proposal)
-	if invalid, failed := errors.AsType[decode.InvalidError](r.Err()); failed {
-		return nil, fmt.Errorf("its family would not be valid: %s: %s", invalid[0].Path, invalid[0].Message)
-	}
-	family.Configured, family.AdoptedBy = true, a.Family
-	for i := range family.DLQs {
-		// What an adoption leaves out of a store was taken for live events, and so is no unassigned letter.
-		family.DLQs[i].Adopted, family.DLQs[i].AmongLive = &key.adopted, family.DLQs[i].Scope() != ""
-	}
-	b.built[key] = family
-	return family, nil
 }
 
 const longestName = 64

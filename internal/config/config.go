@@ -5,6 +5,8 @@
 package config
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -36,7 +38,7 @@ type Config struct {
 
 	// Families are those that this process runs, by name. Before Select that is all, with `unassigned`.
 	Families []*Family
-	// Elsewhere are the families that Select left to other processes.
+	// Elsewhere are the families that Select left to other processes, by name.
 	Elsewhere []*Family
 
 	// Adopters has one for each source under `adopt`, in the order of the file.
@@ -48,6 +50,26 @@ type Config struct {
 
 	// Warnings name what is valid but probably not meant.
 	Warnings []decode.Remark
+}
+
+// Family returns a family that this process runs, or nil.
+func (c *Config) Family(name collectors.Family) *Family { return findFamily(c.Families, name) }
+
+// HasFamily reports whether this process or another runs a family.
+func (c *Config) HasFamily(name collectors.Family) bool {
+	return c.Family(name) != nil || findFamily(c.Elsewhere, name) != nil
+}
+
+func findFamily(sorted []*Family, name collectors.Family) *Family {
+	i, found := slices.BinarySearchFunc(sorted, name, func(f *Family, name collectors.Family) int { return cmp.Compare(f.Name, name) })
+	if !found {
+		return nil
+	}
+	return sorted[i]
+}
+
+func sortFamilies(families []*Family) {
+	slices.SortFunc(families, func(a, b *Family) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // Source is one cluster or database. Two loads of the same settings are reflect.DeepEqual.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"dlqwatch/collectors"
@@ -184,15 +183,4 @@ func lookUp[K ~string, V any](r *resolver, n *decode.Node, section string, all m
 // mayLackSome reports whether a mistake that has been reported may hide entries of a top-level key.
 func (r *resolver) mayLackSome(section string) bool {
 	return r.incomplete || slices.ContainsFunc(r.roots, func(root *decode.Node) bool { return root.Has(section) && root.Child(section).Faulty })
-}
-
-// Family returns a family that this process runs, or nil.
-func (c *Config) Family(name collectors.Family) *Family {
-	i, found := slices.BinarySearchFunc(c.Families, name, func(f *Family, name collectors.Family) int {
-		return strings.Compare(string(f.Name), string(name))
-	})
-	if !found {
-		return nil
-	}
-	return c.Families[i]
 }

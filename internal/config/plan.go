@@ -42,6 +42,7 @@ func (c *Config) Select(names []string) (*Config, error) {
 			shard.Elsewhere = append(shard.Elsewhere, family)
 		}
 	}
+	sortFamilies(shard.Elsewhere)
 	return &shard, nil
 }
 
@@ -119,8 +120,15 @@ func (c *Config) Plans() []collectors.Plan {
 			}
 		}
 	}
-	for _, dlq := range c.dlqsToRead(unassigned) {
+	dlqs, counts := c.dlqsToRead(unassigned), map[collectors.SourceName]int{}
+	for _, dlq := range dlqs {
+		counts[dlq.Source]++
+	}
+	for _, dlq := range dlqs {
 		plan := planOf(dlq.Source)
+		if plan.DLQs == nil {
+			plan.DLQs = make([]collectors.DLQWatch, 0, counts[dlq.Source])
+		}
 		plan.DLQs = append(plan.DLQs, dlq.DLQWatch)
 	}
 	var all []collectors.Plan
@@ -132,14 +140,8 @@ func (c *Config) Plans() []collectors.Plan {
 
 // dlqsToRead is this process's entries, and those of other processes that it needs in order to tell which letters
 // nobody claims. The process that reports those letters reads every store that can have any.
-func (c *Config) dlqsToRead(unassigned bool) []DLQ {
-	var all, others []DLQ
-	for _, family := range c.Families {
-		all = append(all, family.DLQs...)
-	}
-	for _, family := range c.Elsewhere {
-		others = append(others, family.DLQs...)
-	}
+func (c *Config) dlqsToRead(unassigned bool) []*DLQ {
+	all, others := dlqsOf(c.Families), dlqsOf(c.Elsewhere)
 	wanted := slices.Clone(all)
 	for _, dlq := range others {
 		if unassigned && dlq.ClaimsPart() {
@@ -148,18 +150,28 @@ func (c *Config) dlqsToRead(unassigned bool) []DLQ {
 	}
 	for _, dlq := range others {
 		if slices.ContainsFunc(wanted, dlq.mayShareStore) {
-			dlq.Elsewhere = true
-			all = append(all, dlq)
+			foreign := *dlq
+			foreign.Elsewhere = true
+			all = append(all, &foreign)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b DLQ) int { return strings.Compare(string(a.Family), string(b.Family)) })
+	slices.SortStableFunc(all, func(a, b *DLQ) int { return strings.Compare(string(a.Family), string(b.Family)) })
+	return all
+}
+
+func dlqsOf(families []*Family) (all []*DLQ) {
+	for _, family := range families {
+		for i := range family.DLQs {
+			all = append(all, &family.DLQs[i])
+		}
+	}
 	return all
 }
 
 // ClaimsPart reports whether the entry can leave letters of its store unclaimed.
-func (d DLQ) ClaimsPart() bool { return len(d.Match) > 0 || d.Scope() != "" }
+func (d *DLQ) ClaimsPart() bool { return len(d.Match) > 0 || d.Scope() != "" }
 
-func (d DLQ) mayShareStore(other DLQ) bool {
+func (d *DLQ) mayShareStore(other *DLQ) bool {
 	switch {
 	case d.Source != other.Source:
 		return false

@@ -155,7 +155,7 @@ func (e *Engine) applyAdoptions(now time.Time) {
 	}
 	e.logAdoptions(cfg)
 	e.config = cfg
-	e.watch(plans, opened, now)
+	e.watch(plans, opened, e.pager.AddFamilies, now)
 	e.audit.runSoon()
 	for _, w := range e.families {
 		if w.shown == nil { // The reading that follows at once evaluates the others.

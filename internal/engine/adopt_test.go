@@ -174,6 +174,21 @@ func TestNeitherAnAdoptionNorAClaimOpensTheSourceOrBlindsAnotherFamily(t *testin
 	})
 }
 
+func TestAnAdoptionDoesNotHurryTheRetriesOfOthers(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.start(inMemory(adoptsMain))
+		w.change(func() { w.answer = func(context.Context) notify.Result { return notify.Refused } })
+		w.fail("BK-1")
+		w.pass(2 * onePoll)
+		w.change(func() { w.answer = nil })
+		w.bus.CreateLog("cars.DLT")
+		w.expect(onePoll)
+		w.expectFamilies("cars.DLT dlt")
+		servers.Check(t, w.reload(inMemory(adoptsMain)))
+		w.expect(time.Second, "trigger dlqwatch/default/dlt/dlq-growth")
+	})
+}
+
 func TestAReloadWaitsOnlyBrieflyForASlowSource(t *testing.T) {
 	inLedgerWorld(t, func(w ledgerWorld) {
 		w.createWithLetter("cars.DLT")

@@ -88,14 +88,14 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	e.followAdoptions()
 	e.followJournal()
 	e.setRoutingKeys(readRoutingKeys(client, cfg))
-	e.watch(plans, opened, now)
+	e.watch(plans, opened, e.pager.Configure, now)
 	e.audit.due = time.Time{}
 	e.evaluateAll(now)
 	return nil
 }
 
 // watch brings the sources, the families and the stored state in line with the configuration. It is all that an adoption changes.
-func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource, now time.Time) {
+func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource, configurePager func(alerts.Config), now time.Time) {
 	e.followSources(plans, now)
 	e.recovery.Configure(e.config)
 	e.noteForeignClaims(now)
@@ -106,10 +106,10 @@ func (e *Engine) watch(plans []collectors.Plan, opened map[collectors.SourceName
 	paging.Departing = e.departing
 	paging.Silences = e.silences.join(e.config.Silences, now)
 	paging.SharesPosts = e.sharesPosts()
-	e.pager.Configure(paging)
+	configurePager(paging)
 	e.finishDepartures()
 	e.dropUnconfiguredState()
-	e.storeInstance()
+	e.storeInstance(plans)
 	e.options.Store.SetRetention(retentionOf(e.config))
 }
 

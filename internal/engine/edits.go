@@ -45,8 +45,7 @@ func (e *Engine) findDeparting() map[collectors.Family][]rules.Name {
 	departing := map[collectors.Family][]rules.Name{}
 	for _, section := range e.options.Store.Sections() {
 		name, ofRules := familyOfRules(section)
-		configured := slices.ContainsFunc(slices.Concat(e.config.Families, e.config.Elsewhere), func(f *config.Family) bool { return f.Name == name })
-		if !ofRules || configured {
+		if !ofRules || e.config.HasFamily(name) {
 			continue
 		}
 		if firing := rules.FiringOnLetters(e.storedRules(name)); len(firing) > 0 {

@@ -22,8 +22,7 @@ func (e *Engine) warnOfFilesThatWent() {
 			continue
 		}
 		for _, name := range before.Included[path] {
-			movedToAnotherFile := slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.Name == name })
-			if open := e.openIncidents(name); len(open) > 0 && !movedToAnotherFile {
+			if open := e.openIncidents(name); len(open) > 0 && !e.config.HasFamily(name) {
 				e.options.Log.Warn("An included file has gone or has no families left, and one of them has open incidents: they will be resolved",
 					"file", path, "family", name, "incidents", open)
 			}

@@ -25,9 +25,9 @@ type instance struct {
 	Included map[string][]collectors.Family `json:"included,omitempty"`
 }
 
-func instanceOf(cfg *config.Config) instance {
+func instanceOf(cfg *config.Config, plans []collectors.Plan) instance {
 	described := instance{Name: cfg.Name, Sources: map[collectors.SourceName]uint64{}, Included: map[string][]collectors.Family{}}
-	for _, plan := range cfg.Plans() {
+	for _, plan := range plans {
 		described.Sources[plan.Source] = cfg.Sources[plan.Source].AddressHash()
 	}
 	for _, f := range cfg.Families {
@@ -39,8 +39,8 @@ func instanceOf(cfg *config.Config) instance {
 	return described
 }
 
-func (e *Engine) storeInstance() {
-	encoded, _ := json.Marshal(instanceOf(e.config)) // It holds only text and whole numbers.
+func (e *Engine) storeInstance(plans []collectors.Plan) {
+	encoded, _ := json.Marshal(instanceOf(e.config, plans)) // It holds only text and whole numbers.
 	e.options.Store.Put(processSection, instanceKey, encoded)
 }
 
@@ -62,7 +62,7 @@ func ReadState(folder string, cfg *config.Config) State {
 		return State{store.InMemory(), err}
 	}
 	var theirs instance
-	ours := instanceOf(cfg)
+	ours := instanceOf(cfg, cfg.Plans())
 	if err = json.Unmarshal(stored.Get(processSection, instanceKey), &theirs); err != nil {
 		err = errors.New("was written by an earlier version")
 	} else {

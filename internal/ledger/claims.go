@@ -38,7 +38,11 @@ func fingerprintOf(text []byte) fingerprint { return max(1, fingerprint(xxhash.S
 func newClaims(plan collectors.Plan, store collectors.Store) claims {
 	covering := slices.Clone(store.Watches)
 	if covering == nil {
-		covering = slices.DeleteFunc(slices.Clone(plan.DLQs), func(w collectors.DLQWatch) bool { return !w.Covers(store.Name) })
+		for i := range plan.DLQs { // The book keeps the list, so it must not have room for all entries.
+			if plan.DLQs[i].Covers(store.Name) {
+				covering = append(covering, plan.DLQs[i])
+			}
+		}
 	}
 	c := claims{revision: revisionOf(covering, plan.Unassigned, store.Decoding)}
 	for i := range covering {
