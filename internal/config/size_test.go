@@ -83,6 +83,20 @@ func TestALargeEstateOfPatternsLoads(t *testing.T) {
 	equal(t, "DLQs", len(load(t, text).Plans()[0].DLQs), 2000)
 }
 
+func TestAnOverlapIsFoundInALargeEstateOrTheSearchSaysThatItStopped(t *testing.T) {
+	norace.Defer(t)
+	const last = "  zz: {dlqs: [{source: main, topic_pattern: '(?i)^TEAM-7[.]', closed_by: hand}]}\n"
+	for pattern, want := range map[string]string{
+		`^team-%[1]d\.[a-z]+[.-](?i)dlt$`: "families.zz.dlqs[0]: this claims the same letters as an entry of `f7`",
+		`^(a%[1]d|b%[1]d)$`:               "have not been checked for claiming the same letters as others",
+	} {
+		text := threeSources + "defaults: {receiver: oncall}\nfamilies:\n" + numbered(700, "  f%[1]d: {dlqs: [{source: main, topic_pattern: '"+pattern+"', closed_by: hand}]}\n")
+		if warnings := load(t, text+last).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0].String(), want) {
+			t.Errorf("%s: got %.500v, want %s", pattern, warnings, want)
+		}
+	}
+}
+
 func BenchmarkRefusal(b *testing.B) {
 	path := workplace(b)
 	for name, c := range oversized {

@@ -3,14 +3,12 @@ package config
 import (
 	"fmt"
 	"reflect"
-	"regexp/syntax"
-	"strings"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/decode"
 )
 
-// maxOverlapTests bounds the search on an estate with thousands of patterns, each of which could be tried against every other.
+// maxOverlapTests bounds the search where a thousand entries are on one store, or have patterns without a telling literal.
 const maxOverlapTests = 300_000
 
 // writtenDLQ is an entry of `dlqs` with its place in the file.
@@ -19,6 +17,8 @@ type writtenDLQ struct {
 	node *decode.Node
 	// example is the name of a store that the entry covers, or empty if none is known.
 	example string
+	// literals are in the name of every store that the entry's pattern matches.
+	literals []string
 }
 
 // warnOfOverlaps names the entries of different families that claim the same letters, each of which then pages twice.
@@ -28,20 +28,25 @@ func (r *resolver) warnOfOverlaps() {
 		source collectors.SourceName
 		name   string
 	}
-	named := map[store][]writtenDLQ{}
-	tests := 0
+	named := map[store][]int{}
+	examples, tests := indexExamples(r.dlqs), 0
 	for i, entry := range r.dlqs {
-		others := r.dlqs
+		var candidates []int
 		if entry.Pattern == nil {
 			at := store{entry.Source, comparableName(entry.Kind, entry.Store)}
-			others, named[at] = named[at], append(named[at], entry)
+			candidates, named[at] = named[at], append(named[at], i)
+		} else {
+			candidates = examples.containing(entry.literals)
 		}
-		if tests += len(others); tests > maxOverlapTests {
+		if tests += len(candidates); tests > maxOverlapTests {
+			r.Warnf(entry.node, "this entry and the %d after it have not been checked for claiming the same letters as others, "+
+				"since too many share a store or have patterns that are alike: start each pattern with its team's own prefix", len(r.dlqs)-i-1)
 			return
 		}
 		var overlapped []writtenDLQ
-		for j, other := range others {
+		for _, j := range candidates {
 			// Of two patterns that cover each other's example, the later one gets the warning.
+			other := r.dlqs[j]
 			meets := entry.Pattern == nil ||
 				entry.coversExampleOf(other) && (other.Pattern == nil || j < i || !other.coversExampleOf(entry))
 			if meets && entry.Family != other.Family && entry.sharesLettersWith(other.DLQ) {
@@ -85,47 +90,10 @@ func (f *familyResolver) noteDLQs() {
 	}
 	for i := range f.family.DLQs {
 		dlq := &f.family.DLQs[i]
-		f.dlqs = append(f.dlqs, writtenDLQ{dlq, f.spec.DLQs[i].node, exampleOf(dlq.Target)})
-	}
-}
-
-func exampleOf(target collectors.Target) string {
-	if target.Pattern == nil {
-		return target.Store
-	}
-	tree, err := syntax.Parse(target.Pattern.String(), syntax.Perl)
-	if err != nil {
-		return ""
-	}
-	if example := shortMatch(tree); target.Covers(example) {
-		return example
-	}
-	return ""
-}
-
-// shortMatch returns a text that a pattern is likely to match.
-func shortMatch(tree *syntax.Regexp) string {
-	switch tree.Op {
-	case syntax.OpLiteral:
-		if tree.Flags&syntax.FoldCase != 0 {
-			return strings.ToLower(string(tree.Rune))
+		entry := writtenDLQ{DLQ: dlq, node: f.spec.DLQs[i].node, example: dlq.Store}
+		if dlq.Pattern != nil {
+			entry.example, entry.literals = describePattern(dlq.Pattern)
 		}
-		return string(tree.Rune)
-	case syntax.OpCharClass:
-		return string(tree.Rune[:min(1, len(tree.Rune))])
-	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return "."
-	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
-		return shortMatch(tree.Sub[0])
-	case syntax.OpRepeat:
-		return strings.Repeat(shortMatch(tree.Sub[0]), tree.Min)
-	case syntax.OpConcat:
-		var text strings.Builder
-		for _, part := range tree.Sub {
-			text.WriteString(shortMatch(part))
-		}
-		return text.String()
-	default:
-		return ""
+		f.dlqs = append(f.dlqs, entry)
 	}
 }
