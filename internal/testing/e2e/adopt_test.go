@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -90,6 +91,24 @@ families:
 	wantText(t, "the team's page", moved.RoutingKey+string(moved.First.Body), carsKey, "cars-team", "CR-1041")
 	exporter.Await(t, metrics{"dlq_messages family=car-rentals": 1, "dlq_arrivals_total family=car-rentals": 0})
 	pd.wantHistory(adopted, claimed)
+}
+
+func TestOneListingIsEnoughForANewTopicsFirstPage(t *testing.T) {
+	t.Parallel()
+	const topic = "listed-once.DLT"
+	broker, pd := sharedKafka(t), newPager(t)
+	client := kafkatest.Connect(t, broker)
+	// No poll falls due during the test. The reload stands for one: it has the topics listed once, and opens nothing anew.
+	config := strings.Replace(pd.adopting(fmt.Sprintf("{kafka: {brokers: [%q]}, poll_interval: 1h, %s}", broker.Addr, patiently)),
+		"source: main}", "source: main, pattern: ^listed-once}", 1)
+	exporter := serve(t, config)
+	exporter.Await(t, metrics{"source_up": 1})
+
+	servers.Check(t, kafkatest.CreateTopic(t.Context(), client, topic, 1, nil))
+	stampedByItsEvent := &kgo.Record{Topic: topic, Value: []byte(rental(1)), Timestamp: time.Now().Add(-time.Hour)}
+	servers.Check(t, client.ProduceSync(t.Context(), stampedByItsEvent).FirstErr())
+	servers.Check(t, exporter.Reload(t.Context(), config))
+	pd.awaitOpen(incident(topic, "dlq-growth"))
 }
 
 // ownServer has a server, or a database, to one test, since that adopts all of it.
@@ -204,6 +223,59 @@ func TestAStoreIsAdoptedClaimedAndDeleted(t *testing.T) {
 	}
 }
 
+func TestStoresThatComeInDowntimeAreAdoptedByOneShard(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(*testing.T) ownServer{"kafka": ownKafka, "jetstream": ownJetStream, "postgres": ownDatabase} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, pd := open(t), newPager(t)
+			s.create("vans_dlq")
+			config := func(stores ...string) string {
+				text := pd.adopting(s.source) + "families:\n  cars:\n    receiver: oncall\n    dlqs:\n"
+				for _, store := range stores {
+					text += "      - {source: main, " + s.claim(store) + "}\n"
+				}
+				return text
+			}
+			adopter, team := serve(t, config("vans_dlq"), "--family=adopt:main"), serve(t, config("vans_dlq"), "--family=cars")
+			adopter.Await(t, metrics{"source_up": 1})
+			adopter.Stop()
+			s.create("rentals_dlq")
+			s.put("rentals_dlq", rental(1))
+			servers.Check(t, adopter.Restart())
+			adopted, claimed := incident("rentals_dlq", "dlq-growth"), incident("cars", "dlq-growth")
+			pd.awaitOpen(adopted)
+			adopter.Await(t, metrics{"family_info": 1, "dlq_arrivals_total family=rentals_dlq": 1})
+			team.Await(t, metrics{"family_info": 1, "dlq_messages family=cars": 0})
+
+			for _, shard := range []*dlqwatchtest.Exporter{team, adopter} {
+				servers.Check(t, shard.Reload(t.Context(), config("vans_dlq", "rentals_dlq")))
+			}
+			pd.awaitOpen(claimed)
+			pd.wantHistory(adopted, claimed)
+		})
+	}
+}
+
+func TestOldRowsUnderANewNameDoNotPageAndNewColumnsAreFollowed(t *testing.T) {
+	t.Parallel()
+	db, pd := pgtest.Shared(t).NewDatabase(t), newPager(t)
+	db.Exec(t, `CREATE TABLE parked (id bigserial PRIMARY KEY, body jsonb, error text, failed_at timestamptz DEFAULT now());
+		INSERT INTO parked (body, failed_at) VALUES ('{}', now() - interval '1 day')`)
+	exporter := serve(t, pd.adopting(fmt.Sprintf("{postgres: {dsn: %q}, %s}", db.DSN, patiently)))
+	exporter.Await(t, metrics{"source_up": 1})
+
+	db.Exec(t, `ALTER TABLE parked RENAME TO cars_dlq; CREATE VIEW all_dead_letters AS SELECT * FROM cars_dlq`)
+	exporter.Await(t, metrics{"dlq_messages": 2, "dlq_arrivals_total": 0, "family_complete": 2})
+
+	db.Exec(t, `CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, body jsonb, failed_at timestamptz DEFAULT now())`)
+	exporter.Await(t, metrics{"family_complete family=vans_dlq": 1})
+	db.Exec(t, `DROP TABLE vans_dlq; CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, payload jsonb, error text, created_at timestamptz DEFAULT now());
+		INSERT INTO vans_dlq (payload, created_at) VALUES ('{"van_id": "VAN-7"}', now() - interval '1 day')`)
+	wantText(t, "the page", pd.Await(t, pagerdutytest.Trigger, incident("vans_dlq", "dlq-growth")).Payload.Summary, "VAN-7")
+	pd.wantHistory(incident("vans_dlq", "dlq-growth"))
+}
+
 func TestOnlyTheLettersOfAStreamWithLiveEventsAreAdopted(t *testing.T) {
 	t.Parallel()
 	server, pd := natstest.New(t, natstest.Options{}), newPager(t)
@@ -216,6 +288,12 @@ func TestOnlyTheLettersOfAStreamWithLiveEventsAreAdopted(t *testing.T) {
 	}
 	exporter := serve(t, pd.adopting(fmt.Sprintf("{nats: {url: %q}, %s}", server.URL, patiently)))
 	exporter.Await(t, metrics{"dlq_messages family=CARS": 1, "dlq_messages": 1, "family_complete": 1})
+
+	_, err = js.UpdateStream(t.Context(), jetstream.StreamConfig{Name: "CARS", Subjects: []string{"cars.rented.>", "cars.dlq.>", "vans.dlq.>"}})
+	servers.Check(t, err)
+	_, err = js.Publish(t.Context(), "vans.dlq.eu", []byte("{}"))
+	servers.Check(t, err)
+	exporter.Await(t, metrics{"dlq_messages family=CARS": 2, "dlq_arrivals_total": 2})
 
 	exporter.Stop()
 	wantText(t, "test-page", runDLQWatch(t, exporter.Dir, nil, "test-page", "adopt:main"), "resolve")
