@@ -11,7 +11,8 @@ import (
 type Adopted struct {
 	// New means that the store did not exist at an earlier listing, so that all it holds has arrived since.
 	New bool
-	// Since is when the source was last listed before the adoption, or zero. Letters that have failed since are arrivals in any store.
+	// Since is when the source was last listed before the adoption, or before the store last changed its subjects or columns.
+	// Letters that have failed since are arrivals even in an old store. It is zero after the first listing.
 	Since time.Time
 	// Provisional means that the entry's fields were guessed from few letters, or none.
 	Provisional bool

@@ -40,7 +40,7 @@ func IsOf(checkpoint collectors.Checkpoint, source config.Source) bool {
 func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b baseline) {
 	if at := decodeNumbers(checkpoint[listedEntry]); len(at) == 1 && IsOf(checkpoint, source) {
 		b.known, b.partial = decodeNumbers(checkpoint[knownEntry]), len(checkpoint[partialEntry]) > 0
-		b.at = time.Unix(int64(at[0]), 0) //nolint:gosec // it was an int64
+		b.at = time.Unix(int64(at[0]), 0).UTC() //nolint:gosec // it was an int64
 	}
 	return b
 }

@@ -159,7 +159,7 @@ func (r *round) proposeAll(ctx context.Context, batch []collectors.FoundStore) {
 		record, adopted := r.records[found.Name]
 		if !adopted {
 			record.Candidate = config.CandidateOf(r.adopter.Source.Kind, found)
-			record.New, record.Since = r.baseline.isNew(found, samples[found.Name]), r.baseline.at.Round(0).UTC()
+			record.New, record.Since = r.baseline.isNew(found, samples[found.Name]), r.baseline.at
 		}
 		if !r.runsHere {
 			r.keep(record)
@@ -176,7 +176,9 @@ func (r *round) propose(ctx context.Context, sampler discovery.Sampler, found co
 		return err
 	}
 	if shape := keyOf(found).shape; record.Shape != shape {
-		record.Shape = shape
+		if record.Shape = shape; record.Proposal != "" {
+			record.Since = r.baseline.at
+		}
 		r.resetResamples(found.Name)
 	} else if record.Proposal != "" && proposal.Samples <= record.Samples {
 		return nil
@@ -225,7 +227,7 @@ func (r *round) advanceBaseline(ctx context.Context) {
 	slices.Sort(known)
 	r.rightsChecked = r.rightsChecked && slices.Equal(known, b.known)
 	if b.known = known; !someWait || b.at.IsZero() {
-		b.at = r.listedAt
+		b.at = r.listedAt.UTC()
 		// The server may log the question as a refusal, so it is asked only when the stores have changed.
 		if source, hides := r.source.(collectors.PartialLister); hides && !r.rightsChecked {
 			if partial, err := source.MayHideStores(ctx); err == nil {

@@ -61,6 +61,16 @@ func (b *book) watchedSince() time.Time {
 	return b.now()
 }
 
+// followWiderAdoption says how a log's letters count when they are read under other entries. Where its subjects have changed,
+// it has been adopted anew, and the young letters that were passed over until then are arrivals.
+func (b *book) followWiderAdoption() novelty {
+	if a := b.adoption(); a == nil || !b.ordered || millisOf(a.Since) <= b.head.Since {
+		return reread
+	}
+	b.head.Since = millisOf(b.watchedSince())
+	return found
+}
+
 // deletedAdoption reports whether an adopted store is gone, and every letter of it has had its ending.
 // Nobody expects such a store to stay, so it is empty, and not a part of its family that cannot be read.
 func (b *book) deletedAdoption() bool {

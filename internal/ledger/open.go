@@ -138,7 +138,7 @@ func (b *book) resume() {
 	if b.head.Revision != b.revision {
 		b.recallDecisions()
 	}
-	watches := b.watches()
+	watches, again := b.watches(), b.followWiderAdoption()
 	for partition, c := range b.head.Cursors {
 		for resolver := range c.Resolved {
 			if !slices.ContainsFunc(watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == resolver }) {
@@ -146,7 +146,7 @@ func (b *book) resume() {
 			}
 		}
 		if b.head.Revision != b.revision {
-			c.queue(stretch{0, math.MaxUint64, reread})
+			c.queue(stretch{0, math.MaxUint64, again})
 		}
 		b.sweeps = append(b.sweeps, b.resolving(int32(partition))) // The last run may not have finished it.
 	}

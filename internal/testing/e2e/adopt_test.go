@@ -260,18 +260,18 @@ func TestStoresThatComeInDowntimeAreAdoptedByOneShard(t *testing.T) {
 func TestOldRowsUnderANewNameDoNotPageAndNewColumnsAreFollowed(t *testing.T) {
 	t.Parallel()
 	db, pd := pgtest.Shared(t).NewDatabase(t), newPager(t)
-	db.Exec(t, `CREATE TABLE parked (id bigserial PRIMARY KEY, body jsonb, error text, failed_at timestamptz DEFAULT now());
-		INSERT INTO parked (body, failed_at) VALUES ('{}', now() - interval '1 day')`)
+	db.Exec(t, `CREATE TABLE held_back (id bigserial PRIMARY KEY, body jsonb, error text, failed_at timestamptz DEFAULT now());
+		INSERT INTO held_back (body, failed_at) VALUES ('{}', now() - interval '1 day')`)
 	exporter := serve(t, pd.adopting(fmt.Sprintf("{postgres: {dsn: %q}, %s}", db.DSN, patiently)))
 	exporter.Await(t, metrics{"source_up": 1})
 
-	db.Exec(t, `ALTER TABLE parked RENAME TO cars_dlq; CREATE VIEW all_dead_letters AS SELECT * FROM cars_dlq`)
+	db.Exec(t, `ALTER TABLE held_back RENAME TO cars_dlq; CREATE VIEW all_dead_letters AS SELECT * FROM cars_dlq`)
 	exporter.Await(t, metrics{"dlq_messages": 2, "dlq_arrivals_total": 0, "family_complete": 2})
 
 	db.Exec(t, `CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, body jsonb, failed_at timestamptz DEFAULT now())`)
 	exporter.Await(t, metrics{"family_complete family=vans_dlq": 1})
 	db.Exec(t, `DROP TABLE vans_dlq; CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, payload jsonb, error text, created_at timestamptz DEFAULT now());
-		INSERT INTO vans_dlq (payload, created_at) VALUES ('{"van_id": "VAN-7"}', now() - interval '1 day')`)
+		INSERT INTO vans_dlq (payload) VALUES ('{"van_id": "VAN-7"}')`)
 	wantText(t, "the page", pd.Await(t, pagerdutytest.Trigger, incident("vans_dlq", "dlq-growth")).Payload.Summary, "VAN-7")
 	pd.wantHistory(incident("vans_dlq", "dlq-growth"))
 }
