@@ -17,17 +17,15 @@ func TestNothingIsDecidedFromReadingsOlderThanAPause(t *testing.T) {
 	const timer = 5 * time.Second // for `for` and `keep_firing_for`
 	s, pd := sharedJetStream(t), newPager(t)
 	dlq := s.dlq()
-	stream, _ := s.stream()
+	stream, consumer := s.stream()
 	exporter := serve(t, pd.config("main: "+s.source, fmt.Sprintf(`
   %s:
     receiver: oncall
     dlqs: [{source: main, %s}]
-    streams: [{source: main, %s}]
-    rules: {dlq-growth: {keep_firing_for: %[4]s}, backlog: {signal: lag_messages, above: 0, for: %[4]s}}`, booking, dlq.entry, stream.entry, timer)))
+    streams: [{source: main, %s, consumers: [%s]}]
+    rules: {dlq-growth: {keep_firing_for: %[5]s}, backlog: {signal: lag_messages, above: 0, for: %[5]s}}`, booking, dlq.entry, stream.entry, consumer, timer)))
 	dlq.put(event{Key: "BK-1"})
 	pd.awaitOpen(bookingGrowth)
-	stream.put(event{Key: "BK-2"})
-	stream.drain() // a consumer that has never moved feeds no rule
 
 	dlq.drain()
 	stream.put(event{Key: "BK-3"})
