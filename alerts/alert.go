@@ -64,8 +64,6 @@ type alert struct {
 	EventsInhibited bool `json:"explained,omitempty"`
 	// Heirs are the families that have taken over letters while an incident was open.
 	Heirs []collectors.Family `json:"heirs,omitempty"`
-	// SharedUntil has, by the suffix of the dedup key, the time of the last post that this process has made or left to a replica.
-	SharedUntil map[string]time.Time `json:"shared_until,omitempty"`
 
 	changed     bool
 	quietReason string
@@ -130,9 +128,6 @@ func (a *alert) at(now time.Time, to address, suffix string) *incident {
 
 func (a *alert) forget(inc *incident) {
 	a.Incidents = slices.DeleteFunc(a.Incidents, func(other *incident) bool { return other == inc })
-	if inc.Suffix != "" {
-		delete(a.SharedUntil, inc.Suffix)
-	}
 	if len(a.Incidents) == 0 {
 		a.Heirs = nil
 	}
@@ -183,8 +178,8 @@ func (a *alert) moveTo(to address, minSeverity rules.Severity) {
 			set(a, &inc.Trigger, nil)
 		}
 		set(a, &inc.Resolve, true)
-		// A resolve for a post that did not arrive would be all that its readers get.
-		neverPosted := !inc.pages() && inc.Trigger == nil && !inc.Delivered && inc.attempt.state != inFlight
+		// A trigger whose answer was lost may have arrived, but a chat is sent no resolve as a precaution.
+		neverPosted := inc.kind().Role == notify.Chat && inc.Trigger == nil && !inc.Delivered && inc.attempt.state != inFlight
 		if inc.Route.Key == "" || (inc.attempt.state == parked && !inc.Delivered) || neverPosted {
 			a.forget(inc)
 		}

@@ -21,6 +21,8 @@ const (
 	claimLease = 2 * requestTimeout
 	// claimRetry is how often they look whether it has posted.
 	claimRetry = 2 * time.Second
+	// clockSkew is how far the clock of the Claims may be ahead of this process's.
+	clockSkew = time.Minute
 	// replicaLag is how much later than another replica this one may come to the same post.
 	replicaLag = 15 * time.Minute
 )
@@ -58,7 +60,7 @@ const (
 // claim is what PostOnce needs to know of a post, and what it finds out. It belongs to the Sender until Done is called.
 type claim struct {
 	key string
-	// age is how long ago the post was written, and after is the alert's SharedUntil.
+	// age is how long ago the post was written, and after is its time in lastPosts.
 	age      time.Duration
 	after    time.Time
 	told     *Backlog
@@ -84,11 +86,11 @@ type sharedPost struct {
 	Told     *Backlog       `json:"told,omitempty"`
 }
 
-func (d Delivery) newClaim(now time.Time) *claim {
+func (p *Pager) newClaim(now time.Time, d Delivery) *claim {
+	// The hash keeps the address, which is a secret, out of the shared store.
+	key := fmt.Sprintf("%x", sha256.Sum256([]byte(string(d.Route.Key)+"\n"+d.DedupKey)))
 	return &claim{
-		// The hash keeps the address, which is a secret, out of the shared store.
-		key: fmt.Sprintf("%x", sha256.Sum256([]byte(string(d.Route.Key)+"\n"+d.DedupKey))),
-		age: max(0, now.Sub(d.Content().Time)), after: d.alert.SharedUntil[d.incident.Suffix],
+		key: key, age: max(0, now.Sub(d.Content().Time)), after: p.lastPosts.times[key],
 		told: d.incident.Told, reminder: d.Page != nil && d.incident.Thread.Reminder,
 	}
 }
@@ -100,23 +102,17 @@ func (d Delivery) claimState() claimState {
 	return d.claim.state
 }
 
-// noteShared remembers that the readers have a post, so that its record stands in for no later one.
-// If a replica made it, the incident goes on from what that post said.
-func (d Delivery) noteShared(now time.Time, shares bool) {
-	c, a := d.claim, d.alert
-	if c == nil || !shares || (c.post == nil && c.reminder) {
-		return
-	}
-	if a.SharedUntil == nil {
-		a.SharedUntil = map[string]time.Time{}
-	}
-	if c.post == nil {
-		a.SharedUntil[d.incident.Suffix] = latest(c.after, now)
-		return
-	}
-	a.SharedUntil[d.incident.Suffix] = c.post.Time
-	if d.Page == d.incident.Trigger && c.post.Told != nil {
-		d.incident.Told = c.post.Told
+// notePost remembers that the readers have a post. If a replica made it, the incident goes on from what that post said.
+func (p *Pager) notePost(now time.Time, d Delivery) {
+	switch c := d.claim; {
+	case c == nil || !p.config.SharesPosts:
+	case c.post != nil:
+		p.lastPosts.note(c.key, c.post.Time)
+		if d.Page == d.incident.Trigger && c.post.Told != nil {
+			d.incident.Told = c.post.Told
+		}
+	case !c.reminder: // The post was not recorded, so only this process's clock can say which records are older.
+		p.lastPosts.note(c.key, latest(c.after, now.Add(clockSkew)))
 	}
 }
 

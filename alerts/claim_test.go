@@ -162,3 +162,48 @@ func TestAnEarlierResolveOfAReplicaDoesNotReplaceTheLastOne(t *testing.T) {
 		w.expectChat(warningPost, resolvedPost, warningPost, resolvedPost)
 	})
 }
+
+func TestARecordFromBeforeAnUnrecordedPostDoesNotReplaceTheNext(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		twin.cutOff = true
+		w.letter("booking")
+		w.wait(5 * second)
+		w.reload(to(""))
+		w.wait(second)
+		twin.link.set(linkDown)
+		twin.cutOff = false
+		w.step()
+		twin.link.set(linkUp)
+		twin.reload(to(""))
+		w.wait(5 * second)
+		const removed = "⚪ No longer reported: booking (prod)"
+		w.expectChat(criticalPost, removed, criticalPost, removed)
+	})
+}
+
+func TestAReceiverThatComesBackIsToldAgainThoughTheJournalMissedItsResolve(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		twin.kill()
+		w.letter("booking")
+		w.link.set(linkDown)
+		w.reload(to(""))
+		w.wait(5 * second)
+		w.link.set(linkUp)
+		w.restart()
+		w.reload(to("same-chat"))
+		w.wait(5 * second)
+		w.expectChat(criticalPost, "⚪ No longer reported: booking (prod)", criticalPost)
+	})
+}
+
+func TestTheTimeOfAPostIsStoredForADay(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		twin.kill()
+		w.letter("booking")
+		w.reload(setup{families: "{rentals: {receiver: chat, dlqs: [{source: main, topic: rentals-dlt}]}}"})
+		w.wait(5 * second)
+		time.Sleep(day + hour)
+		w.letter("rentals")
+		equal(t, len(w.disk.pager), 2) // the incident of rentals, and the time of its post
+	})
+}

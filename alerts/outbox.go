@@ -83,19 +83,19 @@ func (p *Pager) Due(now time.Time) (due []Delivery, wake time.Time) {
 		}
 		others := p.digestWith(d, waiting[i+1:], limiter)
 		limiter.recent, underWay[key] = append(limiter.recent, now), append(underWay[key], now)
-		d = d.begin(now)
+		d = p.begin(now, d)
 		for _, other := range others {
-			d.others = append(d.others, other.begin(now))
+			d.others = append(d.others, p.begin(now, other))
 		}
 		due = append(due, d)
 	}
 	return due, wake
 }
 
-func (d Delivery) begin(now time.Time) Delivery {
+func (p *Pager) begin(now time.Time, d Delivery) Delivery {
 	d.incident.attempt.state, d.incident.attempt.started = inFlight, now
 	if !d.incident.pages() {
-		d.claim = d.newClaim(now)
+		d.claim = p.newClaim(now, d)
 	}
 	return d
 }
@@ -183,7 +183,7 @@ func (p *Pager) Done(now time.Time, delivery Delivery, outcome notify.Outcome) {
 			d.incident.attempt.retryAt = now.Add(claimRetry)
 		case state == claimPosted || outcome.Result == notify.Accepted:
 			p.count(d.Route.Receiver, notify.Outcome{Result: notify.Accepted})
-			d.noteShared(now, p.config.SharesPosts)
+			p.notePost(now, d)
 			p.delivered(now, d)
 		default:
 			p.count(d.Route.Receiver, outcome)

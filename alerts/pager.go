@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"dlqwatch/alerts/notify"
 	"dlqwatch/alerts/receivers"
@@ -22,25 +23,30 @@ type Pager struct {
 
 	alerts map[alertID]*alert
 	// active holds the alerts that have incidents or unsaved changes, so that idle ones cost nothing.
-	active   map[alertID]*alert
-	limiters map[notify.Secret]*rateLimiter
-	totals   map[string]*totals
+	active    map[alertID]*alert
+	limiters  map[notify.Secret]*rateLimiter
+	totals    map[string]*totals
+	lastPosts lastPosts
 }
 
 // NewPager resumes from the entries that Changes gave an earlier one. An entry that cannot be decoded counts as none.
 // A dry run neither reads nor changes them, so that what it only logged is not taken for delivered.
 func NewPager(stored map[string][]byte, dryRun bool) *Pager {
 	p := &Pager{
-		routes:   map[string]notify.Route{},
-		endings:  map[collectors.Family]collectors.Endings{},
-		dryRun:   dryRun,
-		alerts:   map[alertID]*alert{},
-		active:   map[alertID]*alert{},
-		limiters: map[notify.Secret]*rateLimiter{},
-		totals:   map[string]*totals{},
+		routes:    map[string]notify.Route{},
+		endings:   map[collectors.Family]collectors.Endings{},
+		dryRun:    dryRun,
+		alerts:    map[alertID]*alert{},
+		active:    map[alertID]*alert{},
+		limiters:  map[notify.Secret]*rateLimiter{},
+		totals:    map[string]*totals{},
+		lastPosts: lastPosts{times: map[string]time.Time{}},
 	}
-	for _, data := range stored {
-		if a := new(alert); !dryRun && json.Unmarshal(data, a) == nil && a.understood() {
+	for name, data := range stored {
+		if dryRun || p.lastPosts.restore(name, data) {
+			continue
+		}
+		if a := new(alert); json.Unmarshal(data, a) == nil && a.understood() {
 			p.alerts[a.alertID] = a
 			p.markActive(a)
 		}
@@ -153,7 +159,7 @@ func (p *Pager) addressOf(a *alert) address {
 // Changes returns the entries that changed since the last call, with nil for one that is gone, or nil if none did.
 // They hold routing keys, and the business keys of queued pages.
 func (p *Pager) Changes() map[string][]byte {
-	var changes map[string][]byte
+	changes := p.lastPosts.takeChanges()
 	for id, a := range p.active {
 		if len(a.Incidents) == 0 {
 			delete(p.active, id)

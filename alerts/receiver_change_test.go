@@ -121,3 +121,13 @@ func TestARefusedPostIsTriedAgainWithANewSigningSecret(t *testing.T) {
 		w.expectHooks(hookTrigger)
 	})
 }
+
+func TestAWebhookThatMayHaveItsTriggerIsSentTheResolveWhenItIsReplaced(t *testing.T) {
+	timeline(t, to("tickets"), func(w *world) {
+		w.webhook.Fail(hooktest.Fault{Status: http.StatusBadGateway, Ingest: true, Times: 1})
+		w.letter("booking")
+		w.reload(withReceiver("helpdesk", fmt.Sprintf(`webhook: {url: "http://127.0.0.1%s?new", secret: %q}`, webhooktest.Path, webhooktest.Secret)))
+		w.wait(5 * second)
+		w.expectHooks(hookTrigger, hookTrigger, hookResolve)
+	})
+}
