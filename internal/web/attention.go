@@ -41,34 +41,37 @@ func sectionOf(f *snapshot.Family, rule snapshot.Rule) section {
 // attention is what is wrong with a family, in few enough words for the first screen of a phone.
 type attention struct {
 	// Rules fire or are about to, worst first.
-	Rules []trueRule
+	Rules []activeRule
 	// Unknown counts the other rules that cannot be evaluated.
 	Unknown int
-	// Problem and Lag are the clues that no rule has already given.
+	// Problem and Lag are the hints that no rule has already given.
 	Problem, Lag string
 }
 
-// trueRule is a rule whose test holds, with the likeliest culprit in words.
-type trueRule struct {
+// activeRule is a rule that fires or is about to, with a hint at the likeliest cause.
+type activeRule struct {
 	snapshot.Rule
 	Section section
-	Clue    string
+	Hint    string
+	// HasIncident means that it has paged, perhaps before something began to hold it back.
+	HasIncident bool
 }
 
 func newAttention(f *snapshot.Family) attention {
 	var a attention
-	clues := map[section]string{problemsSection: problemClue(f), dlqsSection: causeClue(f), consumersSection: lagClue(f)}
+	hints := map[section]string{problemsSection: problemHint(f), dlqsSection: causeHint(f), consumersSection: lagHint(f)}
 	for _, rule := range sorted(f.Rules, worstRuleFirst) {
 		switch {
 		case rule.Firing || rule.Pending:
 			in := sectionOf(f, rule)
-			a.Rules = append(a.Rules, trueRule{rule, in, clues[in]})
-			delete(clues, in)
+			hasIncident := slices.ContainsFunc(f.Incidents, func(i snapshot.Incident) bool { return i.Rule == rule.Name })
+			a.Rules = append(a.Rules, activeRule{rule, in, hints[in], hasIncident})
+			delete(hints, in)
 		case rule.Unknown:
 			a.Unknown++
 		}
 	}
-	a.Problem, a.Lag = clues[problemsSection], clues[consumersSection]
+	a.Problem, a.Lag = hints[problemsSection], hints[consumersSection]
 	return a
 }
 
@@ -78,15 +81,15 @@ func (a attention) Any() bool {
 
 // Pages reports whether a rule fires that nothing holds back.
 func (a attention) Pages() bool {
-	return slices.ContainsFunc(a.Rules, func(r trueRule) bool { return r.Firing && !r.Suppressed })
+	return slices.ContainsFunc(a.Rules, func(r activeRule) bool { return r.Firing && !r.Suppressed })
 }
 
 // Concerns reports whether a section explains a rule, and so should not start folded.
 func (a attention) Concerns(s section) bool {
-	return slices.ContainsFunc(a.Rules, func(r trueRule) bool { return r.Section == s })
+	return slices.ContainsFunc(a.Rules, func(r activeRule) bool { return r.Section == s })
 }
 
-func problemClue(f *snapshot.Family) string {
+func problemHint(f *snapshot.Family) string {
 	if len(f.Problems) == 0 {
 		return ""
 	}
@@ -94,7 +97,7 @@ func problemClue(f *snapshot.Family) string {
 	return fmt.Sprintf("%s: %s%s", first.Resource, first.Kind, andMore(len(f.Problems)-1))
 }
 
-func causeClue(f *snapshot.Family) string {
+func causeHint(f *snapshot.Family) string {
 	if len(f.Causes) == 0 || f.Causes[0].Class == "" || f.Totals.DeadLetters == nil {
 		return ""
 	}
@@ -102,17 +105,17 @@ func causeClue(f *snapshot.Family) string {
 	return fmt.Sprintf("%s in %s of %s", commonest.Class, grouped(float64(commonest.Messages)), plural(int(*f.Totals.DeadLetters), "letter", "letters"))
 }
 
-func lagClue(f *snapshot.Family) string {
+func lagHint(f *snapshot.Family) string {
 	behind, _ := split(f.Consumers, snapshot.Consumer.IsBehind)
 	if len(behind) == 0 {
 		return ""
 	}
 	worst := slices.MinFunc(behind, furthestBehind)
-	clue := fmt.Sprintf("%s is %s behind", worst.Name, span(float64(*worst.Lag)))
+	hint := fmt.Sprintf("%s is %s behind", worst.Name, span(float64(*worst.Lag)))
 	if worst.Course != "" {
-		clue += ", " + string(worst.Course)
+		hint += ", " + string(worst.Course)
 	}
-	return clue + andMore(len(behind)-1)
+	return hint + andMore(len(behind)-1)
 }
 
 func andMore(n int) string {

@@ -51,13 +51,13 @@ func ruleValue(rule snapshot.Rule) template.HTML {
 	return number(rule.Value)
 }
 
-// finestFraction keeps the dust of floating-point sums from becoming a long row of zeros.
+// finestFraction rounds away the error of floating-point sums, which would show as a long row of zeros.
 const finestFraction = 1e12
 
 // grouped writes a number with commas between thousands, and a small one with three digits. It never uses an exponent.
 func grouped(v float64) string {
 	if math.Abs(v) < 100 || math.IsInf(v, 0) {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // what Go has just written, it can read
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // FormatFloat writes only what parses
 		return strconv.FormatFloat(math.Round(rounded*finestFraction)/finestFraction, 'f', -1, 64)
 	}
 	digits := strconv.FormatFloat(math.Abs(v), 'f', 0, 64)
@@ -162,4 +162,9 @@ func sentence(text string) string {
 		return text
 	}
 	return text + "."
+}
+
+// dotted lets a long class name wrap after its dots on a narrow screen, and not within a word.
+func dotted(name string) template.HTML {
+	return template.HTML(strings.ReplaceAll(template.HTMLEscapeString(name), ".", ".<wbr>"))
 }

@@ -9,10 +9,11 @@ import (
 	"dlqwatch/collectors"
 	"dlqwatch/internal/access"
 	"dlqwatch/internal/api"
+	"dlqwatch/internal/snapshot"
 )
 
-// visit is one request of someone who is logged in.
-type visit struct {
+// pageRequest is one request of someone who is logged in.
+type pageRequest struct {
 	ctx context.Context
 	// form is the query of a GET, or the body of a POST.
 	form  url.Values
@@ -20,11 +21,11 @@ type visit struct {
 	login access.Login
 }
 
-// answer is the page that a visit gets. With a redirect, the browser is sent to that address under the root instead.
+// answer is the page that a request gets. With a redirect, the browser is sent to that address under the root instead.
 type answer struct {
 	template string
 	view     any
-	// refused is why the visit failed, for a page that shows this itself and so keeps what was typed.
+	// refused is why the request failed, for a page that shows this itself and so keeps what was typed.
 	refused  error
 	redirect string
 }
@@ -33,7 +34,7 @@ type answer struct {
 type guardedPage struct {
 	title string
 	role  access.Role
-	show  func(visit) (answer, error)
+	show  func(pageRequest) (answer, error)
 	// command does the same job in a terminal, for where nobody can log in.
 	command func(commandScope) string
 }
@@ -57,26 +58,26 @@ func (o Options) hasAccess() bool { return o.API != nil && o.API.Guard.Enabled()
 func (o Options) serveGuarded(w http.ResponseWriter, r *http.Request, page guardedPage) {
 	// Another site must not lay its own page over a button.
 	w.Header().Set("X-Frame-Options", "DENY")
-	v := visit{frame: o.frame(r, page.title)}
+	req := pageRequest{frame: o.frame(r, page.title)}
 	if !o.hasAccess() {
-		render(w, http.StatusForbidden, "no-access", message{v.frame, page.command(scopeOf(o.Current(), r.URL.Query()))})
+		render(w, http.StatusForbidden, "no-access", message{req.frame, page.command(scopeOf(o.Current(), r.URL.Query()))})
 		return
 	}
 	var shown answer
 	err := o.API.Handle(w, r, page.role, func(r *http.Request, login access.Login) (err error) {
-		v.ctx, v.login, v.frame.Login = r.Context(), login, &login
-		if v.form, err = formOf(r); err == nil {
-			shown, err = page.show(v)
+		req.ctx, req.login, req.frame.Login = r.Context(), login, &login
+		if req.form, err = formOf(r); err == nil {
+			shown, err = page.show(req)
 		}
 		return err
 	})
 	switch {
 	case err != nil:
-		v.frame.Title = refusalTitle(api.StatusOf(err))
-		render(w, api.StatusOf(err), "message", message{v.frame, sentence(err.Error())})
+		req.frame.Title = refusalTitle(api.StatusOf(err))
+		render(w, api.StatusOf(err), "message", message{req.frame, sentence(err.Error())})
 	case shown.redirect != "":
 		// http.Redirect would make the address absolute, and lose a prefix that a proxy has stripped.
-		w.Header().Set("Location", v.frame.Root+shown.redirect)
+		w.Header().Set("Location", req.frame.Root+shown.redirect)
 		w.WriteHeader(http.StatusSeeOther)
 	case shown.refused != nil:
 		render(w, api.StatusOf(shown.refused), shown.template, shown.view)
@@ -116,13 +117,14 @@ func (f frame) MayOperate(family collectors.Family) bool {
 }
 
 // familiesOf lists the running families in which a login has a role.
-func (o Options) familiesOf(login access.Login, role access.Role) (names []collectors.Family) {
-	if snap := o.Current(); snap != nil {
-		for _, family := range snap.Families {
-			if login.May(role, family.Name) {
-				names = append(names, family.Name)
-			}
-		}
+func (o Options) familiesOf(login access.Login, role access.Role) []*snapshot.Family {
+	families, _ := split(o.Current().Families, func(f *snapshot.Family) bool { return login.May(role, f.Name) })
+	return families
+}
+
+func namesOf(families []*snapshot.Family) (names []collectors.Family) {
+	for _, family := range families {
+		names = append(names, family.Name)
 	}
 	return names
 }

@@ -22,11 +22,11 @@ type incidentsView struct {
 	OlderURL string
 }
 
-func (o Options) showIncidents(v visit) (answer, error) {
-	view := incidentsView{frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Viewer)}
-	query, err := parseQuery(url.Values{"family": v.form["family"], "since": v.form["since"], "until": v.form["until"]})
+func (o Options) showIncidents(req pageRequest) (answer, error) {
+	view := incidentsView{frame: req.frame, Form: req.form, Families: namesOf(o.familiesOf(req.login, access.Viewer))}
+	query, err := parseQuery(url.Values{"family": req.form["family"], "since": req.form["since"], "until": req.form["until"]})
 	if err == nil {
-		view.Incidents, err = o.API.Incidents(v.ctx, v.login, query.Families, query.Filter.Since, query.Filter.Until)
+		view.Incidents, err = o.API.Incidents(req.ctx, req.login, query.Families, query.Filter.Since, query.Filter.Until)
 	}
 	slices.Reverse(view.Incidents)
 	if page := firstPage(view.Incidents); len(page) < len(view.Incidents) {

@@ -32,6 +32,7 @@ type lettersView struct {
 	// Pending takes the place of results while nothing is asked for.
 	Pending []*snapshot.Family
 	Found   *foundLetters
+	Refused bool
 }
 
 // foundLetters is one page of the answer to a query.
@@ -50,20 +51,20 @@ type foundLetters struct {
 	NextURL, FirstURL string
 }
 
-func (o Options) showLetters(v visit) (answer, error) {
+func (o Options) showLetters(req pageRequest) (answer, error) {
 	view := lettersView{
-		frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Viewer),
+		frame: req.frame, Form: req.form, Families: namesOf(o.familiesOf(req.login, access.Viewer)),
 		States: append([]collectors.State{collectors.Pending}, collectors.EndStates[:]...),
 	}
-	query, refused := parseQuery(v.form)
+	query, refused := parseQuery(req.form)
 	if refused == nil {
 		if len(query.Values()) == 0 {
-			view.Pending = o.withPendingLetters(v.login)
+			view.Pending = o.withPendingLetters(req.login)
 		} else {
-			refused = o.findLetters(v, query, &view)
+			refused = o.findLetters(req, query, &view)
 		}
 	}
-	view.Notices = refusal(refused)
+	view.Notices, view.Refused = append(refusal(refused), o.unreadNotice(req.login, query.Families)...), refused != nil
 	return answer{template: "letters", view: view, refused: refused}, nil
 }
 
@@ -82,19 +83,25 @@ func parseQuery(form url.Values) (history.Query, error) {
 	return query, nil
 }
 
-func (o Options) withPendingLetters(login access.Login) []*snapshot.Family {
-	snap := o.Current()
-	if snap == nil {
+// unreadNotice warns that a list may lack letters, because a family is not fully read. No families means all of the login's.
+func (o Options) unreadNotice(login access.Login, families []collectors.Family) []notice {
+	unread, _ := split(o.familiesOf(login, access.Viewer), func(f *snapshot.Family) bool {
+		return !f.Complete && (len(families) == 0 || slices.Contains(families, f.Name))
+	})
+	if len(unread) == 0 {
 		return nil
 	}
-	families, _ := split(snap.Families, func(f *snapshot.Family) bool {
-		return login.May(access.Viewer, f.Name) && len(f.DLQs) > 0 && !isZero(f.Totals.DeadLetters)
-	})
+	text := string(unread[0].Name) + andMore(len(unread)-1) + " is not fully read, and its status page says why."
+	return []notice{{Tone: toneUnknown, Lead: "Letters may be missing.", Text: text}}
+}
+
+func (o Options) withPendingLetters(login access.Login) []*snapshot.Family {
+	families, _ := split(o.familiesOf(login, access.Viewer), func(f *snapshot.Family) bool { return len(f.DLQs) > 0 && !isZero(f.Totals.DeadLetters) })
 	return sorted(families, func(a, b *snapshot.Family) int { return highestFirst(a.Totals.DeadLetters, b.Totals.DeadLetters) })
 }
 
-func (o Options) findLetters(v visit, query history.Query, view *lettersView) error {
-	page, err := o.API.Letters(v.ctx, v.login, query, lettersPerPage)
+func (o Options) findLetters(req pageRequest, query history.Query, view *lettersView) error {
+	page, err := o.API.Letters(req.ctx, req.login, query, lettersPerPage)
 	if err != nil {
 		return err
 	}
@@ -104,7 +111,7 @@ func (o Options) findLetters(v visit, query history.Query, view *lettersView) er
 			return api.NotFound("this process has no records of %q: it may have been renamed, or belong to another shard", family)
 		}
 	}
-	causes, err := o.API.Groups(v.ctx, v.login, query, inspect.ByCause)
+	causes, err := o.API.Groups(req.ctx, req.login, query, inspect.ByCause)
 	if err != nil {
 		return err
 	}

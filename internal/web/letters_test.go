@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"dlqwatch/collectors"
@@ -63,6 +64,21 @@ func TestAStoryHasItsReplayAndItsCautions(t *testing.T) {
 	says(t, b.text(), "BK-1 Recovered", "Failed in", "Replayed by redrive-script", markup, "main/booking.events", "Passed by booking-projector", "Recovered",
 		"BK-2 Pending superseded", "Caution: superseded", "a later event for its key", "Still pending", "Settle this letter")
 	b.fitsEachScreen("replayed")
+}
+
+func TestASearchSaysThatAFamilyIsNotFullyRead(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t)
+	warns := func(user, target string) bool {
+		return strings.Contains(d.as(user, http.MethodGet, target).Body.String(), "Letters may be missing")
+	}
+	servers.Until(t, "all is read", func() bool { return !warns("root", "/letters") })
+	_, err := kadm.NewClient(d.kafka).DeleteTopic(t.Context(), "refunds-dlt")
+	servers.Check(t, err)
+	servers.Until(t, "the search warns", func() bool { return warns("root", "/letters?key=BK-1") })
+	if warns("root", "/letters?family=booking") || warns("ana", "/letters?key=BK-1") {
+		t.Error("a search of other families warns too")
+	}
 }
 
 func TestSettlingACauseAndUndoingIt(t *testing.T) {

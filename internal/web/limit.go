@@ -29,7 +29,7 @@ func (l *answerLimit) wrap(next http.HandlerFunc) http.HandlerFunc {
 			return
 		}
 		defer func() { <-l.places }()
-		next(yieldingWriter{w, l}, r)
+		next(cutOffWriter{w, l}, r)
 	}
 }
 
@@ -45,13 +45,13 @@ func (l *answerLimit) enter(r *http.Request) bool {
 	}
 }
 
-// yieldingWriter fails a write that blocks while other requests wait for a place.
-type yieldingWriter struct {
+// cutOffWriter fails a write that blocks while other requests wait for a place.
+type cutOffWriter struct {
 	http.ResponseWriter
 	limit *answerLimit
 }
 
-func (w yieldingWriter) Write(data []byte) (int, error) {
+func (w cutOffWriter) Write(data []byte) (int, error) {
 	written := make(chan struct{})
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -60,7 +60,7 @@ func (w yieldingWriter) Write(data []byte) (int, error) {
 	return w.ResponseWriter.Write(data)
 }
 
-func (w yieldingWriter) cutOffIfNeeded(written <-chan struct{}) {
+func (w cutOffWriter) cutOffIfNeeded(written <-chan struct{}) {
 	for {
 		select {
 		case <-written:

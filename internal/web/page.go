@@ -29,7 +29,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"findingState": findingState, "sourceState": sourceState, "receiverState": receiverState,
 		"measures": measures, "reasons": reasons, "published": published, "firing": firing, "failedChecks": failedChecks,
 		"letterState": letterState, "outcomeState": outcomeState, "sentence": sentence, "fromNow": fromNow, "journalState": journalState,
-		"id": elementID, "isZero": isZero, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
+		"dotted": dotted, "id": elementID, "isZero": isZero, "trendSpan": trendSpan, "lasted": lasted, "advice": advice, "positive": positive, "runbook": runbookAnchor,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -38,7 +38,9 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // frame is what every page has around its content.
 type frame struct {
 	// Root starts every link, and ends in a slash. Without an external path it is relative, which suits any proxy.
-	Root    string
+	Root string
+	// Path is that of the route, without the prefix of the external URL.
+	Path    string
 	Title   string
 	Version string
 	// Live means that the page refreshes itself.
@@ -59,7 +61,7 @@ func (o Options) frame(r *http.Request, title string) frame {
 	if prefix := o.prefix(); prefix != "" {
 		root = prefix + "/"
 	}
-	page := frame{Root: root, Title: title, Version: version.Version, Time: time.Now(), Access: o.hasAccess()}
+	page := frame{Root: root, Path: r.URL.Path, Title: title, Version: version.Version, Time: time.Now(), Access: o.hasAccess()}
 	if snap := o.Current(); snap != nil {
 		page.Name = snap.Name
 	}

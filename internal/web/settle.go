@@ -55,8 +55,8 @@ func (v settleView) Described() string {
 }
 
 // newSettleView reads a form. A field that it does not know is refused, since a misspelt filter would select more than was meant.
-func newSettleView(v visit) (settleView, error) {
-	filters := maps.Clone(v.form)
+func newSettleView(req pageRequest) (settleView, error) {
+	filters := maps.Clone(req.form)
 	for _, own := range []string{"letter", "all", "ticked", "as", "why", "shown", "step"} {
 		filters.Del(own)
 	}
@@ -66,36 +66,36 @@ func newSettleView(v visit) (settleView, error) {
 		return settleView{}, err
 	case len(query.Families) != 1 || len(query.Filter.States) > 0 || query.After != nil:
 		return settleView{}, api.Invalid("a selection is of one family, and takes no state or page")
-	case v.form.Has("ticked") && !v.form.Has("letter"):
+	case req.form.Has("ticked") && !req.form.Has("letter"):
 		return settleView{}, api.Invalid("no letter was ticked: go back, and tick at least one")
 	}
 	f := query.Filter
-	view := settleView{frame: v.frame, Selection: query.Values(), Chosen: collectors.State(v.form.Get("as")), Request: api.SettleRequest{
-		Family: query.Families[0], As: collectors.State(v.form.Get("as")), Why: v.form.Get("why"), Shown: v.form.Get("shown"), All: v.form.Get("all") == "true",
-		Letters: v.form["letter"], Keys: f.Keys, Causes: f.Causes, Reasons: f.Reasons, Types: f.Types, Since: f.Since, Until: f.Until,
+	view := settleView{frame: req.frame, Selection: query.Values(), Chosen: collectors.State(req.form.Get("as")), Request: api.SettleRequest{
+		Family: query.Families[0], As: collectors.State(req.form.Get("as")), Why: req.form.Get("why"), Shown: req.form.Get("shown"), All: req.form.Get("all") == "true",
+		Letters: req.form["letter"], Keys: f.Keys, Causes: f.Causes, Reasons: f.Reasons, Types: f.Types, Since: f.Since, Until: f.Until,
 	}}
 	for _, name := range []string{"letter", "all"} {
-		if v.form.Has(name) {
-			view.Selection[name] = v.form[name]
+		if req.form.Has(name) {
+			view.Selection[name] = req.form[name]
 		}
 	}
 	return view, nil
 }
 
 // showSelection changes nothing. The form that it gives holds the letters that it showed, so none that comes later is settled.
-func (o Options) showSelection(v visit) (answer, error) {
-	view, err := newSettleView(v)
+func (o Options) showSelection(req pageRequest) (answer, error) {
+	view, err := newSettleView(req)
 	if err != nil {
 		return answer{}, err
 	}
-	if view.Settled, err = o.dryRun(v, view.Request); err != nil {
+	if view.Settled, err = o.dryRun(req, view.Request); err != nil {
 		return answer{}, err
 	}
 	if view.Request.Shown != "" {
 		// The undoing of one decision comes without causes. They are those of its filters, unless those match more.
 		unbounded := view.Request
 		unbounded.Shown = ""
-		if all, err := o.dryRun(v, unbounded); err == nil && all.Letters == view.Settled.Letters {
+		if all, err := o.dryRun(req, unbounded); err == nil && all.Letters == view.Settled.Letters {
 			view.Settled.Causes = all.Causes
 		}
 	}
@@ -103,18 +103,18 @@ func (o Options) showSelection(v visit) (answer, error) {
 	return answer{template: "settle", view: view}, nil
 }
 
-func (o Options) dryRun(v visit, request api.SettleRequest) (api.Settled, error) {
+func (o Options) dryRun(req pageRequest, request api.SettleRequest) (api.Settled, error) {
 	// Every ending selects the same letters.
 	request.DryRun, request.As, request.Why = true, cmp.Or(request.As, collectors.Fixed), ""
-	return o.API.Settle(v.ctx, v.login, request)
+	return o.API.Settle(req.ctx, req.login, request)
 }
 
 // settle is safe to repeat, as by a reload, because what was shown also names the decision.
-func (o Options) settle(v visit) (answer, error) {
-	if v.form.Get("step") != "confirm" {
-		return o.showSelection(v)
+func (o Options) settle(req pageRequest) (answer, error) {
+	if req.form.Get("step") != "confirm" {
+		return o.showSelection(req)
 	}
-	view, err := newSettleView(v)
+	view, err := newSettleView(req)
 	if err != nil {
 		return answer{}, err
 	}
@@ -122,11 +122,11 @@ func (o Options) settle(v visit) (answer, error) {
 		return answer{}, api.Invalid("the selection has to be shown before it is confirmed")
 	}
 	var refused error
-	if view.Settled, refused = o.API.Settle(v.ctx, v.login, view.Request); refused == nil {
+	if view.Settled, refused = o.API.Settle(req.ctx, req.login, view.Request); refused == nil {
 		view.Done = view.Settled.ID != ""
 		return answer{template: "settle", view: view}, nil
 	}
-	if view.Settled, err = o.dryRun(v, view.Request); err != nil {
+	if view.Settled, err = o.dryRun(req, view.Request); err != nil {
 		return answer{}, refused
 	}
 	view.Notices = refusal(refused)

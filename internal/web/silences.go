@@ -48,16 +48,16 @@ func (silenceTarget) Lengths() []length {
 
 func (v silencesView) MayLift(silence snapshot.Silence) bool { return api.MayLift(*v.Login, silence) }
 
-func (o Options) showSilences(v visit) (answer, error) { return o.silencesPage(v, nil) }
+func (o Options) showSilences(req pageRequest) (answer, error) { return o.silencesPage(req, nil) }
 
 // silencesPage shows why a change was refused, if one was, above the form as it was sent.
-func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
+func (o Options) silencesPage(req pageRequest, refused error) (_ answer, err error) {
 	snap := o.Current()
-	view := silencesView{frame: v.frame, Form: v.form, Families: o.familiesOf(v.login, access.Operator), Shared: snap.Journal != nil}
-	if view.Silences, err = o.API.Silences(v.ctx, v.login); err != nil {
+	view := silencesView{frame: req.frame, Form: req.form, Families: namesOf(o.familiesOf(req.login, access.Operator)), Shared: snap.Journal != nil}
+	if view.Silences, err = o.API.Silences(req.ctx, req.login); err != nil {
 		return answer{}, err
 	}
-	if view.Target, err = newSilenceTarget(v, snap); err != nil {
+	if view.Target, err = newSilenceTarget(req, snap); err != nil {
 		return answer{}, cmp.Or(refused, err)
 	}
 	if view.Target != nil && api.StatusOf(refused) == http.StatusConflict {
@@ -68,28 +68,28 @@ func (o Options) silencesPage(v visit, refused error) (_ answer, err error) {
 	find := func(id string) int {
 		return slices.IndexFunc(view.Silences, func(s snapshot.Silence) bool { return s.ID == id })
 	}
-	if id := v.form.Get("set"); id != "" && find(id) >= 0 {
+	if id := req.form.Get("set"); id != "" && find(id) >= 0 {
 		view.Notices = append(view.Notices, notice{Tone: toneOK, Lead: "Silenced", Text: "until " + stamp(view.Silences[find(id)].Until) + ". An incident that is open stays open."})
 	}
-	if id := v.form.Get("lifted"); id != "" && find(id) < 0 {
+	if id := req.form.Get("lifted"); id != "" && find(id) < 0 {
 		view.Notices = append(view.Notices, notice{Tone: toneOK, Lead: "Lifted.", Text: "That silence is no longer in force."})
 	}
 	return answer{template: "silences", view: view, refused: refused}, nil
 }
 
 // newSilenceTarget gives nil if the address names nothing that the login may silence.
-func newSilenceTarget(v visit, snap *snapshot.Snapshot) (*silenceTarget, error) {
+func newSilenceTarget(req pageRequest, snap *snapshot.Snapshot) (*silenceTarget, error) {
 	target := &silenceTarget{
-		Family: collectors.Family(v.form.Get("family")), Source: collectors.SourceName(v.form.Get("source")),
-		ID: cmp.Or(decision.ID(v.form.Get("id")), decision.NewID()), For: cmp.Or(v.form.Get("for"), "1h"),
+		Family: collectors.Family(req.form.Get("family")), Source: collectors.SourceName(req.form.Get("source")),
+		ID: cmp.Or(decision.ID(req.form.Get("id")), decision.NewID()), For: cmp.Or(req.form.Get("for"), "1h"),
 	}
 	if target.Family != "" {
-		if err := v.login.Need(access.Viewer, target.Family); err != nil {
+		if err := req.login.Need(access.Viewer, target.Family); err != nil {
 			return nil, err
 		}
 		target.Source = ""
 	}
-	if !v.login.May(access.Operator, target.Family) || (target.Family == "" && target.Source == "") {
+	if !req.login.May(access.Operator, target.Family) || (target.Family == "" && target.Source == "") {
 		return nil, nil
 	}
 	for _, f := range snap.Families {
@@ -101,7 +101,7 @@ func newSilenceTarget(v visit, snap *snapshot.Snapshot) (*silenceTarget, error) 
 	}
 	slices.Sort(target.Rules)
 	target.Rules = slices.Compact(target.Rules)
-	switch rule := v.form.Get("rule"); {
+	switch rule := req.form.Get("rule"); {
 	case len(target.Rules) == 0:
 		return nil, api.NotFound("this process does not watch %s%s: it may have been renamed, or belong to another shard", target.Family, target.Source)
 	case rule != "" && !slices.Contains(target.Rules, rule):
@@ -111,24 +111,24 @@ func newSilenceTarget(v visit, snap *snapshot.Snapshot) (*silenceTarget, error) 
 	return target, nil
 }
 
-func (o Options) changeSilences(v visit) (answer, error) {
-	if id := v.form.Get("lift"); id != "" {
-		if _, err := o.API.Lift(v.ctx, v.login, decision.ID(id), "", ""); err != nil {
-			return o.silencesPage(v, err)
+func (o Options) changeSilences(req pageRequest) (answer, error) {
+	if id := req.form.Get("lift"); id != "" {
+		if _, err := o.API.Lift(req.ctx, req.login, decision.ID(id), "", ""); err != nil {
+			return o.silencesPage(req, err)
 		}
 		return answer{redirect: "silences?" + url.Values{"lifted": {id}}.Encode()}, nil
 	}
-	request := api.SilenceRequest{Source: collectors.SourceName(v.form.Get("source")), Why: v.form.Get("why"), ID: decision.ID(v.form.Get("id"))}
-	request.For, _ = model.ParseDuration(v.form.Get("for")) // Silence refuses the 0 of a mistake.
-	if family := v.form.Get("family"); family != "" {
+	request := api.SilenceRequest{Source: collectors.SourceName(req.form.Get("source")), Why: req.form.Get("why"), ID: decision.ID(req.form.Get("id"))}
+	request.For, _ = model.ParseDuration(req.form.Get("for")) // Silence refuses the 0 of a mistake.
+	if family := req.form.Get("family"); family != "" {
 		request.Families = []collectors.Family{collectors.Family(family)}
 	}
-	if rule := v.form.Get("rule"); rule != "" {
+	if rule := req.form.Get("rule"); rule != "" {
 		request.Rules = []rules.Name{rules.Name(rule)}
 	}
-	set, err := o.API.Silence(v.ctx, v.login, request)
+	set, err := o.API.Silence(req.ctx, req.login, request)
 	if err != nil {
-		return o.silencesPage(v, err)
+		return o.silencesPage(req, err)
 	}
 	return answer{redirect: "silences?" + url.Values{"set": {set.ID}}.Encode()}, nil
 }

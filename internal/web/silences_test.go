@@ -45,7 +45,7 @@ func TestSilencingFromAPageOnAPhoneAndLiftingIt(t *testing.T) {
 
 	b.open(d.root + "?family=booking")
 	b.refresh("Held back dlq-growth")
-	says(t, b.text(), "silenced until", "Silences", "dlq-growth")
+	says(t, b.text(), "Its incident is still open. No further page: silenced until", "Silences", "dlq-growth")
 	b.fitsEachScreen("family-silenced")
 	for _, public := range []string{"/", "/?family=booking", "/api/v1/status", "/metrics"} {
 		if page := d.as("", http.MethodGet, public).Body.String(); strings.Contains(page, "supplier outage") || namesAna.MatchString(page) {

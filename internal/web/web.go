@@ -28,7 +28,7 @@ type Options struct {
 	Reload func(context.Context) error
 	// ExternalURL is where users reach the routes. It may be nil.
 	ExternalURL *url.URL
-	// API has the routes and operations that need a login. It may be nil.
+	// API has the routes and operations that need a login. It may be nil. With it, Current never returns nil.
 	API *api.Service
 }
 
