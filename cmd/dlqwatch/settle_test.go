@@ -209,7 +209,8 @@ func TestCommandsAskReplicasAndShards(t *testing.T) {
 	for _, family := range []string{"unassigned", "booking", "booking"} {
 		serve := dlqwatchtest.New(t, dlqwatchtest.Options{Config: config, Binary: binary, Args: []string{"--family=" + family, "--log.level=debug"}})
 		running, all = append(running, serve), append(all, "--server="+serve.URL)
-		servers.Until(t, "the letters are recorded", func() bool { return len(historyOf(t, family, "--user=ana", "--server="+serve.URL)) > 0 })
+		letters := map[string]int{"unassigned": 1, "booking": 2}[family]
+		servers.Until(t, "the letters are recorded", func() bool { return len(historyOf(t, family, "--user=ana", "--server="+serve.URL)) == letters })
 	}
 	story := func(args ...string) string {
 		var told []string

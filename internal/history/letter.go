@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"dlqwatch/collectors"
@@ -27,7 +28,20 @@ type Letter struct {
 	Why      string             `json:"why,omitempty"`
 	Evidence *decision.Evidence `json:"evidence,omitempty"`
 
-	cursor Cursor
+	cursor  Cursor
+	keyHash collectors.KeyHash
+}
+
+// SearchKey is what finds the letters of the same key: Key or, if that was cut short or made printable, the hash.
+func (l *Letter) SearchKey() string {
+	if l.keyHash == 0 || slices.Contains(KeyHashes(l.Key), l.keyHash) {
+		return l.Key
+	}
+	return hashedKey(l.keyHash)
+}
+
+func hashedKey(hash collectors.KeyHash) string {
+	return fmt.Sprintf("%s%016x", collectors.HashedKeyPrefix, uint64(hash))
 }
 
 // DescribeEvidence words the evidence for a table, or returns nothing.
@@ -47,7 +61,7 @@ func Traits(record *ledger.Record) *inspect.Letter {
 func traitsOf(l *store.Letter) inspect.Letter {
 	key := l.Key
 	if key == "" && l.KeyHash != 0 {
-		key = fmt.Sprintf("%s%016x", collectors.HashedKeyPrefix, uint64(l.KeyHash))
+		key = hashedKey(l.KeyHash)
 	}
 	return inspect.Letter{
 		Family: l.Family, State: l.Ending.State(), Time: l.Failed.UTC(), Key: key, Type: l.Type, Version: l.Version,
@@ -57,7 +71,7 @@ func traitsOf(l *store.Letter) inspect.Letter {
 }
 
 func letterOf(l *store.Letter, book ledger.Book) *Letter {
-	letter := &Letter{Letter: traitsOf(l), Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l)}
+	letter := &Letter{Letter: traitsOf(l), Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l), keyHash: l.KeyHash}
 	letter.Cautions = []recovery.Caution{}
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID

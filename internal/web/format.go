@@ -123,19 +123,23 @@ func plural(n int, one, many string) string {
 }
 
 var (
-	backquoted = regexp.MustCompile("`([^`]+)`")
-	rfc3339    = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
+	quoted  = regexp.MustCompile("`[^`]+`|" + `"(?:\\.|[^"\\])*"`)
+	rfc3339 = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
 )
 
-// advice shows a sentence of dlqwatch's own. What it has between backquotes is code, which stays as it is.
-// Elsewhere its times are written like the others on the page.
+// advice shows a sentence of dlqwatch's own, with its times written like the others on the page.
+// What it has between backquotes is code, and what it has between double quotes is someone else's text. Both stay as they are.
 func advice(text string) template.HTML {
 	var out strings.Builder
-	code := backquoted.FindAllStringSubmatch(text, -1)
-	for i, words := range backquoted.Split(text, -1) {
+	quotes := quoted.FindAllString(text, -1)
+	for i, words := range quoted.Split(text, -1) {
 		out.WriteString(template.HTMLEscapeString(rfc3339.ReplaceAllStringFunc(words, restamp)))
-		if i < len(code) {
-			out.WriteString("<code>" + template.HTMLEscapeString(code[i][1]) + "</code>")
+		switch {
+		case i == len(quotes):
+		case quotes[i][0] == '`':
+			out.WriteString("<code>" + template.HTMLEscapeString(strings.Trim(quotes[i], "`")) + "</code>")
+		default:
+			out.WriteString(template.HTMLEscapeString(quotes[i]))
 		}
 	}
 	return template.HTML(out.String())

@@ -2,7 +2,10 @@ package web_test
 
 import (
 	"fmt"
+	"html"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -79,6 +82,23 @@ func TestASearchSaysThatAFamilyIsNotFullyRead(t *testing.T) {
 	if warns("root", "/letters?family=booking") || warns("ana", "/letters?key=BK-1") {
 		t.Error("a search of other families warns too")
 	}
+}
+
+func TestAnUnusualKeyIsQuotedAsItIsAndLeadsToItsLetters(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t)
+	keys := []string{"BK-1", "BK-two\nlines", "BK-" + strings.Repeat("L", 600)}
+	d.fail("booking", timeout, keys...)
+	links := regexp.MustCompile(`letters\?key=[^"]+`).FindAllString(d.as("ana", http.MethodGet, "/letters?family=booking").Body.String(), -1)
+	if len(links) != len(keys) || links[0] != "letters?key=BK-1" {
+		t.Fatalf("the links are %q", links)
+	}
+	for _, link := range links {
+		says(t, d.as("ana", http.MethodGet, "/"+html.UnescapeString(link)).Body.String(), "<h2>1 letter")
+	}
+	const absent = "`BK` 2027-01-31T06:00:00Z"
+	page := d.as("ana", http.MethodGet, "/settle?family=booking&key="+url.QueryEscape(absent)).Body.String()
+	says(t, html.UnescapeString(page), `of the keys: "`+absent+`"`)
 }
 
 func TestSettlingACauseAndUndoingIt(t *testing.T) {

@@ -52,7 +52,7 @@ var endingWords = map[collectors.Ending]string{
 func (s story) Ending() string { return endingWords[s.How] }
 
 // KeyURL finds the letters of the same key in every family.
-func (s story) KeyURL() string { return "letters?" + url.Values{"key": {s.Key}}.Encode() }
+func (s story) KeyURL() string { return "letters?" + url.Values{"key": {s.SearchKey()}}.Encode() }
 
 // SettleURL leads to settling this letter or, if a decision has ended it, to undoing that. Otherwise it is empty.
 func (s story) SettleURL() string {
