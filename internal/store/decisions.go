@@ -61,7 +61,7 @@ func (s *Store) Append(entry decision.Entry) decision.Number {
 	s.current.log.note(d)
 	s.uncommitted.decisions = append(s.uncommitted.decisions, d)
 	s.put(DecisionSection, newestKey, []byte(d.Hash))
-	s.put(DecisionSection, orderKey, strconv.AppendInt(nil, int64(max(entry.Order, s.highestOrder())), 10))
+	s.noteOrder(entry.Order)
 	return d.Number
 }
 
@@ -75,6 +75,10 @@ func (s *Store) OrderAfterLog() decision.Order {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.highestOrder() + 1
+}
+
+func (s *Store) noteOrder(order decision.Order) {
+	s.put(DecisionSection, orderKey, strconv.AppendInt(nil, int64(max(order, s.highestOrder())), 10))
 }
 
 func (s *Store) highestOrder() decision.Order {
@@ -211,6 +215,7 @@ func (s *Store) salvageDecisions(path string) {
 		if entry, err := logged.Entry(); err == nil {
 			d := loggedDecision{logged, entry.Stores()}
 			s.current.log.note(d)
+			s.noteOrder(entry.Order)
 			s.current.lastID = max(s.current.lastID, int64(d.Number))
 			s.committed.decisions = append(s.committed.decisions, d)
 		}

@@ -38,6 +38,7 @@ func TestDecisionsAreChainedAcrossRestartsAndOutliveADamagedFile(t *testing.T) {
 		s, _ := open(t, folder)
 		first := s.Append(settlementIn("dlt", "first"))
 		s.Append(settlementIn("other", "second"))
+		order := s.OrderAfterLog()
 		s.Close()
 		db, err := openSQLite(filepath.Join(folder, ledgerName), forWriting)
 		must(t, err)
@@ -47,6 +48,7 @@ func TestDecisionsAreChainedAcrossRestartsAndOutliveADamagedFile(t *testing.T) {
 
 		for _, why := range []string{"third", "fourth"} {
 			s, _ = open(t, folder)
+			equal(t, "a new entry is ordered after the salvaged ones", s.OrderAfterLog() >= order, true)
 			last := s.Append(settlementIn("dlt", why))
 			equal(t, "last settlement", s.LastSettlement("dlt"), last)
 			equal(t, "before it is saved", whys(t)(s.Settlements("dlt", first))[0], "third")
