@@ -85,6 +85,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	}
 	e.config, e.client, e.heartbeat.client = cfg, client, heartbeatClient
 	e.warnOfFilesThatWent()
+	e.warnOfSilencedNamesThatWent(now)
 	e.followAdoptions()
 	e.followJournal()
 	e.setRoutingKeys(readRoutingKeys(client, cfg))

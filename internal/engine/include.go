@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -12,10 +11,7 @@ import (
 // warnOfFilesThatWent logs the open incidents of the families that have gone with their included file, since a file is easily
 // left out or emptied by accident. It compares with the stored instance, and so also notices a file that went while the process was stopped.
 func (e *Engine) warnOfFilesThatWent() {
-	var before instance
-	if json.Unmarshal(e.options.Store.Get(processSection, instanceKey), &before) != nil {
-		return
-	}
+	before, _ := storedInstance(e.options.Store) // At a first start there is none, and nothing has gone.
 	remaining := slices.Concat(e.config.Families, e.config.Elsewhere)
 	for _, path := range slices.Sorted(maps.Keys(before.Included)) {
 		if slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.IncludedFrom == path }) {

@@ -97,6 +97,24 @@ func (e *Engine) applySilences(entries []decision.Entry) {
 	}
 }
 
+// warnOfSilencedNamesThatWent logs the silences that name a family or a source which an edit has just removed or renamed.
+// A silence does not follow a rename: the letters may have gone to a family whose pages its author had no right to hold back.
+func (e *Engine) warnOfSilencedNamesThatWent(now time.Time) {
+	before, _ := storedInstance(e.options.Store) // At a first start there is none, and nothing has gone.
+	remaining := slices.Concat(e.config.Families, e.config.Elsewhere)
+	went := func(name collectors.Family) bool {
+		return slices.Contains(before.Families, name) && !slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.Name == name })
+	}
+	for _, s := range e.silences.join(nil, now) {
+		_, hadSource := before.Sources[s.Source]
+		_, hasSource := e.config.Sources[s.Source]
+		if now.Before(s.Until) && (slices.ContainsFunc(s.Families, went) || (hadSource && !hasSource)) {
+			e.options.Log.Warn("A silence names a family or a source that has gone: if that was renamed, silence the new name",
+				"silence", s.ID, "families", s.Families, "source", s.Source)
+		}
+	}
+}
+
 // announcement finds the latest silence that holds for a family, whichever rules it names.
 func (e *Engine) announcement(w *watchedFamily, now time.Time) *family.Announcement {
 	for _, silence := range slices.Backward(e.silences.all) {

@@ -1,11 +1,15 @@
 package engine_test
 
 import (
+	"bytes"
+	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/decision"
+	"dlqwatch/internal/engine"
 	"dlqwatch/internal/testing/memsource"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/rules"
@@ -64,4 +68,29 @@ func TestASilenceThatWasSetAnnouncesARewind(t *testing.T) {
 		trail := w.family().Trail
 		equal(w.T, "who and why", []string{trail[0].Actor, trail[0].Reason}, []string{"oncall", "rebuild"})
 	})
+}
+
+func TestTheLogWarnsWhenASilencedNameIsRenamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		scope       decision.Silence
+		renamed     string
+		wantWarning bool
+	}{
+		"its family":    {decision.Silence{Families: []collectors.Family{"orders"}}, "orders", true},
+		"its source":    {decision.Silence{Source: "main"}, "main", true},
+		"anything else": {decision.Silence{Source: "main"}, "orders", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inLedgerWorld(t, func(w ledgerWorld) {
+				var log bytes.Buffer
+				w.world.start(edited(), func(o *engine.Options) {
+					o.Log, o.Open = slog.New(slog.NewTextHandler(&log, nil)), memsource.Network{Servers: map[string]*memsource.Server{"bus": w.bus}}.Open
+				})
+				id := w.silence(c.scope)
+				servers.Check(w, w.reload(edited(c.renamed, "renamed")))
+				w.stop()
+				equal(t, "whether it warned", strings.Contains(log.String(), `silence the new name" silence=`+string(id)), c.wantWarning)
+			})
+		})
+	}
 }

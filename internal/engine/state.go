@@ -39,6 +39,11 @@ func instanceOf(cfg *config.Config, plans []collectors.Plan) instance {
 	return described
 }
 
+func storedInstance(from *store.Store) (stored instance, err error) {
+	err = json.Unmarshal(from.Get(processSection, instanceKey), &stored)
+	return stored, err
+}
+
 func (e *Engine) storeInstance(plans []collectors.Plan) {
 	encoded, _ := json.Marshal(instanceOf(e.config, plans)) // It holds only text and whole numbers.
 	e.options.Store.Put(processSection, instanceKey, encoded)
@@ -61,12 +66,11 @@ func ReadState(folder string, cfg *config.Config) State {
 	if err != nil {
 		return State{store.InMemory(), err}
 	}
-	var theirs instance
-	ours := instanceOf(cfg, cfg.Plans())
-	if err = json.Unmarshal(stored.Get(processSection, instanceKey), &theirs); err != nil {
+	theirs, err := storedInstance(stored)
+	if err != nil {
 		err = errors.New("was written by an earlier version")
 	} else {
-		err = theirs.differsFrom(ours)
+		err = theirs.differsFrom(instanceOf(cfg, cfg.Plans()))
 	}
 	if err != nil {
 		return State{store.InMemory(), fmt.Errorf("the state in %s %w", folder, err)}
