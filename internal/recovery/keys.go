@@ -53,14 +53,18 @@ func (t *Tracker) KeyBatches(name collectors.Family) iter.Seq2[collectors.KeyBat
 // beginTurn returns the keys that are next, in the order of their fingerprints, and where the turn after them begins.
 // The family is nil if it is not to be asked about yet: a key's latest failure is known once the letters have been read.
 func (t *Tracker) beginTurn(name collectors.Family) (f *family, keys []*failedKey, after collectors.Fingerprint) {
-	defer t.lock()()
+	unlock := t.lock()
 	if f = t.families[name]; f == nil || f.letters.count == 0 || !f.lettersTried() {
+		unlock()
 		return nil, nil, 0
 	}
 	// The turn is a range of fingerprints, which may wrap around.
 	first, width := f.nextKey, collectors.Fingerprint(math.MaxUint64/uint64(1+f.letters.count/turnLetters))
+	letters := f.letters.saved()
+	unlock() // The engine needs the lock at each step, and must not wait while a million letters are decoded.
+
 	found := map[collectors.Fingerprint]*failedKey{}
-	for l := range f.letters.all() {
+	for l := range letters {
 		if l.key == 0 || l.key-first > width || l.ending != "" {
 			continue
 		}

@@ -101,14 +101,10 @@ func (f *family) dropBooks(dropped func(ledger.BookID) bool) {
 	if !slices.ContainsFunc(f.Books, dropped) {
 		return
 	}
-	var unwanted []ledger.RecordID
-	for l := range f.letters.all() {
+	for l := range f.letters.saved() {
 		if dropped(l.book) {
-			unwanted = append(unwanted, l.id)
+			f.letters.remove(l.id)
 		}
-	}
-	for _, id := range unwanted {
-		f.letters.remove(id)
 	}
 	f.Books, f.headChanged = slices.DeleteFunc(f.Books, dropped), true
 }

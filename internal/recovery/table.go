@@ -160,15 +160,15 @@ func (l *letter) isUnderWay() bool {
 	return l.ending != "" || (l.grace > 0 && l.progress != nil && (l.progress.replay != nil || len(l.progress.retries) > 0))
 }
 
-// all yields every letter and opens no page, so the letters must not be changed.
-func (t *letterTable) all() iter.Seq[*letter] {
+// saved yields copies of the letters as they were at the last call of save. It may be ranged over without the tracker's lock.
+func (t *letterTable) saved() iter.Seq[*letter] {
+	pages := make([]page, 0, len(t.pages))
+	for _, p := range t.pages {
+		pages = append(pages, page{data: p.data})
+	}
 	return func(yield func(*letter) bool) {
-		for number, p := range t.pages {
-			letters := p.letters
-			if t.open[number] == nil {
-				letters = decodePage(p, t.streams)
-			}
-			for _, l := range letters {
+		for i := range pages {
+			for _, l := range decodePage(&pages[i], new(head).numberedStream) {
 				if !yield(l) {
 					return
 				}
