@@ -105,10 +105,10 @@ func (e *Engine) warnOfSilencedNamesThatWent(now time.Time) {
 	went := func(name collectors.Family) bool {
 		return slices.Contains(before.Families, name) && !slices.ContainsFunc(remaining, func(f *config.Family) bool { return f.Name == name })
 	}
-	for _, s := range e.silences.join(nil, now) {
+	for id, s := range e.silences.set {
 		_, hadSource := before.Sources[s.Source]
 		_, hasSource := e.config.Sources[s.Source]
-		if now.Before(s.Until) && (slices.ContainsFunc(s.Families, went) || (hadSource && !hasSource)) {
+		if now.Before(s.Until) && !e.silences.lifted[id] && (slices.ContainsFunc(s.Families, went) || (hadSource && !hasSource)) {
 			e.options.Log.Warn("A silence names a family or a source that has gone: if that was renamed, silence the new name",
 				"silence", s.ID, "families", s.Families, "source", s.Source)
 		}
