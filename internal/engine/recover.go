@@ -37,8 +37,7 @@ func (e *Engine) followTracker() {
 func (e *Engine) settleByEvidence(ctx context.Context) {
 	e.recovery.Tick()
 	e.followTracker()
-	// A letter that waits for the journal has yet to page, and may have been settled elsewhere.
-	if e.settling || e.sharing.awaited.Load() {
+	if e.settling || e.awaitsEarlierDecisions() {
 		return
 	}
 	conclusions := e.recovery.Conclude()
@@ -56,6 +55,13 @@ func (e *Engine) settleByEvidence(ctx context.Context) {
 		}
 		return func() { e.settling = false }
 	})
+}
+
+// awaitsEarlierDecisions reports whether recoveries have to wait for the journal. At a start, older letters have yet to page.
+// While the copy has a gap, a recovery would be ordered after an undo that it knows nothing of.
+func (e *Engine) awaitsEarlierDecisions() bool {
+	follower := e.sharing.follower.Load()
+	return e.sharing.awaited.Load() || (follower != nil && follower.HasGap())
 }
 
 func (e *Engine) recordConclusions(ctx context.Context, conclusions []recovery.Conclusion, ledgers []*ledger.Ledger) error {

@@ -51,6 +51,8 @@ type Follower struct {
 	turn chan *comparison
 	// failure is what Run's last round failed with, or nil.
 	failure atomic.Pointer[error]
+	// outOfSequence counts the entries that the Copy has been given ahead of earlier ones of the journal.
+	outOfSequence atomic.Int64
 }
 
 // NewFollower takes over a journal, which Run closes.
@@ -91,9 +93,11 @@ func (f *Follower) Run(ctx context.Context, changed func(Round)) {
 
 func (f *Follower) sync(ctx context.Context) (round Round) {
 	round.Err = f.inTurn(ctx, func(c *comparison) error {
+		early := f.outOfSequence.Load()
 		if err := f.pull(ctx, c); err != nil {
 			return err
 		}
+		f.outOfSequence.Add(-early)
 		if round.Copied = true; f.readOnly {
 			return nil
 		}
@@ -132,10 +136,14 @@ func (f *Follower) Decide(ctx context.Context, entry decision.Entry) error {
 	}
 	// If an earlier request has written the same id, the journal's entry is the one that counts, so it is read back.
 	if f.CatchUp(ctx) != nil {
+		f.outOfSequence.Add(1)
 		_ = f.own.Record(ctx, entry) // It holds in any case, and the next round copies it.
 	}
 	return nil
 }
+
+// HasGap reports whether the Copy may lack entries that are older than one which it has.
+func (f *Follower) HasGap() bool { return f.outOfSequence.Load() > 0 }
 
 // Update implements alerts.Claims. It fails at once while the journal is known to be down, so that no post waits for it.
 func (f *Follower) Update(ctx context.Context, keys []string, change func(now time.Time, values map[string][]byte)) error {
