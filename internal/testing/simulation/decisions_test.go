@@ -26,6 +26,11 @@ var decisionWork = []*stepKind{
 	{name: "settle", begin: func(w *world, s step) { w.decideOnOne(s, settling, func(l *letter) bool { return !w.wasSettled(l) }) }},
 	{name: "all settled", begin: func(w *world, _ step) { w.settleAll() }},
 	{name: "undo", begin: func(w *world, s step) { w.decideOnOne(s, undoing, w.wasSettled) }},
+	{
+		name: "letter that recovers, and is undone", longest: 60,
+		begin: (*world).writeAndRepair,
+		end:   func(w *world, s step) { w.decideOnOne(s, undoing, func(l *letter) bool { return l.born == s.at }) },
+	},
 	{name: "silence", longest: 60, begin: (*world).silence, end: (*world).lift},
 }
 
@@ -93,6 +98,17 @@ func (w *world) wasSettled(l *letter) bool {
 		}
 	}
 	return false
+}
+
+// writeAndRepair writes a letter of payments, whose key `done_when` returns from a moment later on.
+func (w *world) writeAndRepair(s step) {
+	w.writeLetter([]topic{charges, payouts}[s.choice%2])
+	l := w.history.letters[len(w.history.letters)-1]
+	l.rulings = append(l.rulings, &ruling{id: "repair", act: repairing, began: w.now, letter: l})
+	w.processes.Go(func() {
+		time.Sleep(10 * time.Millisecond)
+		w.servers[database].Repair(l.key)
+	})
 }
 
 // decideOnOne chooses a letter that is in its store, and for which nobody is waiting on an answer.

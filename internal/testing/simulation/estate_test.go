@@ -135,7 +135,7 @@ var unusedRules = []string{
 
 // setup is one version of the configuration. An edit never brings back an earlier name or routing key.
 type setup struct {
-	hasStorm, hasJournal bool
+	hasStorm, hasJournal, hasDoneWhen bool
 	// These count how often each thing has been changed.
 	bookingNames, paymentsNames, dlqNames, routingKeys, journals int
 	sourceNames                                                  [servers]int
@@ -213,7 +213,11 @@ func (s setup) entries(f family) string {
 	case booking:
 		return fmt.Sprintf("%s, dlqs: [%s], streams: [{source: %s, store: events, consumers: [projector]}]", envelope, log, bus)
 	case payments:
-		return fmt.Sprintf("%s, dlqs: [%s, {source: %s, store: failed}]", envelope, log, db)
+		entries := fmt.Sprintf("%s, dlqs: [%s, {source: %s, store: failed}]", envelope, log, db)
+		if s.hasDoneWhen {
+			entries += fmt.Sprintf(", done_when: {source: %s, query: '$1 $2'}", db)
+		}
+		return entries
 	case stock:
 		return fmt.Sprintf("signals: {on_hand: {source: %s, query: on_hand}, returned: {source: %[1]s, query: returned}}", db)
 	default:

@@ -21,6 +21,8 @@ const (
 	undoing   act = "undo"
 	silencing act = "silence"
 	lifting   act = "lift"
+	// repairing puts a key in order. It is asked of no process, so only its letter has the ruling.
+	repairing act = "repair"
 )
 
 // answer is what they were told.
@@ -91,10 +93,11 @@ func (j *judge) hadThroughout(r *ruling, p int, t seconds) bool {
 func (j *judge) maySeemSettled(l *letter, p int, t seconds) bool {
 	for _, r := range slices.Backward(l.rulings) {
 		switch {
-		case r.act == settling && r.mayHold(t):
+		case (r.act == settling || r.act == repairing) && r.mayHold(t):
 			return true
 		case r.act == undoing && r.mayHold(t) && j.hadThroughout(r, p, t):
-			return false
+			// An undo from a clock that is behind seems to have come before the repair.
+			return l.rulings[0].act == repairing && min(j.at(r.process, r.began).clockError, j.at(r.process, min(r.began+1, j.end-1)).clockError) < 0
 		}
 	}
 	return false

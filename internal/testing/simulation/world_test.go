@@ -65,7 +65,8 @@ func play(t *testing.T, line timeline) *history {
 func newWorld(t *testing.T, line timeline) *world {
 	w := &world{
 		t: t, seed: line.seed, began: time.Now(), configs: map[setup]*config.Config{}, causes: map[signal]int{},
-		setup: setup{hasStorm: line.layout.hasStorm, hasJournal: line.layout.hasJournal}, history: history{layout: line.layout},
+		setup:    setup{hasStorm: line.layout.hasStorm, hasJournal: line.layout.hasJournal, hasDoneWhen: line.layout.hasDecisions},
+		history:  history{layout: line.layout},
 		journals: map[int]*memjournal.Database{}, deciding: map[*letter]bool{}, silences: map[step]*ruling{},
 		servers: [servers]*memsource.Server{memsource.NewServer(), memsource.NewServer()},
 	}
