@@ -12,14 +12,15 @@ func FiringOnLetters(stored map[Name][]byte) map[Name]Signal {
 	firing := map[Name]Signal{}
 	for name, data := range stored {
 		var rule storedRule
-		if json.Unmarshal(data, &rule) == nil && rule.Main.firing() && rule.Signal.measuresPendingLetters() {
+		if json.Unmarshal(data, &rule) == nil && rule.Main.firing() && rule.Signal.MeasuresPendingLetters() {
 			firing[name] = rule.Signal
 		}
 	}
 	return firing
 }
 
-func (s Signal) measuresPendingLetters() bool {
+// MeasuresPendingLetters reports whether a rule on the signal can fire for a letter for as long as that is pending.
+func (s Signal) MeasuresPendingLetters() bool {
 	return slices.Contains([]Signal{DLQArrivals, DLQMessages, DLQOldestAge, DLQExpiresIn, DLQRetryExhausted}, s)
 }
 
@@ -59,7 +60,7 @@ func (f *trackedRule) openUntilEmpty(now time.Time) {
 func (e *Evaluator) NoteDestroyedStore() {
 	var worst Severity
 	for _, f := range e.rules {
-		if severity := f.rule.SeverityOrDefault(); f.stored.Main.firing() && f.rule.Signal.measuresPendingLetters() && severity.AtLeast(worst) {
+		if severity := f.rule.SeverityOrDefault(); f.stored.Main.firing() && f.rule.Signal.MeasuresPendingLetters() && severity.AtLeast(worst) {
 			worst = severity
 		}
 	}

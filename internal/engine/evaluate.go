@@ -25,7 +25,10 @@ type watchedFamily struct {
 	shown *snapshot.Family
 }
 
-const lagGraceNote = "its source has just returned, and consumers get five minutes to catch up"
+const (
+	lagGraceNote = "its source has just returned, and consumers get five minutes to catch up"
+	journalNote  = "the journal, which may have a silence or a settlement, is being read"
+)
 
 func (e *Engine) evaluateAll(now time.Time) {
 	for _, w := range e.families {
@@ -41,8 +44,8 @@ func (e *Engine) evaluate(w *watchedFamily, now time.Time) {
 	for _, v := range verdicts {
 		if w.readings.InGrace(v.Rule.Signal, now) {
 			holds[v.Name] = lagGraceNote
-		} else if e.awaitsSilences() {
-			holds[v.Name] = "the journal, which may have a silence, is being read"
+		} else if e.awaitsSilences() || e.awaitsSettlements(w, v.Rule.Signal) {
+			holds[v.Name] = journalNote
 		}
 	}
 	e.pager.Observe(now, alerts.Observation{

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/family"
@@ -78,6 +80,18 @@ func (e *Engine) uptime() time.Duration { return time.Since(e.sharing.started) }
 
 func (e *Engine) awaitsSilences() bool {
 	return e.sharing.awaited.Load() && e.sharing.last == nil && e.uptime() < silenceWait
+}
+
+// awaitsSettlements reports whether a rule may fire for letters from an earlier run that were settled while the process was away.
+// That lasts until the journal has been tried, and what it had has been applied. The ledger holds back the letters that it reads for the first time.
+func (e *Engine) awaitsSettlements(w *watchedFamily, signal rules.Signal) bool {
+	s := &e.sharing
+	if !s.stored.Copied || e.uptime() >= longestJournalWait || signal == rules.DLQArrivals || !signal.MeasuresPendingLetters() {
+		return false
+	}
+	return s.awaited.Load() || slices.ContainsFunc(w.sources, func(name collectors.SourceName) bool {
+		return e.sources[name] != nil && e.sources[name].applying != nil
+	})
 }
 
 // followJournal starts, replaces or stops the follower as the configuration asks.

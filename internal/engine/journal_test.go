@@ -38,6 +38,8 @@ type replica struct {
 	ledgerWorld
 	db     *memjournal.Database
 	cutOff *atomic.Bool
+	// journalTakes and brokerTakes are the times of one call. Usually the broker answers first.
+	journalTakes, brokerTakes time.Duration
 }
 
 func inReplicas(t *testing.T, story func(one, two replica)) {
@@ -45,7 +47,7 @@ func inReplicas(t *testing.T, story func(one, two replica)) {
 	inLedgerWorld(t, func(w ledgerWorld) {
 		db, other := &memjournal.Database{}, &world{T: w.T, folder: w.TempDir(), stop: func() {}}
 		defer func() { other.stop() }()
-		story(replica{w, db, new(atomic.Bool)}, replica{ledgerWorld{other, w.bus}, db, new(atomic.Bool)})
+		story(replica{w, db, new(atomic.Bool), 100 * time.Millisecond, 0}, replica{ledgerWorld{other, w.bus}, db, new(atomic.Bool), 100 * time.Millisecond, 0})
 	})
 }
 
@@ -55,10 +57,17 @@ func (r replica) start(from func() (*config.Config, error)) {
 }
 
 func (r replica) connect(options *engine.Options) {
-	options.Open = memsource.Network{Servers: map[string]*memsource.Server{"bus": r.bus}}.Open
+	options.Open = memsource.Network{
+		Servers: map[string]*memsource.Server{"bus": r.bus},
+		Carry: func(_ context.Context, _ string, _ collectors.Lane, read func()) error {
+			time.Sleep(r.brokerTakes)
+			read()
+			return nil
+		},
+	}.Open
 	options.OpenJournal = func(config.Journal, string) journal.Journal {
 		return r.db.Connect(func(_ context.Context, do func()) error {
-			time.Sleep(100 * time.Millisecond) // The broker answers first.
+			time.Sleep(r.journalTakes)
 			if r.cutOff.Load() {
 				return errors.New("connection refused")
 			}
@@ -204,4 +213,22 @@ func TestANewLetterDoesNotPageUnderASilenceThatIsAboutToBeRead(t *testing.T) {
 		})
 		two.expect(20 * time.Second)
 	})
+}
+
+func TestAReplicaThatReturnsDoesNotPageForTheAgeOfALetterThatWasSettledMeanwhile(t *testing.T) {
+	byAge := edited(usualRules, "dlq-growth: {enabled: false}, dlq-age: {above: 30s, severity: error}", "families:", journalKey+"families:")
+	for _, journalTakes := range []time.Duration{100 * time.Millisecond, time.Second} {
+		inReplicas(t, func(one, two replica) {
+			one.start(byAge)
+			two.start(byAge)
+			one.fail("BK-1")
+			two.expect(15 * time.Second)
+			two.stop()
+			one.settleAll("orders", collectors.SettledFixed)
+			one.pass(time.Minute)
+			two.journalTakes, two.brokerTakes = journalTakes, 20*time.Millisecond
+			two.start(byAge)
+			two.expect(20 * time.Second)
+		})
+	}
 }
