@@ -100,7 +100,8 @@ func (j *judge) conditionPages(about subject, p int) {
 		if !j.holds(about, r.signal, p, t) {
 			held, seen = 0, 0
 		}
-		if !j.sees(about, p, t) || j.at(p, t).setup != j.at(p, t-1).setup || (r.signal == overdue && j.mayAwaitJournal(p, t)) {
+		anew := j.at(p, t).setup != j.at(p, t-1).setup || j.at(p, t).forgot == forgotAll
+		if !j.sees(about, p, t) || anew || (r.signal == overdue && j.mayAwaitJournal(p, t)) {
 			seen = 0
 		}
 		if seen < readBound+r.holdsFor+readBound/2 || !j.mayPage(about, p, t) || (r.signal == lagging && j.inLagGrace(p, t)) {
