@@ -24,7 +24,7 @@ type silenceCommand struct {
 	Source collectors.SourceName `placeholder:"NAME" help:"Instead of families, every family that reads from this source."`
 	Rule   []rules.Name          `placeholder:"RULE" sep:"none" help:"Only this rule. May be repeated; the default is all."`
 	For    string                `placeholder:"DURATION" help:"For how long, such as 30m or 2d. The default is 1h."`
-	Why    string                `placeholder:"TEXT" help:"The reason. It is shown without a login and kept for good, so leave keys and personal data out of it."`
+	Why    string                `placeholder:"TEXT" help:"The reason. It is kept for good, and shown without a login beside a rewind that it announces, so leave keys and personal data out of it."`
 	byFlag
 
 	List   bool         `help:"List the silences that have not ended, those of the file too."`
