@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
 	"dlqwatch/internal/inspect"
 )
@@ -41,4 +43,9 @@ func parsePeriod(sinceText, untilText string) (since, until time.Time, err error
 		err = errors.New("--since must be before --until, and a day means its start: all of yesterday is --since=yesterday --until=today")
 	}
 	return since, until, err
+}
+
+// familiesWith adds those of --family to a command's own arguments.
+func (g *globals) familiesWith(names []string) []collectors.Family {
+	return each(slices.Concat(names, g.Families), func(name string) collectors.Family { return collectors.Family(name) })
 }

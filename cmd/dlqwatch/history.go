@@ -18,13 +18,16 @@ import (
 )
 
 type historyCommand struct {
-	Name collectors.Family `arg:"" optional:"" name:"family" help:"A family, present or past. The default is all."`
+	Names []string `arg:"" optional:"" name:"family" help:"Families, present or past. The default is all."`
 	filterFlags
 	serverFlags
 
 	State   []collectors.State `placeholder:"STATE" help:"Only letters in this state, such as pending, recovered or lost. May be repeated."`
 	GroupBy *inspect.Trait     `enum:"reason,key,type,cause,version,producer,release,consumer,origin,state,day,family" placeholder:"FIELD" help:"Count the letters by one of ${enum}."`
 	Output  string             `short:"o" enum:"table,json,csv" default:"table" placeholder:"FORMAT" help:"table (the default), json or csv."`
+
+	// cautions counts those of the letters in a table.
+	cautions cautionCounts
 }
 
 func (*historyCommand) Help() string {
@@ -67,9 +70,9 @@ func (c *historyCommand) Run(ctx context.Context, g *globals) error {
 	rows := &list{out: out, format: c.Output, limit: c.Limit}
 	letters, err := c.read(ctx, source, rows)
 	endProgress()
-	var coverage history.Coverage
+	var coverage historyCoverage
 	if err == nil {
-		coverage, err = source.coverage()
+		coverage, err = source.coverage(ctx)
 	}
 	if err != nil && !errors.Is(err, errPartial) {
 		return callFailed(err)
@@ -83,20 +86,13 @@ func (c *historyCommand) Run(ctx context.Context, g *globals) error {
 		remark("dlqwatch: ", strings.Split(err.Error(), "\n")...)
 		return unreadable
 	}
-	remark("", historySummary(rows, letters, coverage)...)
+	remark("", c.summary(rows, letters, coverage)...)
 	return nil
 }
 
 func (c *historyCommand) query(g *globals) history.Query {
-	query := history.Query{Filter: c.filter}
+	query := history.Query{Families: g.familiesWith(c.Names), Filter: c.filter}
 	query.Filter.States = c.State
-	if c.Name != "" {
-		query.Families = []collectors.Family{c.Name}
-		return query
-	}
-	for _, name := range g.Families {
-		query.Families = append(query.Families, collectors.Family(name))
-	}
 	return query
 }
 

@@ -24,6 +24,7 @@ func (c *historyCommand) read(ctx context.Context, source historySource, rows *l
 	}
 
 	rows.table = newGrid("TIME", "FAMILY", "KEY", "TYPE", "STATE", "ENDED", "WHY", "DLQ", "POSITION", "ERROR")
+	c.cautions = cautionCounts{}
 	if rows.format == csvOutput {
 		rows.addCSV(historyColumns...)
 	}
@@ -32,6 +33,7 @@ func (c *historyCommand) read(ctx context.Context, source historySource, rows *l
 			return false
 		}
 		addHistoryRow(rows, letter)
+		c.cautions.add(letter.Cautions)
 		return rows.err == nil
 	})
 	return rows.rows, err
@@ -56,24 +58,29 @@ func addHistoryRow(rows *list, l *history.Letter) {
 		switch {
 		case l.By != "":
 			state, ended = plain(fmt.Sprintf("%s by %s", l.State, l.By), maxFieldBytes), moment(l.Ended)
+		case len(l.Cautions) > 0:
+			state = plain(fmt.Sprintf("%s (%s)", l.State, joinCautions(l.Cautions, ", ")), maxFieldBytes)
 		case l.How != "":
 			state, ended = plain(fmt.Sprintf("%s (%s)", l.State, l.How), maxFieldBytes), moment(l.Ended)
 		}
 		state.colour = map[collectors.State]colour{collectors.Pending: yellow, collectors.Lost: red}[l.State]
 		rows.table.add("", moment(l.Time), plain(string(l.Family), maxFieldBytes), plain(l.Key, maxFieldBytes), plain(l.Type, maxFieldBytes),
-			state, ended, plain(cmp.Or(l.Why, l.DescribeEvidence(), joinCautions(l.Cautions, ", ")), maxWhyBytes),
+			state, ended, plain(cmp.Or(l.Why, l.DescribeEvidence()), maxWhyBytes),
 			plain(l.Store, maxFieldBytes), plain(l.Position, maxErrorBytes), plain(l.Failure(maxErrorBytes), maxErrorBytes))
 	}
 }
 
-// historySummary says of an empty list whether there was no such letter, or whether its record may be missing.
-func historySummary(rows *list, letters int, coverage history.Coverage) (lines []string) {
-	complete := coverage.Purged.IsZero() && coverage.Unrecorded.IsZero()
+// summary says of an empty list whether there was no such letter, or whether its record may be missing.
+func (c *historyCommand) summary(rows *list, letters int, coverage historyCoverage) (lines []string) {
+	// A period that ended before the stop lacks no letter, though their states may have changed since.
+	missesLater := !coverage.stopped.IsZero() && (c.filter.Until.IsZero() || c.filter.Until.After(coverage.stopped))
+	complete := coverage.Purged.IsZero() && coverage.Unrecorded.IsZero() && !missesLater
 	switch {
 	case rows.cut:
 		lines = append(lines, rows.cutSummary())
 	case letters > 0 && rows.format == tableOutput:
 		lines = append(lines, counted(letters, "letter")+".")
+		lines = append(lines, c.cautions.lines()...)
 	case letters > 0:
 	case !complete:
 		lines = append(lines, "No such letter is in the history, but there may have been one.")
@@ -87,6 +94,9 @@ func historySummary(rows *list, letters int, coverage history.Coverage) (lines [
 	}
 	if !coverage.Unrecorded.IsZero() {
 		lines = append(lines, fmt.Sprintf("note: letters that failed until %s may not be recorded: some were only counted", moment(coverage.Unrecorded).text))
+	}
+	if !coverage.stopped.IsZero() {
+		lines = append(lines, fmt.Sprintf("note: serve has not watched since %s, so letters that failed or ended later are not shown as such", moment(coverage.stopped).text))
 	}
 	return lines
 }

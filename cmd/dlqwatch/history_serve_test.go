@@ -58,7 +58,9 @@ func TestHistoryTellsTheStoryOfABookingThatServeWatched(t *testing.T) {
 	hashed := []string{"sha2 sequence 1 booking.confirmed handled deleted", "sha2 sequence 2 booking.cancelled pending"}
 	awaitStory("BK-2", hashed...)
 
+	wantExit(t, 0, `is complete since\.\n$`, "history", "booking", "unassigned", "--key=BK-9", "--storage.path="+folder, "--config.file="+filepath.Join(serve.Dir, "dlqwatch.yml"))
 	serve.Stop()
+	wantExit(t, 0, `there may have been one\.\nnote: serve has not watched since`, "history", "--key=BK-9", "--storage.path="+folder)
 	awaitStory("BK-2", hashed...)
 	content, err := os.ReadFile(filepath.Join(folder, "ledger.db"))
 	servers.Check(t, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/api"
@@ -25,7 +26,14 @@ type historySource interface {
 	list(ctx context.Context, take func(*history.Letter) bool) error
 	group(ctx context.Context, into *inspect.Grouping) (letters int, err error)
 	// coverage is asked last. With errPartial, the letters that were given are worth printing.
-	coverage() (history.Coverage, error)
+	coverage(context.Context) (historyCoverage, error)
+}
+
+// historyCoverage says which letters may be missing from an answer.
+type historyCoverage struct {
+	history.Coverage
+	// stopped is when serve last watched, if it no longer does.
+	stopped time.Time
 }
 
 var errPartial = errors.New("letters may be missing, since not every server answered")
@@ -75,8 +83,12 @@ func (f folderHistory) group(ctx context.Context, into *inspect.Grouping) (int, 
 	return history.Group(ctx, f.recorded, f.query, into)
 }
 
-func (f folderHistory) coverage() (history.Coverage, error) {
-	return history.CoverageOf(f.recorded, f.query)
+func (f folderHistory) coverage(ctx context.Context) (c historyCoverage, err error) {
+	if c.Coverage, err = history.CoverageOf(f.recorded, f.query); err != nil {
+		return c, err
+	}
+	c.stopped, err = history.LastWatched(ctx, f.recorded, time.Now())
+	return c, err
 }
 
 type serverHistory struct {
@@ -109,9 +121,9 @@ func (s serverHistory) group(ctx context.Context, into *inspect.Grouping) (lette
 	return letters, err
 }
 
-func (s serverHistory) coverage() (history.Coverage, error) {
+func (s serverHistory) coverage(context.Context) (historyCoverage, error) {
 	if err := s.merged.Err(); err != nil {
-		return s.merged.Coverage(), errors.Join(err, errPartial)
+		return historyCoverage{}, errors.Join(err, errPartial)
 	}
-	return s.merged.Coverage(), nil
+	return historyCoverage{Coverage: s.merged.Coverage()}, nil
 }

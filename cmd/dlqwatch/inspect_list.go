@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
-	"dlqwatch/internal/decode"
 	"dlqwatch/internal/inspect"
 	"dlqwatch/internal/message"
-	"dlqwatch/internal/recovery"
 )
 
 // letterList prints letters as they come, or their groups at the end.
@@ -21,12 +18,12 @@ type letterList struct {
 	letters  int
 	// causes and cautions are for the summary under a table of letters.
 	causes   inspect.Grouping
-	cautions map[recovery.Caution]int
+	cautions cautionCounts
 }
 
 func (c *inspectCommand) newList(out io.Writer) *letterList {
 	l := &letterList{inspectCommand: c, list: list{out: out, format: c.Output, limit: c.Limit}, causes: inspect.Grouping{By: inspect.ByCause}}
-	l.cautions = map[recovery.Caution]int{}
+	l.cautions = cautionCounts{}
 	if c.GroupBy == nil {
 		l.table = newGrid("DLQ", "POSITION", "TIME", "KEY", "TYPE", "VERSION", "ERROR")
 	} else {
@@ -75,16 +72,10 @@ func (l *letterList) addRow(letter *inspect.Letter) {
 	if len(letter.Cautions) > 0 {
 		failure.text = "[" + joinCautions(letter.Cautions, ", ") + "] " + failure.text
 	}
-	for _, caution := range letter.Cautions {
-		l.cautions[caution]++
-	}
+	l.cautions.add(letter.Cautions)
 	l.table.add(payload, plain(letter.Store, maxFieldBytes), plain(letter.Position, maxErrorBytes), moment(letter.Time),
 		plain(letter.Key, maxFieldBytes), plain(letter.Type, maxFieldBytes), plain(letter.Version, maxFieldBytes),
 		failure)
-}
-
-func joinCautions(cautions []recovery.Caution, separator string) string {
-	return strings.Join(decode.Words(cautions...), separator)
 }
 
 func (l *letterList) finish() error {
@@ -112,10 +103,7 @@ func (l *letterList) summary() []string {
 	if more := len(causes) - summaryCauses; more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %s: see --group-by=cause", counted(more, "more cause")))
 	}
-	for _, caution := range slices.Sorted(maps.Keys(l.cautions)) {
-		lines = append(lines, fmt.Sprintf("  %d %s: %s", l.cautions[caution], caution, caution.Meaning()))
-	}
-	return lines
+	return append(lines, l.cautions.lines()...)
 }
 
 func causeSummary(group inspect.Group) string {

@@ -8,11 +8,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
-	"dlqwatch/collectors"
 	"dlqwatch/internal/api"
 	"dlqwatch/internal/decision"
 	"dlqwatch/internal/report"
@@ -80,7 +78,7 @@ func (c *reportCommand) Run(ctx context.Context, g *globals) error {
 	if folder != nil {
 		ledgers = append(ledgers, report.Folder{History: folder})
 	}
-	c.query.Families = each(slices.Concat(c.Names, g.Families), func(name string) collectors.Family { return collectors.Family(name) })
+	c.query.Families = g.familiesWith(c.Names)
 	progress := newConsole("reading the history")
 	built, err := report.Build(ctx, c.query, ledgers...)
 	progress.endProgress()

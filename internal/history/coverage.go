@@ -1,10 +1,12 @@
 package history
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"dlqwatch/internal/store"
+	"dlqwatch/internal/timeline"
 )
 
 // Coverage says which of the letters that a query asks for may be missing from the history.
@@ -29,4 +31,21 @@ func CoverageOf(from *store.History, query Query) (Coverage, error) {
 		}
 	}
 	return Coverage{Began: until[store.NotStarted], Purged: until[store.Purged], Unrecorded: until[store.NoRoom]}, err
+}
+
+// LastWatched returns when the process of a state folder last watched a family. It is zero while it still does, or if it never did.
+func LastWatched(ctx context.Context, from *store.History, now time.Time) (last time.Time, _ error) {
+	now = now.Truncate(time.Millisecond)
+	search := store.TimelineSearch{Kinds: []timeline.Kind{timeline.Watches}, Since: now}
+	if current, err := from.Timeline(ctx, search, now); err != nil || len(current) > 0 {
+		return last, err
+	}
+	search.Since = time.Time{}
+	watches, err := from.Timeline(ctx, search, now)
+	for _, watch := range watches {
+		if watch.To.After(last) {
+			last = watch.To
+		}
+	}
+	return last, err
 }

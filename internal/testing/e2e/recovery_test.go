@@ -104,6 +104,8 @@ func testReplays(t *testing.T, broker, letters store) {
 	exporter.Stop()
 	awaitStories(t, exporter, stories, "history")
 	awaitStories(t, exporter, pending, "inspect", booking)
+	table := runBeside(t, exporter, 0, "history")
+	wantText(t, "the table", table.stdout+table.stderr, "pending (superseded)", "1 superseded: a later event")
 	events.put(named("unseen"), replayed("bad"))
 	events.drain()
 	retries.drain()
