@@ -122,6 +122,9 @@ func (c *settleCommand) Run(ctx context.Context) error {
 	switch {
 	case shown.Letters == 0:
 		remark("", c.nothingSelected())
+		if slices.ContainsFunc(c.request.Keys, func(key string) bool { return strings.ContainsAny(key, separators) }) {
+			remark("", "For several keys, repeat --key. In a file with several columns, give that of the keys the heading `key`.")
+		}
 		return c.finish(shown, cmp.Or(servers.reportMissed(), failing))
 	case c.DryRun:
 		remark("", c.sentence(shown.Letters, "would be")+". Nothing was changed.")
@@ -160,7 +163,7 @@ func (c *settleCommand) decide(ctx context.Context, servers *replicas) error {
 		}
 		if answer.Letters > result.Letters {
 			result.Letters, result.ID, result.By = answer.Letters, answer.ID, answer.By
-			result.Notes = slices.Concat(servers.selection.Notes, answer.Notes)
+			result.Notes = append(slices.Clip(servers.selection.Notes), answer.Notes...) // JSON needs a list, even an empty one.
 		}
 	}
 	status := servers.reportMissed()

@@ -69,6 +69,7 @@ func testSettle(t *testing.T, e estate) {
 	settle(0, `(?s)2 of the keys: "booking_id", "BK-6".*this process only.*2 letters of booking now settled as compensated, by ana`, "--as=compensated", "--keys-from="+keys)
 	wantExit(t, 0, `(?s)(BK-2.*,compensated,.*,ana,'=refunded.*){2}`, "history", state, "--state=compensated", "--output=csv")
 	settle(1, `(?s)settled already: 2.*Nothing was selected`, "--as=fixed", "--key=BK-2")
+	settle(1, `(?s)Nothing was selected.*repeat --key`, "--as=fixed", "--key=BK-3,BK-5")
 	settle(0, `"letters": 1,`, "--as=discarded", "--reason=schemaerror", "--until=now", "--output=json")
 	wantExit(t, 0, `BK-3 .* discarded by ana .* =refunded`, "history", state, "--state=discarded")
 

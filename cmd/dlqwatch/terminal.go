@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+	"golang.org/x/text/width"
 
 	"dlqwatch/internal/message"
 )
@@ -58,11 +60,11 @@ func (c *console) draw() {
 		if c.count > 0 {
 			line += fmt.Sprintf(", %d messages read", c.count)
 		}
-		width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-		if width <= 1 {
-			width = 80
+		columns, _, _ := term.GetSize(int(os.Stderr.Fd()))
+		if columns <= 1 {
+			columns = 80
 		}
-		fmt.Fprint(os.Stderr, eraseLine, message.Clean(line, width-1))
+		fmt.Fprint(os.Stderr, eraseLine, message.Clean(line, columns-1))
 		c.shown = true
 		c.mu.Unlock()
 	}
@@ -162,7 +164,7 @@ func newGrid(headings ...string) *grid {
 
 func (g *grid) add(note string, cells ...cell) {
 	for i, c := range cells {
-		g.widths[i] = max(g.widths[i], utf8.RuneCountInString(c.text))
+		g.widths[i] = max(g.widths[i], columnsOf(c.text))
 	}
 	g.rows = append(g.rows, gridRow{cells, note})
 }
@@ -177,7 +179,7 @@ func (g *grid) flush(to io.Writer) error {
 				text.WriteString(g.colours.paint(c.colour, c.text))
 			}
 			if i < len(row.cells)-1 {
-				text.WriteString(strings.Repeat(" ", g.widths[i]-utf8.RuneCountInString(c.text)+columnPadding))
+				text.WriteString(strings.Repeat(" ", g.widths[i]-columnsOf(c.text)+columnPadding))
 			}
 		}
 		text.WriteString("\n")
@@ -188,4 +190,18 @@ func (g *grid) flush(to io.Writer) error {
 	g.rows = nil
 	_, err := io.WriteString(to, text.String())
 	return err
+}
+
+// columnsOf is how wide a text is on a terminal, where East Asian characters take two columns and combining marks none.
+func columnsOf(text string) (columns int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case r >= utf8.RuneSelf && unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
 }

@@ -66,3 +66,16 @@ func TestAPipeGetsNeitherAndItsTerminalNoProgress(t *testing.T) {
 		t.Errorf("the terminal got %q and the pipe %q", shown, piped.String())
 	}
 }
+
+func TestColumnsLineUpWhateverTheScript(t *testing.T) {
+	t.Setenv("NO_COLOR", "1")
+	table := newGrid("KEY", "STATE")
+	for _, key := range []string{"予約-7", "cafe\u0301"} {
+		table.add("", uncut(key), uncut("pending"))
+	}
+	var got strings.Builder
+	servers.Check(t, table.flush(&got))
+	if want := "KEY     STATE\n予約-7  pending\ncafe\u0301    pending\n"; got.String() != want {
+		t.Errorf("got\n%swant\n%s", &got, want)
+	}
+}

@@ -87,7 +87,7 @@ func TestReplicasCloseAnIncidentByReplayAndByHandAndAccountForIt(t *testing.T) {
 	wantText(t, "settle without the journal", runBeside(t, one, 2, settle...).stderr, "the journal cannot be written", "connection failed")
 	wantText(t, "inspect without the journal", runBeside(t, one, 2, "inspect", booking, noState).stderr, "not read: the journal")
 	toJournal.Restore()
-	wantText(t, "settle", runBeside(t, one, 0, settle...).stderr, "50 letters of "+booking+" now settled as discarded")
+	wantText(t, "settle", runBeside(t, one, 0, append(settle, "--output=json")...).stdout, `"letters": 50,`, `"shared": true`, `"notes": []`)
 	runBeside(t, two, 0, "silence", "*", "--rule=dlq-age", "--why=migration")
 	awaitBoth(metrics{"dlq_messages": 0, "journal_up": 1, "rule_firing rule=dlq-growth": 0, "rule_suppressed family=" + booking + " rule=dlq-age": 1})
 	pd.awaitOpen()
