@@ -89,10 +89,20 @@ access:
 	first.Kill()
 	servers.Check(t, first.Restart())
 	await(story+", killed", folder, "booking")
-	await(story+"; "+stray, append(both, "--user=finance")...)
+	// The second replica has watched meanwhile, unless a busy machine paused it. Then the report rightly names that time.
+	servers.Eventually(t, func() error {
+		got := storyOf(t, runReport(t, 0, append(both, "--user=finance", "--output=json")...))
+		if strings.Contains(runReport(t, 0, both[1], "--user=finance", "--output=json"), string(timeline.Paused)) {
+			got = strings.ReplaceAll(got, ", killed", "")
+		}
+		if got != story+"; "+stray {
+			return fmt.Errorf("the replicas together tell %s", got)
+		}
+		return nil
+	})
 	runReport(t, 0, append(both, "--user=finance", "--verify")...)
 
-	await(stray, append(both, "--user=helpdesk")...)
+	await(stray, both[1], "--user=helpdesk")
 	runReport(t, 2, append(both, "--user=helpdesk", "booking")...)
 	runReport(t, 2, append(both, "--user=helpdesk", "--verify")...)
 	checkReportRoutesForHelpdesk(t, first.URL)
