@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -80,6 +82,11 @@ func TestReplicasCloseAnIncidentByReplayAndByHandAndAccountForIt(t *testing.T) {
 	awaitKeys(t, two, left, "history", "--state=pending")
 	awaitKeys(t, one, left, append([]string{"history", "--state=pending"}, remote...)...)
 	awaitKeys(t, one, left, "inspect", booking, noState)
+
+	// A journal that no serve has set up holds no decisions, and is no fault.
+	firstTry := filepath.Join(t.TempDir(), "dlqwatch.yml")
+	servers.Check(t, os.WriteFile(firstTry, []byte(strings.Replace(config, "{postgres: {dsn:", "{postgres: {schema: unused, dsn:", 1)), 0o600))
+	awaitKeys(t, one, bookings, "inspect", booking, noState, "--config.file="+firstTry)
 
 	toJournal.Cut()
 	awaitBoth(metrics{"journal_up": 0})
