@@ -14,7 +14,8 @@ import (
 const maxIncidents = 200
 
 // alertID names an alert: by its receiver, and its family and rule or else the source that is down.
-// A rule that pages nobody also has an alert without a receiver, which says whether the metrics show it as suppressed.
+// A rule with no receiver that pages may page through Alertmanager, by way of the metrics. It has one more alert, without a
+// receiver, which opens no incident and only works out whether the rule is suppressed.
 type alertID struct {
 	Family   collectors.Family     `json:"family,omitempty"`
 	Rule     rules.Name            `json:"rule"`
@@ -56,14 +57,15 @@ type alert struct {
 	// Kind names the kind of the receiver.
 	Kind      string      `json:"kind,omitempty"`
 	Incidents []*incident `json:"incidents,omitempty"` // oldest first
-	// Reconciled means that the receiver has, or will have, no incident under the alert's key that is not listed here.
+	// Reconciled means that Incidents is complete. Without it the receiver may hold one that a lost state file, or another
+	// process, left open.
 	Reconciled bool            `json:"known,omitempty"`
 	LastEvent  time.Time       `json:"last_event,omitzero"`
 	Deferred   deferredTrigger `json:"owed,omitempty"`
 	// EventsInhibited means that every event in the rule's window came while an inhibitor had paged.
 	EventsInhibited bool `json:"explained,omitempty"`
-	// Heirs are the families that have taken over letters while an incident was open.
-	Heirs []collectors.Family `json:"heirs,omitempty"`
+	// MovedTo has the families that have taken over letters while an incident was open.
+	MovedTo []collectors.Family `json:"moved_to,omitempty"`
 
 	changed     bool
 	quietReason string
@@ -91,17 +93,6 @@ func (a *alert) role() notify.Role {
 
 func (a *alert) pages() bool { return a.role() == notify.Pager }
 
-// progress is how far on this process is with a firing rule, compared with any replica.
-type progress uint8
-
-const (
-	inStep progress = iota
-	// mayBeBehind means that a replica has had the time to resolve the incidents that this process holds open.
-	mayBeBehind
-	// catchingUp means the same, and that the events of the present evaluation may be old ones.
-	catchingUp
-)
-
 // set changes a stored field of an alert, and marks the alert as changed if the value is new.
 func set[T comparable](a *alert, field *T, value T) {
 	if *field != value {
@@ -109,7 +100,7 @@ func set[T comparable](a *alert, field *T, value T) {
 	}
 }
 
-// at finds or adds the incident of one key.
+// at returns the incident with this address and suffix, which it adds if there is none.
 func (a *alert) at(now time.Time, to address, suffix string) *incident {
 	for _, inc := range a.Incidents {
 		if inc.same(to) && inc.Suffix == suffix {
@@ -129,7 +120,7 @@ func (a *alert) at(now time.Time, to address, suffix string) *incident {
 func (a *alert) forget(inc *incident) {
 	a.Incidents = slices.DeleteFunc(a.Incidents, func(other *incident) bool { return other == inc })
 	if len(a.Incidents) == 0 {
-		a.Heirs = nil
+		a.MovedTo = nil
 	}
 	a.changed = true
 }
@@ -159,33 +150,6 @@ func (a *alert) paged() rules.Severity {
 	return worst
 }
 
-// moveTo gives the alert's incidents the address of a changed configuration. A trigger that is still queued moves to the
-// new address if that is of the same kind and takes its severity. What is left at the old one is to be resolved.
-func (a *alert) moveTo(to address, minSeverity rules.Severity) {
-	for _, inc := range slices.Clone(a.Incidents) {
-		inc.abandoned = !inc.same(to)
-		if !inc.abandoned {
-			if inc.Route != to.Route {
-				inc.Route, a.changed = to.Route, true
-				inc.attempt.clearBackoff() // A new signing secret may be what the receiver was waiting for.
-			}
-			continue
-		}
-		if inc.Trigger != nil && inc.kind() == to.kind() && inc.Trigger.Severity.AtLeast(minSeverity) {
-			moved := a.at(inc.Opened, to, inc.Suffix)
-			moved.Trigger, moved.Severity, moved.Resolve = inc.Trigger, inc.Severity, inc.Resolve
-			moved.Told, moved.Thread = inc.Told, inc.Thread.moved()
-			set(a, &inc.Trigger, nil)
-		}
-		set(a, &inc.Resolve, true)
-		// A trigger whose answer was lost may have arrived, but a chat is sent no resolve as a precaution.
-		neverPosted := inc.kind().Role == notify.Chat && inc.Trigger == nil && !inc.Delivered && inc.attempt.state != inFlight
-		if inc.Route.Key == "" || (inc.attempt.state == parked && !inc.Delivered) || neverPosted {
-			a.forget(inc)
-		}
-	}
-}
-
 // trigger queues a page, in place of any that is queued, and of the resolve.
 func (a *alert) trigger(now time.Time, inc *incident, page *notify.Page) {
 	if inc.precaution() || inc.Resolve {
@@ -203,7 +167,7 @@ func (a *alert) trigger(now time.Time, inc *incident, page *notify.Page) {
 	a.Deferred, a.Reconciled, a.changed = "", true, true
 }
 
-// keepOpen holds back every resolve but that of an old address whose successor has been delivered.
+// keepOpen holds back the resolves. That of a former address may go once the new address has its trigger.
 func (a *alert) keepOpen() {
 	replaced := slices.ContainsFunc(a.Incidents, func(inc *incident) bool { return inc.open() && inc.Delivered })
 	for _, inc := range a.Incidents {

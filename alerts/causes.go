@@ -7,18 +7,11 @@ import (
 	"strings"
 
 	"dlqwatch/alerts/notify"
-	"dlqwatch/collectors"
 	"dlqwatch/internal/message"
 )
 
 // maxCauses bounds the causes on a page, whatever `limits.label_values` allows.
 const maxCauses = 100
-
-// Cause is one cause with its pending letters. The id "other" stands for the letters that have no listed cause.
-type Cause struct {
-	collectors.CauseHistory
-	collectors.CauseLevel
-}
 
 // title names a cause without its text, so it may be logged.
 func (c Cause) title() string {

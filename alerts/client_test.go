@@ -34,7 +34,7 @@ func TestAFormerAddressIsReachedThroughTheProxyAndWithoutTheLogin(t *testing.T) 
 		{Receiver: "removed", Key: notify.Secret(direct.URL + "-former")},
 	} {
 		route.Kind = "webhook"
-		_, resolve := alerts.Drill(time.Now(), "prod", "booking", route, rules.Error, alerts.Facts{})
+		_, resolve := alerts.NewTestIncident(time.Now(), "prod", "booking", route, rules.Error, alerts.Facts{})
 		equal(t, client.Send(t.Context(), resolve).Result, notify.Accepted)
 	}
 	for _, request := range behindProxy.Requests() {

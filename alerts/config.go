@@ -84,24 +84,3 @@ func (c *Config) sharing(source collectors.SourceName, receiver string) (familie
 	slices.Sort(families)
 	return families, elsewhere
 }
-
-// inhibitorsFirst orders a family's rules so that a cause is decided before what it holds back.
-func inhibitorsFirst(all map[rules.Name]rules.Rule) []rules.Name {
-	var order []rules.Name
-	seen := map[rules.Name]bool{}
-	var visit func(rules.Name)
-	visit = func(name rules.Name) {
-		if seen[name] {
-			return
-		}
-		seen[name] = true
-		for _, cause := range all[name].InhibitedBy {
-			visit(cause)
-		}
-		order = append(order, name)
-	}
-	for name := range all {
-		visit(name)
-	}
-	return order
-}

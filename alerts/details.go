@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/message"
 	"dlqwatch/internal/snapshot"
 )
 
@@ -19,33 +17,6 @@ const (
 	maxRepeats  = 50
 	maxFamilies = 500
 )
-
-func line(text string) string { return message.Clean(text, maxLineBytes) }
-
-// lines describes the first items, each in one clean line.
-func lines[T any](items []T, most int, describe func(T) string) []string {
-	var described []string
-	for _, item := range items[:min(most, len(items))] {
-		described = append(described, line(describe(item)))
-	}
-	return described
-}
-
-func sorted[T any](items []T, compare func(a, b T) int) []T {
-	return slices.SortedStableFunc(slices.Values(items), compare)
-}
-
-// phrase joins the parts that are not empty.
-func phrase(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
-}
-
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + " " + value
-}
 
 func (w pageWriter) newestLetters() []Letter {
 	letters := sorted(w.Letters, func(a, b Letter) int { return b.FailedAt.Compare(a.FailedAt) })
@@ -96,13 +67,6 @@ func (w pageWriter) reasonsByCount() []string {
 
 func (w pageWriter) topReasons() []string {
 	return lines(w.reasonsByCount(), maxListed, func(reason string) string { return fmt.Sprintf("%s: %d", reason, w.Reasons[reason]) })
-}
-
-func orZero[T int64 | snapshot.Seconds](value *T) T {
-	if value == nil {
-		return 0
-	}
-	return *value
 }
 
 func lagAge(c snapshot.Consumer) snapshot.Seconds { return orZero(c.Lag) }

@@ -24,10 +24,10 @@ type incident struct {
 	Delivered bool           `json:"delivered,omitempty"`
 	Trigger   *notify.Page   `json:"trigger,omitempty"`
 	Resolve   bool           `json:"resolve,omitempty"`
-	// Told is what its triggers have said of the pending letters, for a rule that is about them.
-	Told *Backlog `json:"told,omitempty"`
-	// Thread is nil for a receiver that pages.
-	Thread *thread `json:"thread,omitempty"`
+	// Reported is what its triggers have said about the pending letters, for a rule that is about them.
+	Reported *Backlog `json:"reported,omitempty"`
+	// Posts is nil for a receiver that pages.
+	Posts *postHistory `json:"posts,omitempty"`
 
 	// resolveAllowed lets the resolve go. It is not stored: after a restart nothing is resolved before it has been seen false.
 	resolveAllowed bool
@@ -55,8 +55,8 @@ func (a address) same(other address) bool {
 // event is the trigger if one is queued, and otherwise the resolve.
 func (i *incident) event() notify.Event {
 	event := notify.Event{Route: i.Route, DedupKey: i.dedupKey(), Page: i.Trigger}
-	if i.Trigger == nil && i.Thread != nil {
-		event.Resolution = i.Thread.Resolution
+	if i.Trigger == nil && i.Posts != nil {
+		event.Resolution = i.Posts.Resolution
 	}
 	return event
 }

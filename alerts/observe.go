@@ -7,6 +7,7 @@ import (
 
 	"dlqwatch/alerts/notify"
 	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
 	"dlqwatch/rules"
 )
 
@@ -25,10 +26,13 @@ type Observation struct {
 	Endings collectors.Endings
 	// Facts is called only when a page is written.
 	Facts func(rules.Verdict) Facts
+
+	// silences has those that cover the family now.
+	silences []config.Silence
 }
 
-// decision holds what is needed to apply one verdict to one alert.
-type decision struct {
+// evaluation is one verdict as it applies to one alert. Its State is quiet where the receiver does not take its severity.
+type evaluation struct {
 	rules.Verdict
 	now   time.Time
 	alert *alert
@@ -48,6 +52,7 @@ type decision struct {
 // Observe brings a family's incidents in line with its verdicts. It is to be called after every evaluation.
 func (p *Pager) Observe(now time.Time, seen Observation) {
 	ended := p.endedSince(seen.Family, seen.Endings)
+	seen.silences = p.config.silencesOf(now, seen.Family)
 	for _, rule := range p.order[seen.Family] {
 		i, found := slices.BinarySearchFunc(seen.Verdicts, rule.name, func(v rules.Verdict, name rules.Name) int { return cmp.Compare(v.Name, name) })
 		for _, a := range rule.alerts {
@@ -60,13 +65,13 @@ func (p *Pager) Observe(now time.Time, seen Observation) {
 			}
 		}
 		if found {
-			p.releaseLeaving(rule, seen.Verdicts[i])
+			p.releaseFormer(rule, seen.Verdicts[i])
 		}
 	}
 }
 
 func (p *Pager) observeRule(now time.Time, seen *Observation, a *alert, v rules.Verdict) {
-	a.quietReason = p.suppression(now, seen, a, v)
+	a.quietReason = p.suppression(seen, a, v)
 	a.suppressed = a.quietReason != ""
 	a.noteProgress(now, v)
 	if a.Receiver == "" {
@@ -76,86 +81,48 @@ func (p *Pager) observeRule(now time.Time, seen *Observation, a *alert, v rules.
 		return
 	}
 
-	d := decision{
+	e := evaluation{
 		Verdict: v, now: now, alert: a, backlog: seen.Backlog, held: a.suppressed, sharesPosts: p.config.SharesPosts,
 		minSeverity:      p.config.Receivers[a.Receiver].MinSeverity,
 		watchedElsewhere: !a.Reconciled && v.State != rules.StateSettled && v.State != rules.StateInactive,
 	}
-	if !v.Severity.AtLeast(d.minSeverity) {
-		if v.State != rules.StateSettled || !v.Rule.SeverityOrDefault().AtLeast(d.minSeverity) {
-			d.State = rules.StateQuiet
+	if !v.Severity.AtLeast(e.minSeverity) {
+		if v.State != rules.StateSettled || !v.Rule.SeverityOrDefault().AtLeast(e.minSeverity) {
+			e.State = rules.StateQuiet
 		}
 		a.quietReason = cmp.Or(a.quietReason, "below the min_severity of "+a.Receiver)
 	}
 	if v.Name == rules.Blind {
-		p.observeSources(seen, &d, a.Receiver)
+		p.observeSources(seen, &e, a.Receiver)
 	}
-	if a.idle(d.Verdict) {
+	if a.idle(e.Verdict) {
 		return
 	}
-	d.to = p.addressOf(a)
-	d.page = func() *notify.Page { return p.pageWriter(now, a.Receiver, seen.Facts(v)).familyPage(seen.Family, v) }
-	d.apply()
+	e.to = p.addressOf(a)
+	e.page = func() *notify.Page { return p.pageWriter(now, a.Receiver, seen.Facts(v)).familyPage(seen.Family, v) }
+	e.apply()
 	if paged := a.paged(); paged.AtLeast(a.pagedSeverity) {
 		a.pagedSeverity = paged
 	}
 }
 
-// suppression says why a rule may not trigger now, or "".
-func (p *Pager) suppression(now time.Time, seen *Observation, a *alert, v rules.Verdict) string {
-	cause := p.inhibitor(a, v)
-	// Without this, the window would outlast the cause's incident and page for what has been dealt with.
-	onlyAWindow := v.Rule.CountsEvents() && v.Rule.UntilZero == nil
-	if onlyAWindow && v.Firing() && len(a.Incidents) == 0 {
-		set(a, &a.EventsInhibited, cause != "" || (a.EventsInhibited && !v.NewEvents))
-	} else {
-		set(a, &a.EventsInhibited, false)
-	}
-	if silenced := p.config.silenced(now, seen.Family, v.Name); silenced != "" {
-		return silenced
-	}
+// apply queues the triggers and the resolves that the verdict calls for.
+func (e *evaluation) apply() {
+	a := e.alert
+	a.moveTo(e.to, e.minSeverity)
 	switch {
-	case cause != "":
-		return "inhibited by " + string(cause)
-	case a.EventsInhibited:
-		return "its events came while it was inhibited"
-	default:
-		return seen.Holds[v.Name]
-	}
-}
-
-// inhibitor returns a rule that has already paged for what v fires for, or "". A post counts only at its own receiver.
-// Where neither rule has a receiver that pages, pages go by way of the metrics, and firing is as good as having paged.
-func (p *Pager) inhibitor(a *alert, v rules.Verdict) rules.Name {
-	if !v.Firing() {
-		return ""
-	}
-	for _, name := range v.Rule.InhibitedBy {
-		for _, cause := range p.rules[ruleID{a.Family, name}].alerts {
-			if (cause.pages() || cause.Receiver == a.Receiver) && cause.pagedSeverity.AtLeast(v.Severity) {
-				return name
-			}
-		}
-	}
-	return ""
-}
-
-func (d *decision) apply() {
-	a := d.alert
-	a.moveTo(d.to, d.minSeverity)
-	switch {
-	case d.Firing():
-		d.noteEvents()
-		if !d.held && d.State == rules.StateFiring {
-			d.triggerIfDue()
+	case e.Firing():
+		e.noteEvents()
+		if !e.held && e.State == rules.StateFiring {
+			e.triggerIfDue()
 		}
 		a.keepOpen()
-	case d.Unknown || d.State == rules.StatePending || d.watchedElsewhere:
+	case e.Unknown || e.State == rules.StatePending || e.watchedElsewhere:
 		a.keepOpen()
 	default:
 		a.close()
-		if d.State == rules.StateSettled {
-			a.resolveAsPrecaution(d.now, d.to)
+		if e.State == rules.StateSettled {
+			a.resolveAsPrecaution(e.now, e.to)
 		}
 	}
 }

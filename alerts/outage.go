@@ -46,10 +46,11 @@ func lasted(began, now time.Time, length time.Duration) bool {
 	return !began.IsZero() && now.Sub(began) >= length
 }
 
-// observeSources sends a family's blindness to the shared incident of each source that is down, and holds back
-// the family's own unless something else is unreadable. Once one cause has paged, another must last as long
-// as the rule asks, so that a source's first moments after an outage page nobody.
-func (p *Pager) observeSources(seen *Observation, own *decision, receiver string) {
+// observeSources applies a family's `blind` verdict to the shared alert of each of its sources, so that a source that is down
+// opens one incident. The family's own trigger is held back unless something is unreadable on a source that answers.
+// Once one cause explains the verdict, a second pages only after it has lasted as long as the rule asks. Otherwise the
+// errors of a source's first moments after an outage would page.
+func (p *Pager) observeSources(seen *Observation, own *evaluation, receiver string) {
 	now, a := own.now, own.alert
 	var threshold time.Duration
 	if own.Rule.Above != nil {
@@ -60,41 +61,42 @@ func (p *Pager) observeSources(seen *Observation, own *decision, receiver string
 
 	sources := p.config.Families[seen.Family].Sources
 	shared := make([]*alert, len(sources))
-	accounted := ownCause || a.newest() != nil
+	explained := ownCause || a.newest() != nil
 	for i, source := range sources {
 		shared[i] = p.alert(alertID{Rule: rules.Blind, Source: source, Receiver: receiver})
 		shared[i].outage.record(now, seen.Family, slices.Contains(seen.Up, source), slices.Contains(seen.Down, source))
-		accounted = accounted || shared[i].newest() != nil || lasted(shared[i].outage.downAt, now, threshold)
+		explained = explained || shared[i].newest() != nil || lasted(shared[i].outage.downAt, now, threshold)
 	}
 	for _, source := range shared {
-		blamed := slices.Contains(seen.Down, source.Source) && (!accounted || lasted(source.outage.downAt, now, threshold))
-		p.observeSource(seen, *own, source, blamed)
+		causesBlindness := slices.Contains(seen.Down, source.Source) && (!explained || lasted(source.outage.downAt, now, threshold))
+		p.observeSource(seen, *own, source, causesBlindness)
 		if paged := source.paged(); own.Firing() && paged != "" {
 			a.pagedSeverity = paged
 			a.quietReason = cmp.Or(a.quietReason, "shares the incident of source "+string(source.Source))
 		}
 	}
-	if !ownCause && a.newest() == nil && (accounted || len(seen.Up) < len(sources)) {
+	if !ownCause && a.newest() == nil && (explained || len(seen.Up) < len(sources)) {
 		own.held = true
 	}
 }
 
-func (p *Pager) observeSource(seen *Observation, d decision, a *alert, blamed bool) {
-	verdict := d.Verdict
-	back := lasted(a.outage.upAt, d.now, d.Rule.KeepFiring())
-	d.Unknown, d.watchedElsewhere = !back, false
+// observeSource triggers only for a source that causes the blindness, and resolves only once it has answered for `keep_firing_for`.
+func (p *Pager) observeSource(seen *Observation, e evaluation, a *alert, causesBlindness bool) {
+	verdict := e.Verdict
+	back := lasted(a.outage.upAt, e.now, e.Rule.KeepFiring())
+	e.Unknown, e.watchedElsewhere = !back, false
 	// A precaution may resolve the incident of a shard that is still cut off, which then repeats its trigger.
-	keepsState := (d.Firing() && blamed) || d.State == rules.StateSettled
+	keepsState := (e.Firing() && causesBlindness) || e.State == rules.StateSettled
 	if !keepsState {
-		d.State = rules.StateQuiet
+		e.State = rules.StateQuiet
 	}
-	if a.idle(d.Verdict) {
+	if a.idle(e.Verdict) {
 		return
 	}
-	d.alert, d.to = a, p.addressOf(a)
-	d.page = func() *notify.Page {
-		return p.pageWriter(d.now, a.Receiver, seen.Facts(verdict)).sourcePage(a.Source, a.outage.families, verdict)
+	e.alert, e.to = a, p.addressOf(a)
+	e.page = func() *notify.Page {
+		return p.pageWriter(e.now, a.Receiver, seen.Facts(verdict)).sourcePage(a.Source, a.outage.families, verdict)
 	}
-	d.apply()
+	e.apply()
 	p.markActive(a)
 }

@@ -1,17 +1,14 @@
 package alerts
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"dlqwatch/alerts/notify"
-	"dlqwatch/alerts/receivers"
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
 	"dlqwatch/internal/message"
-	"dlqwatch/internal/snapshot"
 	"dlqwatch/rules"
 )
 
@@ -19,55 +16,9 @@ const (
 	maxSummaryBytes = 1024
 	maxLineBytes    = 1024
 	maxLinkBytes    = 4096
-	// maxPageBytes leaves room under PagerDuty's 512,000 for the rest of the event.
+	// maxPageBytes leaves room for the rest of an event under 512,000 bytes, the smallest limit of any receiver that is sent the whole page.
 	maxPageBytes = 480_000
 )
-
-// Facts is what is known of a family when it pages. A nil number is unknown. Lists may be in any order and of any length.
-type Facts struct {
-	Owner       string
-	Criticality string
-
-	RunbookURL   string
-	DashboardURL string
-	StatusURL    string
-	TraceURL     config.TraceURL
-	// SilenceURL silences the rule that pages. SourceSilenceURLs has, for each source that is down, one that covers all its families.
-	SilenceURL        string
-	SourceSilenceURLs map[collectors.SourceName]string
-
-	Pending      *int64
-	OldestAge    *time.Duration
-	AffectedKeys *int
-	// Partial means that some DLQ was not read, so that these numbers are lower bounds.
-	Partial bool
-	// DecisionsUnknown means that the journal has never been read, so that settled letters may be among these.
-	DecisionsUnknown bool
-	Reasons          map[string]int64
-	Letters          []Letter
-	// Causes has those of the pending letters, the commonest first, and NewCauses the latest new ones, newest first.
-	Causes, NewCauses []Cause
-	// Unresolvable means that some pending letter lies in a topic without `resolved_by`.
-	Unresolvable bool
-	// Lost describes the letters that were lost last, newest first.
-	Lost []Letter
-	// LostRecently means that letters were lost in the last minutes, and Destroyed that the last ones went with their store.
-	LostRecently, Destroyed bool
-
-	Consumers    []snapshot.Consumer
-	Mismatches   []collectors.Mismatch
-	Repeats      []collectors.Repeat // newest first
-	Replays      []snapshot.Replay
-	Problems     []snapshot.Problem
-	SourceErrors map[collectors.SourceName]string
-}
-
-// Letter is a pending letter and the store that it lies in.
-type Letter struct {
-	collectors.Letter
-	Source collectors.SourceName
-	DLQ    string
-}
 
 // pageWriter composes the pages of one moment for one receiver.
 type pageWriter struct {
@@ -92,7 +43,7 @@ func (w pageWriter) familyPage(family collectors.Family, v rules.Verdict) *notif
 		Criticality:  w.Criticality,
 		Rule:         ruleLine(v),
 		Since:        stamp(v.Since),
-		Resolves:     w.resolution(family, v.Rule),
+		Resolves:     w.howItResolves(family, v.Rule),
 		Depth:        w.Pending,
 		AffectedKeys: w.AffectedKeys,
 		TopReasons:   w.topReasons(),
@@ -183,40 +134,4 @@ func summary(instance, text string) string {
 		text = "[" + instance + "] " + text
 	}
 	return message.Clean(text, maxSummaryBytes)
-}
-
-func (w pageWriter) resolution(family collectors.Family, rule *rules.Rule) string {
-	calm := "all has been well"
-	switch {
-	case rule.UntilZero == nil:
-	case *rule.UntilZero == rules.DLQMessages && w.Unresolvable:
-		return fmt.Sprintf("Once no dead letter has been pending for %s. Its DLQ has no `resolved_by`, so end the letters that nothing else ends "+
-			"with `dlqwatch settle %s --key=KEY --as=fixed --why=TEXT`, or with --all for every one.", span(rule.KeepFiring()), family)
-	case *rule.UntilZero == rules.DLQMessages:
-		calm = "no dead letter has been pending"
-	default:
-		calm = fmt.Sprintf("%s has been 0", levelName(*rule.UntilZero))
-	}
-	return fmt.Sprintf("By itself, once %s for %s.", calm, span(rule.KeepFiring()))
-}
-
-// Drill returns the trigger and the resolve of a marked test incident, whose key no real one has.
-func Drill(now time.Time, instance string, family collectors.Family, route notify.Route, severity rules.Severity, facts Facts) (trigger, resolve Delivery) {
-	w := pageWriter{Facts: facts, now: now, instance: instance}
-	what := fmt.Sprintf("TEST of paging for %s: nothing is wrong", family)
-	page := w.page(string(family), rules.Verdict{Name: "test-page", Severity: cmp.Or(severity, rules.Error)}, notify.Details{
-		WhatHappened: what,
-		Family:       string(family),
-		Owner:        line(facts.Owner),
-		Criticality:  facts.Criticality,
-		Resolves:     "`dlqwatch test-page` opened this incident, and resolves it.",
-	})
-	page.Summary = summary(w.instance, what)
-	event := notify.Event{Route: route, DedupKey: fmt.Sprintf("dlqwatch/%s/%s/test-page/%s", instance, family, now.UTC().Format("20060102T150405Z"))}
-	trigger.Event, resolve.Event = event, event
-	trigger.Page = page
-	if !receivers.Named(route.Kind).Pages() {
-		resolve.Resolution = resolutionOf(heading(page), now, notify.Cleared, "the TEST is over")
-	}
-	return trigger, resolve
 }

@@ -57,7 +57,7 @@ func NewPager(stored map[string][]byte, dryRun bool) *Pager {
 // understood reports whether this version can deliver all that a stored alert holds.
 func (a *alert) understood() bool {
 	return receivers.Named(a.Kind) != nil && !slices.ContainsFunc(a.Incidents, func(inc *incident) bool {
-		return inc == nil || inc.kind() == nil || (!inc.pages() && inc.Thread == nil)
+		return inc == nil || inc.kind() == nil || (!inc.pages() && inc.Posts == nil)
 	})
 }
 
@@ -116,7 +116,7 @@ func (p *Pager) closeIfUnconfigured(a *alert) {
 		a.keepOpen()
 	case !configured:
 		a.retire()
-		p.holdIfLeaving(a)
+		p.holdIfFormer(a)
 	case elsewhere:
 		a.handOver()
 	}

@@ -67,8 +67,8 @@ func (l *rateLimiter) noteAnswer(now time.Time, pace notify.Pace) {
 	}
 }
 
-// takeBack forgets a request that was not made after all.
-func (l *rateLimiter) takeBack(began time.Time) { l.recent = slices.DeleteFunc(l.recent, began.Equal) }
+// cancel forgets a request that was not made after all.
+func (l *rateLimiter) cancel(began time.Time) { l.recent = slices.DeleteFunc(l.recent, began.Equal) }
 
 func (l *rateLimiter) noteFailure(now time.Time, d Delivery, outcome notify.Outcome) {
 	if d.urgency() == criticalTrigger {

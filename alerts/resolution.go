@@ -15,7 +15,7 @@ import (
 
 // writeResolution writes what the resolve of a post says, as soon as that may be sent.
 func (a *alert) writeResolution(now time.Time, inc *incident) {
-	t := inc.Thread
+	t := inc.Posts
 	if t == nil || t.Resolution != nil || !inc.Resolve || !inc.resolveAllowed {
 		return
 	}
@@ -35,7 +35,7 @@ func (a *alert) writeResolution(now time.Time, inc *incident) {
 	if how != "" {
 		what += ": " + how
 	}
-	t.Resolution = resolutionOf(t.Heading, now, closure, what)
+	t.Resolution = resolutionOf(t.Header, now, closure, what)
 	t.Resolution.Details.Lasted, t.Resolution.Details.Endings, t.Resolution.Details.Depth = lasted, maps.Clone(t.Endings), pending
 	a.changed = true
 }
@@ -43,8 +43,8 @@ func (a *alert) writeResolution(now time.Time, inc *incident) {
 // closure says why an incident is resolved, as a code and in words.
 func (a *alert) closure(inc *incident, lasted string) (notify.Closure, string) {
 	switch {
-	case len(a.Heirs) > 0:
-		return notify.Moved, fmt.Sprintf("%s has ended here, since its letters now belong to %s", a.Rule, some(a.Heirs, 3))
+	case len(a.MovedTo) > 0:
+		return notify.Moved, fmt.Sprintf("%s has ended here, since its letters now belong to %s", a.Rule, some(a.MovedTo, 3))
 	case inc.abandoned && (inc.replaced || a.newest() != nil):
 		return notify.Moved, fmt.Sprintf("%s still fires, and is now reported at another address", a.Rule)
 	case inc.abandoned:
@@ -74,8 +74,8 @@ func measuredNow(v rules.Verdict) string {
 	}
 }
 
-func resolutionOf(heading *notify.Page, now time.Time, closure notify.Closure, what string) *notify.Page {
-	page := *heading
+func resolutionOf(header *notify.Page, now time.Time, closure notify.Closure, what string) *notify.Page {
+	page := *header
 	page.Time, page.Summary = now, summary(page.Instance, page.Component+": "+what)
 	page.Details.Closure, page.Details.WhatHappened = closure, what
 	return &page

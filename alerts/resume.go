@@ -1,8 +1,6 @@
 package alerts
 
-import (
-	"dlqwatch/rules"
-)
+import "dlqwatch/rules"
 
 // Skip is to be called after a gap, before the next Observe. The gap does not count as part of an outage,
 // and a jump of the clock neither hastens nor delays a retry, a repeat or a further incident.

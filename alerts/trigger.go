@@ -10,112 +10,87 @@ import (
 	"dlqwatch/rules"
 )
 
-// burstGap is the least pause after which new events are more than the rest of the same burst.
-const burstGap = 5 * time.Second
-
-// noteProgress finds out whether a replica may be further on with the rule than this process. That is so when this one
-// has not seen the rule for a while, and learns of its events late, or when it has seen the rule false for a while.
-// A replica that has resolved the incident may then die, so the next new events cannot wait for `repeat_after`.
-func (a *alert) noteProgress(now time.Time, v rules.Verdict) {
-	if v.Unknown {
-		return
-	}
-	lag := max(burstGap, v.Rule.KeepFiring()/2)
-	switch {
-	case !v.Firing():
-		a.progress = inStep
-	case now.Sub(a.knownAt) >= lag:
-		a.progress = catchingUp
-	case a.progress == catchingUp, v.State == rules.StateKeptFiring && now.Sub(a.trueAt) >= lag:
-		a.progress = mayBeBehind
-	}
-	a.knownAt = now
-	if v.State == rules.StateFiring {
-		a.trueAt = now
-	}
-}
-
-// noteEvents defers a trigger for new events when an incident may already be open, since the receiver would not notify
-// anyone of them.
-func (d *decision) noteEvents() {
-	a := d.alert
-	if !d.NewEvents {
+// noteEvents works out which trigger new events call for while an incident is open: a repeat, an immediate one if a replica
+// may have resolved the incident, or after a long quiet a further incident. triggerIfDue queues it when its time has come.
+func (e *evaluation) noteEvents() {
+	a := e.alert
+	if !e.NewEvents {
 		return
 	}
 	if slices.ContainsFunc(a.Incidents, func(inc *incident) bool { return !inc.abandoned && !inc.precaution() }) {
 		a.Deferred = cmp.Or(a.Deferred, deferredRepeat)
-		othersResolve := a.pages() || d.sharesPosts
-		if othersResolve && a.Deferred == deferredRepeat && a.progress != inStep && d.now.Sub(a.LastEvent) >= burstGap {
+		othersResolve := a.pages() || e.sharesPosts
+		if othersResolve && a.Deferred == deferredRepeat && a.progress != inStep && e.now.Sub(a.LastEvent) >= burstGap {
 			a.Deferred = deferredResend
 			if a.progress == mayBeBehind {
 				a.progress = inStep
 			}
 		}
-		told := slices.ContainsFunc(a.Incidents, func(inc *incident) bool { return !inc.abandoned && inc.Delivered })
-		if told && d.now.Sub(a.LastEvent) >= d.Rule.ReopenInterval() {
+		delivered := slices.ContainsFunc(a.Incidents, func(inc *incident) bool { return !inc.abandoned && inc.Delivered })
+		if delivered && e.now.Sub(a.LastEvent) >= e.Rule.ReopenInterval() {
 			a.Deferred = deferredFurther
 		}
 	}
-	a.LastEvent, a.changed = d.now, true
+	a.LastEvent, a.changed = e.now, true
 }
 
-func (d *decision) triggerIfDue() {
-	a := d.alert
+func (e *evaluation) triggerIfDue() {
+	a := e.alert
 	newest := a.newest()
-	if newest != nil && newest.Told == nil && !d.backlog.Partial {
-		d.noteTold(newest) // State format 1 did not store it, and an upgrade is no reason to send anything.
+	if newest != nil && newest.Reported == nil && !e.backlog.Partial {
+		e.noteReported(newest) // State format 1 did not store it, and an upgrade is no reason to send anything.
 	}
 	var inc *incident
 	reminder := false
 	switch {
 	case a.Deferred == deferredFurther && a.role() == notify.Chat:
-		// People need to hear of it, but not to be told of several incidents when the trouble ends.
-		inc = a.at(d.now, d.to, "")
+		// A chat gets a new message under the first key, so that one resolve ends them all.
+		inc = a.at(e.now, e.to, "")
 	case a.Deferred == deferredFurther:
-		inc = a.at(d.now, d.to, furtherSuffix(d.now, d.Rule.ReopenInterval()))
+		inc = a.at(e.now, e.to, furtherSuffix(e.now, e.Rule.ReopenInterval()))
 	case newest == nil:
-		inc = a.at(d.now, d.to, "")
-	case a.pages() && d.Severity.AtLeast(rules.Error) && !a.openAt(rules.Error):
+		inc = a.at(e.now, e.to, "")
+	case a.pages() && e.Severity.AtLeast(rules.Error) && !a.openAt(rules.Error):
 		// A pager does not notify again when an open alert turns urgent.
-		inc = a.at(d.now, d.to, "/"+string(d.Severity))
-	case !a.openAt(d.Severity) || d.triggersAgain(newest):
+		inc = a.at(e.now, e.to, "/"+string(e.Severity))
+	case !a.openAt(e.Severity) || e.triggersAgain(newest):
 		inc = newest
-	case d.sharesPosts && a.Deferred == deferredResend && newest.Trigger == nil:
+	case e.sharesPosts && a.Deferred == deferredResend && newest.Trigger == nil:
 		inc, reminder = newest, true
 	default:
 		return
 	}
-	page := d.page()
-	if first := a.Incidents[0]; first != inc && first.same(d.to) && !first.precaution() {
+	page := e.page()
+	if first := a.Incidents[0]; first != inc && first.same(e.to) && !first.precaution() {
 		page.Details.Earlier = fmt.Sprintf("An incident for this rule was opened at %s. All of them resolve together.", stamp(first.Opened))
 	}
 	if reminder {
 		a.remind(inc, page)
 		return
 	}
-	d.noteTold(inc)
-	a.trigger(d.now, inc, page)
+	e.noteReported(inc)
+	a.trigger(e.now, inc, page)
 }
 
 // triggersAgain reports whether the trigger of an open incident is to be queued once more.
-func (d *decision) triggersAgain(open *incident) bool {
-	if d.outdated(open) && d.waited(open, updateAfter) {
+func (e *evaluation) triggersAgain(open *incident) bool {
+	if e.outdated(open) && e.waited(open, updateAfter) {
 		return true
 	}
-	mayRepeat := d.now.Sub(open.Triggered) >= d.Rule.RepeatInterval()
-	if d.alert.Source != "" {
-		mayRepeat = d.waited(open, sharedRepeatAfter)
+	mayRepeat := e.now.Sub(open.Triggered) >= e.Rule.RepeatInterval()
+	if e.alert.Source != "" {
+		mayRepeat = e.waited(open, sharedRepeatAfter)
 	}
-	// Nobody can resolve a post by hand, so in a chat more of the same is worth one only if the rule asks for it.
-	chat := d.alert.role() == notify.Chat
+	// A repeat reopens an incident that was resolved by hand. A chat has none, so it gets repeats only if the rule asks for them.
+	chat := e.alert.role() == notify.Chat
 	switch {
-	case d.alert.Deferred == "":
-		// Blindness is this process's own. A replica or a shard that can see resolves the incident, and may then die.
-		return d.alert.pages() && mayRepeat && open.Trigger == nil && d.Rule.Signal == rules.BlindSeconds
+	case e.alert.Deferred == "":
+		// A replica or a shard that can read the source resolves the shared incident, so one that still cannot repeats its trigger.
+		return e.alert.pages() && mayRepeat && open.Trigger == nil && e.Rule.Signal == rules.BlindSeconds
 	case chat:
-		return (mayRepeat && d.Rule.RepeatAfter != nil) || (open.unsent() && !open.Thread.Reminder)
+		return (mayRepeat && e.Rule.RepeatAfter != nil) || (open.unsent() && !open.Posts.Reminder)
 	default:
-		return d.alert.Deferred == deferredResend || mayRepeat || open.unsent()
+		return e.alert.Deferred == deferredResend || mayRepeat || open.unsent()
 	}
 }
 
@@ -124,11 +99,11 @@ func (d *decision) triggersAgain(open *incident) bool {
 const sharedRepeatAfter = 2 * time.Minute
 
 // waited reports whether the rule's own `repeat_after` has passed since the last trigger or, if it has none, the usual time.
-func (d *decision) waited(open *incident, usual time.Duration) bool {
-	if d.Rule.RepeatAfter != nil {
-		usual = d.Rule.RepeatInterval()
+func (e *evaluation) waited(open *incident, usual time.Duration) bool {
+	if e.Rule.RepeatAfter != nil {
+		usual = e.Rule.RepeatInterval()
 	}
-	return d.now.Sub(open.Triggered) >= usual
+	return e.now.Sub(open.Triggered) >= usual
 }
 
 // furtherSuffix names a further incident after the period in which it opens. A period is no longer than

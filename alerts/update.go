@@ -26,26 +26,31 @@ type Backlog struct {
 }
 
 // outdated reports whether an incident's triggers have fallen far behind the pending letters.
-func (d *decision) outdated(open *incident) bool {
-	told := open.Told
-	if told == nil || !aboutLetters(d.Rule.Signal) {
+func (e *evaluation) outdated(open *incident) bool {
+	reported := open.Reported
+	if reported == nil || !aboutLetters(e.Rule.Signal) {
 		return false
 	}
-	unnamed := func(id cause.ID) bool { return !slices.Contains(told.Causes, id) }
+	unnamed := func(id cause.ID) bool { return !slices.Contains(reported.Causes, id) }
 	// A rule on new causes says nothing of the depth.
-	grown := d.Rule.Signal != rules.DLQNewCauses && d.backlog.Depth >= outdatingGrowth*max(1, told.Depth)
-	return grown || slices.ContainsFunc(d.backlog.Causes, unnamed)
+	grown := e.Rule.Signal != rules.DLQNewCauses && e.backlog.Depth >= outdatingGrowth*max(1, reported.Depth)
+	return grown || slices.ContainsFunc(e.backlog.Causes, unnamed)
 }
 
-// noteTold remembers what a trigger says of the pending letters, beside the causes that earlier ones have named.
-func (d *decision) noteTold(inc *incident) {
-	if !aboutLetters(d.Rule.Signal) {
+// noteReported remembers what a trigger says of the pending letters, beside the causes that earlier ones have named.
+func (e *evaluation) noteReported(inc *incident) {
+	if !aboutLetters(e.Rule.Signal) {
 		return
 	}
 	var named []cause.ID
-	if inc.Told != nil && !inc.Resolve {
-		named = slices.DeleteFunc(slices.Clone(inc.Told.Causes), func(id cause.ID) bool { return slices.Contains(d.backlog.Causes, id) })
+	if inc.Reported != nil && !inc.Resolve {
+		named = slices.DeleteFunc(slices.Clone(inc.Reported.Causes), func(id cause.ID) bool { return slices.Contains(e.backlog.Causes, id) })
 		named = named[max(0, len(named)-maxNamedCauses):]
 	}
-	inc.Told, d.alert.changed = &Backlog{Depth: d.backlog.Depth, Causes: slices.Concat(named, d.backlog.Causes)}, true
+	inc.Reported, e.alert.changed = &Backlog{Depth: e.backlog.Depth, Causes: slices.Concat(named, e.backlog.Causes)}, true
+}
+
+// aboutLetters reports whether a rule on this signal fires because of the family's pending letters.
+func aboutLetters(signal rules.Signal) bool {
+	return signal.MeasuresPendingLetters() || signal == rules.DLQFillRatio || signal == rules.DLQNewCauses
 }

@@ -25,6 +25,8 @@ type Kind struct {
 	// Pace is for a kind that does not page. One that does keeps to `limits.events_per_minute`.
 	Pace   Pace
 	Advice Advice
+	// Placeholder is the key that examples hold in place of a real one, if there is such a key.
+	Placeholder Secret
 	// Send makes a single request, and classifies how it ended: the outbox owns the order, the pace and the retries.
 	// The events share a route, and there is only one unless Pace allows digests. It is safe for concurrent use.
 	Send func(ctx context.Context, client *http.Client, events []Event) Outcome

@@ -75,14 +75,14 @@ func connect(t *testing.T, keys string, args ...any) *connection {
 	return c
 }
 
-func (c *connection) drill() (trigger, resolve alerts.Delivery) {
+func (c *connection) testIncident() (trigger, resolve alerts.Delivery) {
 	route, err := c.Route("oncall")
 	servers.Check(c.t, err)
-	return alerts.Drill(time.Date(2027, 1, 31, 4, 0, 0, 0, time.UTC), "prod", "booking", route, rules.Critical, alerts.Facts{})
+	return alerts.NewTestIncident(time.Date(2027, 1, 31, 4, 0, 0, 0, time.UTC), "prod", "booking", route, rules.Critical, alerts.Facts{})
 }
 
 func (c *connection) page() notify.Outcome {
-	trigger, _ := c.drill()
+	trigger, _ := c.testIncident()
 	return c.Send(c.t.Context(), trigger)
 }
 
@@ -95,10 +95,10 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 var accepted = notify.Outcome{Result: notify.Accepted}
 
-func TestADrillOpensAndResolvesAMarkedIncident(t *testing.T) {
+func TestATestIncidentIsMarkedAndResolves(t *testing.T) {
 	server := pagerdutytest.New(t, pagerdutytest.Options{})
 	c := connect(t, "url: %q", server.URL)
-	trigger, resolve := c.drill()
+	trigger, resolve := c.testIncident()
 	equal(t, c.Send(t.Context(), trigger), accepted)
 	equal(t, server.OpenKeys(), []string{"dlqwatch/prod/booking/test-page/20270131T040000Z"})
 	equal(t, server.Alerts()[0].First.Payload.Summary, "[prod] TEST of paging for booking: nothing is wrong")
@@ -139,7 +139,7 @@ func TestAPrivateCAIsTrustedOnlyWhenNamed(t *testing.T) {
 
 	c := connect(t, "url: %q, http_config: {tls_config: {ca_file: %q}}", server.URL, certs.CAFile)
 	equal(t, c.page(), accepted)
-	_, resolve := c.drill()
+	_, resolve := c.testIncident()
 	resolve.Route.Receiver = "removed"
 	equal(t, c.Send(t.Context(), resolve), accepted)
 }
@@ -196,7 +196,7 @@ func TestWhatAnAnswerEchoesIsRedacted(t *testing.T) {
 	c := connect(t, "url: %q", serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "no key "+oncallKey+" for BK-1001", http.StatusBadRequest)
 	}))
-	trigger, _ := c.drill()
+	trigger, _ := c.testIncident()
 	trigger.Page.Details.BusinessKeys = []string{"BK-1001"}
 	const want = "HTTP 400 Bad Request, no key <secret> for <key>"
 	equal(t, c.Send(t.Context(), trigger).Reason, want)

@@ -14,7 +14,7 @@ import (
 
 // Kind is the receiver `pagerduty`.
 var Kind = &notify.Kind{
-	Name: "pagerduty", Title: "PagerDuty", Role: notify.Pager, Settings: (*Config)(nil), Send: send,
+	Name: "pagerduty", Title: "PagerDuty", Role: notify.Pager, Settings: (*Config)(nil), Send: send, Placeholder: placeholder,
 	Advice: notify.Advice{
 		Unreadable: "the routing key could not be read: check the receiver's routing_key_file",
 		Refused: "set `routing_key` to the Integration Key of the service's Events API v2 integration. " +
@@ -33,14 +33,17 @@ type Config struct {
 	notify.Options
 }
 
-const routingKeyLength = 32
+const (
+	routingKeyLength = 32
+	placeholder      = "00000000000000000000000000000000"
+)
 
 var alphanumeric = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 
 // Check implements decode.Checked.
 func (c *Config) Check(d *decode.Decoder, n *decode.Node) {
 	d.CheckSecret(n, "routing_key", c.RoutingKey, routingKeyMistake)
-	if key, _ := c.RoutingKey.Read(); key == strings.Repeat("0", routingKeyLength) {
+	if key, _ := c.RoutingKey.Read(); key == placeholder {
 		d.Warnf(n.At("routing_key"), "this routing key is a placeholder, and pages nobody: copy the Integration Key of your PagerDuty service")
 	}
 	c.URL = strings.TrimSuffix(strings.TrimRight(cmp.Or(c.URL, "https://events.pagerduty.com"), "/"), "/v2/enqueue")
@@ -54,12 +57,12 @@ func (c *Config) Route() (notify.Route, error) {
 }
 
 func routingKeyMistake(key string) string {
-	const mend = "copy the Integration Key of an Events API v2 integration; a REST API key does not work"
+	const advice = "copy the Integration Key of an Events API v2 integration; a REST API key does not work"
 	switch {
 	case len(key) != routingKeyLength:
-		return fmt.Sprintf("a routing key has %d characters, and this has %d: %s", routingKeyLength, len(key), mend)
+		return fmt.Sprintf("a routing key has %d characters, and this has %d: %s", routingKeyLength, len(key), advice)
 	case !alphanumeric.MatchString(key):
-		return "a routing key has only letters and digits: " + mend
+		return "a routing key has only letters and digits: " + advice
 	}
 	return ""
 }

@@ -47,8 +47,8 @@ Examples:
     dlqwatch test-page booking-transitions --receiver=chat`
 }
 
-// drill is the test incident of one receiver.
-type drill struct {
+// testIncident is the trigger and the resolve for one receiver.
+type testIncident struct {
 	client           *alerts.Client
 	kind             *notify.Kind
 	trigger, resolve alerts.Delivery
@@ -70,9 +70,9 @@ func (c *testPageCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer client.Close()
-	drills := make([]drill, len(names))
+	incidents := make([]testIncident, len(names))
 	for i, name := range names {
-		if drills[i], err = c.prepare(cfg, family, client, name); err != nil {
+		if incidents[i], err = c.prepare(cfg, family, client, name); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (c *testPageCommand) Run(ctx context.Context, g *globals) error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
-	if status := c.run(ctx, drills); status != fine {
+	if status := c.run(ctx, incidents); status != fine {
 		return status
 	}
 	return nil
@@ -115,22 +115,22 @@ func (c *testPageCommand) receiversOf(cfg *config.Config, family *config.Family)
 	return ofRules, nil
 }
 
-func (c *testPageCommand) prepare(cfg *config.Config, family *config.Family, client *alerts.Client, name string) (drill, error) {
+func (c *testPageCommand) prepare(cfg *config.Config, family *config.Family, client *alerts.Client, name string) (testIncident, error) {
 	receiver := cfg.Receivers[name]
 	route, err := client.Route(name)
 	if err != nil {
-		return drill{}, err
+		return testIncident{}, err
 	}
-	if strings.Trim(string(route.Key), "0") == "" {
-		return drill{}, fmt.Errorf("the routing key of receiver %s is a placeholder: %s", name, receiver.Kind.Advice.Refused)
+	if route.Key == receiver.Kind.Placeholder {
+		return testIncident{}, fmt.Errorf("the routing key of receiver %s is a placeholder: %s", name, receiver.Kind.Advice.Refused)
 	}
 	severity, now := highestSeverity(family, name), time.Now()
 	if severity == "" || !severity.AtLeast(receiver.MinSeverity) {
 		remark("note: ", fmt.Sprintf("no rule of %s would page %s, whose min_severity is %s", c.Name, name, receiver.MinSeverity))
 	}
 	facts := engine.ConfiguredFacts(cfg, family, serve.Links{External: c.ExternalURL}, rules.Verdict{Since: now})
-	trigger, resolve := alerts.Drill(now, cfg.Name, c.Name, route, *cmp.Or(c.Severity, &severity), facts)
-	return drill{client, receiver.Kind, trigger, resolve}, nil
+	trigger, resolve := alerts.NewTestIncident(now, cfg.Name, c.Name, route, *cmp.Or(c.Severity, &severity), facts)
+	return testIncident{client, receiver.Kind, trigger, resolve}, nil
 }
 
 // highestSeverity is empty where no rule has the receiver.
@@ -144,13 +144,13 @@ func highestSeverity(family *config.Family, receiver string) (highest rules.Seve
 }
 
 // run tries every receiver, whatever becomes of the others, and returns the worst status.
-func (c *testPageCommand) run(ctx context.Context, drills []drill) (worst exitStatus) {
+func (c *testPageCommand) run(ctx context.Context, incidents []testIncident) (worst exitStatus) {
 	lasting := context.WithoutCancel(ctx)
-	var open []drill
-	for _, d := range drills {
-		status := d.open(lasting)
+	var open []testIncident
+	for _, t := range incidents {
+		status := t.open(lasting)
 		if worst = max(worst, status); status == fine {
-			open = append(open, d)
+			open = append(open, t)
 		}
 	}
 	if c.Hold > 0 && len(open) > 0 {
@@ -161,9 +161,9 @@ func (c *testPageCommand) run(ctx context.Context, drills []drill) (worst exitSt
 		}
 	}
 	paged := false
-	for _, d := range open {
-		status := d.close(lasting)
-		worst, paged = max(worst, status), paged || (status == fine && d.kind.Pages())
+	for _, t := range open {
+		status := t.close(lasting)
+		worst, paged = max(worst, status), paged || (status == fine && t.kind.Pages())
 	}
 	if paged && c.Hold <= 0 {
 		fmt.Println("It may have closed before anyone was notified. To hear a phone ring, add --hold=2m.")
@@ -173,54 +173,54 @@ func (c *testPageCommand) run(ctx context.Context, drills []drill) (worst exitSt
 	return worst
 }
 
-func (d drill) open(ctx context.Context) exitStatus {
+func (t testIncident) open(ctx context.Context) exitStatus {
 	verb := "Posting to"
-	if d.kind.Pages() {
+	if t.kind.Pages() {
 		verb = "Paging"
 	}
-	fmt.Printf("%s receiver %s for %s, with severity %s.\n", verb, d.trigger.Route.Receiver, d.trigger.Page.Component, d.trigger.Page.Severity)
-	outcome := d.client.Send(ctx, d.trigger)
+	fmt.Printf("%s receiver %s for %s, with severity %s.\n", verb, t.trigger.Route.Receiver, t.trigger.Page.Component, t.trigger.Page.Severity)
+	outcome := t.client.Send(ctx, t.trigger)
 	if outcome.Result == notify.Accepted {
-		fmt.Println(d.kind.Subject(), "accepted the trigger:", d.trigger.DedupKey)
+		fmt.Println(t.kind.Subject(), "accepted the trigger:", t.trigger.DedupKey)
 		return fine
 	}
-	status := d.explain(d.trigger, outcome)
-	if d.kind.Pages() && outcome.Result == notify.Failed && d.client.Send(ctx, d.resolve).Result == notify.Accepted {
+	status := t.explain(t.trigger, outcome)
+	if t.kind.Role != notify.Chat && outcome.Result == notify.Failed && t.client.Send(ctx, t.resolve).Result == notify.Accepted {
 		remark("", "The trigger may have arrived all the same, so it was resolved.")
 	}
 	return status
 }
 
-func (d drill) close(ctx context.Context) exitStatus {
-	time.Sleep(d.kind.Pace.Interval)
-	outcome := d.client.Send(ctx, d.resolve)
+func (t testIncident) close(ctx context.Context) exitStatus {
+	time.Sleep(t.kind.Pace.Interval)
+	outcome := t.client.Send(ctx, t.resolve)
 	for attempt := 1; attempt < resolveAttempts && outcome.Result != notify.Accepted && outcome.Result != notify.Refused; attempt++ {
 		remark("", "Trying the resolve again: "+outcome.Reason)
 		time.Sleep(min(longestRetry, max(outcome.RetryAfter, time.Duration(attempt)*time.Second/2)))
-		outcome = d.client.Send(ctx, d.resolve)
+		outcome = t.client.Send(ctx, t.resolve)
 	}
 	if outcome.Result == notify.Accepted {
-		fmt.Println(d.kind.Subject(), "accepted the resolve.")
+		fmt.Println(t.kind.Subject(), "accepted the resolve.")
 		return fine
 	}
-	status := d.explain(d.resolve, outcome)
-	if d.kind.Pages() {
-		remark("", "The test incident is still open: resolve it in "+d.kind.Title+".")
+	status := t.explain(t.resolve, outcome)
+	if t.kind.Pages() {
+		remark("", "The test incident is still open: resolve it in "+t.kind.Title+".")
 	}
 	return status
 }
 
-func (d drill) explain(event alerts.Delivery, outcome notify.Outcome) exitStatus {
+func (t testIncident) explain(event alerts.Delivery, outcome notify.Outcome) exitStatus {
 	name := event.Route.Receiver
 	if outcome.Result == notify.Failed {
-		remark("", fmt.Sprintf("The %s did not reach %s: %s", event.Action(), d.kind.Title, outcome.Reason),
+		remark("", fmt.Sprintf("The %s did not reach %s: %s", event.Action(), t.kind.Title, outcome.Reason),
 			fmt.Sprintf("Check the `url` of receiver %s, and the proxy and the CA under its `http_config`.", name))
 		return unreadable
 	}
-	advice := d.kind.Advice.Refused
+	advice := t.kind.Advice.Refused
 	if outcome.Result == notify.Throttled {
-		advice = d.kind.Advice.Throttled
+		advice = t.kind.Advice.Throttled
 	}
-	remark("", fmt.Sprintf("%s refused the %s: %s", d.kind.Subject(), event.Action(), outcome.Reason), fmt.Sprintf("For receiver %s: %s.", name, advice))
+	remark("", fmt.Sprintf("%s refused the %s: %s", t.kind.Subject(), event.Action(), outcome.Reason), fmt.Sprintf("For receiver %s: %s.", name, advice))
 	return failing
 }

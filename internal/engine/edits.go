@@ -93,7 +93,7 @@ func (e *Engine) followLetters(dlqs []collectors.DLQ, now time.Time) {
 			}
 			for _, earlier := range d.InheritedFrom {
 				w.evaluator.Inherit(now, rules.FiringOnLetters(e.storedRules(earlier)))
-				e.pager.NoteHeir(earlier, d.Family)
+				e.pager.NoteLettersMoved(earlier, d.Family)
 			}
 			if fromOtherShard || d.Reopened {
 				w.evaluator.InheritArrivals(now)

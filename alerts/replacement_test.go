@@ -70,7 +70,7 @@ func TestAnIncidentStaysUntilTheFamilyThatTookItsLettersHasPaged(t *testing.T) {
 		w.wait(5 * second)
 		w.pagerduty.Fail(pagerdutytest.Fault{Status: 500, RoutingKey: financeKey})
 		w.write("rentals", "BK-1")
-		w.pager.NoteHeir("booking", "rentals")
+		w.pager.NoteLettersMoved("booking", "rentals")
 		w.reload(setup{families: strings.Replace(to("finance, chat").families, "booking:", "rentals:", 1)})
 		w.wait(minute)
 		w.restart()
@@ -106,7 +106,7 @@ func TestEveryPostOfAFamilyWhoseLettersMovedSaysSo(t *testing.T) {
 		w.departing = map[collectors.Family][]rules.Name{"booking": {"dlq-growth"}}
 		w.reload(setup{families: strings.Replace(to("chat").families, "booking:", "rentals:", 1)})
 		w.wait(5 * second)
-		w.pager.NoteHeir("booking", "rentals")
+		w.pager.NoteLettersMoved("booking", "rentals")
 		w.pager.Depart()
 		w.wait(5 * second)
 		w.expectChat(criticalPost, warningPost, movedPost, movedPost)

@@ -10,12 +10,12 @@ import (
 	"dlqwatch/rules"
 )
 
-// thread is what an incident remembers for a receiver that gets posts. Such a receiver keeps no incident that a dedup
+// postHistory is what an incident remembers for a receiver that gets posts. Such a receiver keeps no incident that a dedup
 // key could point to, so a resolve has to say by itself what has ended, and how. It is stored.
-type thread struct {
-	// Heading is the last trigger, without its findings.
-	Heading *notify.Page `json:"heading"`
-	Began   time.Time    `json:"began"`
+type postHistory struct {
+	// Header has the names and the link of the last trigger, which the resolve repeats.
+	Header *notify.Page `json:"header"`
+	Began  time.Time    `json:"began"`
 	// AboutLetters means that the rule fires for pending letters. Endings then counts those that have ended since Began.
 	AboutLetters bool                        `json:"about_letters,omitempty"`
 	Endings      map[collectors.State]uint64 `json:"endings,omitempty"`
@@ -25,16 +25,16 @@ type thread struct {
 	Resolution *notify.Page `json:"resolution,omitempty"`
 }
 
-// moved is the thread for an incident at another address. A nil thread stays nil.
-func (t *thread) moved() *thread {
+// moved is the history for an incident at another address. A nil history stays nil.
+func (t *postHistory) moved() *postHistory {
 	if t == nil {
 		return nil
 	}
-	return &thread{Heading: t.Heading, Began: t.Began, AboutLetters: t.AboutLetters, Endings: maps.Clone(t.Endings)}
+	return &postHistory{Header: t.Header, Began: t.Began, AboutLetters: t.AboutLetters, Endings: maps.Clone(t.Endings)}
 }
 
-// heading keeps of a page what says whose it is. That holds no business key.
-func heading(page *notify.Page) *notify.Page {
+// header returns the part of a page that names its family, owner and rule. It holds no business key.
+func header(page *notify.Page) *notify.Page {
 	kept, all := *page, page.Details
 	kept.Summary = ""
 	kept.Details = notify.Details{Family: all.Family, Owner: all.Owner, Criticality: all.Criticality, Rule: all.Rule, Since: all.Since}
@@ -44,17 +44,17 @@ func heading(page *notify.Page) *notify.Page {
 
 // noteTrigger is called before a trigger is queued as a post.
 func (i *incident) noteTrigger(now time.Time, page *notify.Page) {
-	// A resolve that is under way may arrive, and what it has counted is not to be told twice.
+	// A resolve that is under way may arrive, and the endings that it reports must not be counted again.
 	resolving := i.Resolve && i.Trigger == nil && i.attempt.state == inFlight
-	if i.Thread == nil || resolving {
-		i.Thread = &thread{Began: now}
+	if i.Posts == nil || resolving {
+		i.Posts = &postHistory{Began: now}
 	}
-	i.Thread.Heading, i.Thread.Reminder, i.Thread.Resolution = heading(page), false, nil
+	i.Posts.Header, i.Posts.Reminder, i.Posts.Resolution = header(page), false, nil
 }
 
 // remind queues a trigger that only makes sure that no replica has told the readers that the incident is over.
 func (a *alert) remind(inc *incident, page *notify.Page) {
-	inc.Trigger, inc.Thread.Reminder = page, true
+	inc.Trigger, inc.Posts.Reminder = page, true
 	a.Deferred, a.changed = deferredRepeat, true
 }
 
@@ -73,11 +73,11 @@ func (p *Pager) endedSince(family collectors.Family, total collectors.Endings) (
 	return ended
 }
 
-// noteEndings adds letters that have just ended to the threads whose resolve has not been written.
+// noteEndings adds letters that have just ended to the incidents whose resolve has not been written.
 func (a *alert) noteEndings(ended map[collectors.State]uint64) {
 	rule := a.verdict.Rule
 	for _, inc := range a.Incidents {
-		t := inc.Thread
+		t := inc.Posts
 		if t == nil || t.Resolution != nil {
 			continue
 		}

@@ -124,14 +124,14 @@ func (p *Pager) Quiet(family collectors.Family, rule rules.Name) (suppressed boo
 		return false, ""
 	}
 	first := alerts[0]
-	unhindered := slices.IndexFunc(alerts, func(a *alert) bool { return a.Receiver != "" && a.quietReason == "" })
+	sending := slices.IndexFunc(alerts, func(a *alert) bool { return a.Receiver != "" && a.quietReason == "" })
 	switch {
-	case unhindered >= 0 && alerts[unhindered].pages():
+	case sending >= 0 && alerts[sending].pages():
 		return false, ""
 	case first.quietReason != "":
 		return first.suppressed, first.quietReason
-	case unhindered >= 0:
-		return false, "it only posts to " + alerts[unhindered].Receiver
+	case sending >= 0:
+		return false, "it only posts to " + alerts[sending].Receiver
 	case len(alerts) > 1:
 		return false, alerts[1].quietReason
 	default:
