@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/varint"
 )
 
 // Letters is some letters of one store.
@@ -47,17 +48,11 @@ type Runs []byte
 func (r Runs) All() iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		var run Run
-		for rest := r; len(rest) > 0; {
-			var n [5]int64
-			for i := range n {
-				var size int
-				if n[i], size = binary.Varint(rest); size <= 0 {
-					return
-				}
-				rest = rest[size:]
-			}
-			first, oldest := run.Last+uint64(n[1]), run.Oldest+n[3]
-			if run = (Run{int32(n[0]), first, first + uint64(n[2]), oldest, oldest + n[4]}); !yield(run) {
+		for in := varint.NewReader(r); in.More(); {
+			partition, first := int32(in.Int()), run.Last+uint64(in.Int())
+			last, oldest := first+uint64(in.Int()), run.Oldest+in.Int()
+			run = Run{partition, first, last, oldest, oldest + in.Int()}
+			if in.Short() || !yield(run) {
 				return
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/varint"
 )
 
 // A book's parts are part of the state format. Part 0 is its kinds as JSON, the negative ones are the segments
@@ -51,7 +52,7 @@ func (b *block) encode() []byte {
 		put(int64(e.record-before.record), true)
 		put(int64(e.failed-before.failed), true)
 		if e.key != 0 {
-			data = binary.BigEndian.AppendUint64(data, uint64(e.key))
+			data = binary.LittleEndian.AppendUint64(data, uint64(e.key))
 		}
 		put(int64(e.failed-e.stamp), e.stamp != 0)
 		put(e.version, e.version != 0)
@@ -62,69 +63,37 @@ func (b *block) encode() []byte {
 	return data
 }
 
-// numbers reads varints. Once the data has run out, it gives zeros and is short.
-type numbers struct {
-	data  []byte
-	short bool
-}
-
-func (r *numbers) signed(wanted bool) int64 {
-	if !wanted {
-		return 0
-	}
-	n, size := binary.Varint(r.data)
-	r.skip(size)
-	return n
-}
-
-func (r *numbers) unsigned() uint64 {
-	n, size := binary.Uvarint(r.data)
-	r.skip(size)
-	return n
-}
-
-func (r *numbers) key() collectors.KeyHash {
-	if len(r.data) < 8 {
-		r.skip(0)
-		return 0
-	}
-	defer r.skip(8)
-	return collectors.KeyHash(binary.BigEndian.Uint64(r.data))
-}
-
-func (r *numbers) skip(size int) {
-	if size <= 0 {
-		r.data, r.short = nil, true
-		return
-	}
-	r.data = r.data[size:]
-}
-
 // decodeBlock appends the entries to a buffer. It refuses a block that is empty, out of order or names a kind past the last.
 func decodeBlock(id PartID, data []byte, kinds int, buffer []entry) (*block, error) {
-	r := numbers{data: data}
-	b := &block{id: id, partition: int32(r.signed(true)), entries: buffer}
+	r := varint.NewReader(data)
+	optional := func(flag int64) int64 {
+		if flag == 0 {
+			return 0
+		}
+		return r.Int()
+	}
+	b := &block{id: id, partition: int32(r.Int()), entries: buffer}
 	var before entry
-	for len(r.data) > 0 {
-		e := entry{kind: kindID(r.signed(true))}
-		flags := r.signed(true)
-		e.offset = before.offset + uint64(r.signed(true))
-		e.record = before.record + RecordID(r.signed(true))
-		e.failed = before.failed + millis(r.signed(true))
+	for r.More() {
+		e := entry{kind: kindID(r.Int())}
+		flags := r.Int()
+		e.offset = before.offset + uint64(r.Int())
+		e.record = before.record + RecordID(r.Int())
+		e.failed = before.failed + millis(r.Int())
 		if flags&hasKey != 0 {
-			e.key = r.key()
+			e.key = collectors.KeyHash(r.Fixed64())
 		}
 		if flags&hasStamp != 0 {
-			e.stamp = e.failed - millis(r.signed(true))
+			e.stamp = e.failed - millis(r.Int())
 		}
-		e.version = r.signed(flags&hasVersion != 0)
-		e.due, e.expires = seconds(r.signed(flags&hasDue != 0)), seconds(r.signed(flags&hasExpiry != 0))
+		e.version = optional(flags & hasVersion)
+		e.due, e.expires = seconds(optional(flags&hasDue)), seconds(optional(flags&hasExpiry))
 		if int(e.kind) >= kinds || e.offset < before.offset {
 			return nil, errDamaged
 		}
 		b.entries, before = append(b.entries, e), e
 	}
-	if r.short || len(b.entries) == 0 || b.partition < 0 {
+	if r.Short() || len(b.entries) == 0 || b.partition < 0 {
 		return nil, errDamaged
 	}
 	b.first, b.last = b.entries[0].offset, before.offset

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/varint"
 )
 
 // State format 1 had no records. For each entry of the configuration it kept, in the letter lane's checkpoint under
@@ -76,21 +77,21 @@ func (b *book) takeOverFormat1() {
 }
 
 func (b *book) takeOverEntry(family collectors.Family, data []byte) {
-	r := numbers{data: data}
-	flags, since, _ := r.unsigned(), millis(r.unsigned()), r.unsigned()
+	r := varint.NewReader(data)
+	flags, since, _ := r.Uint(), millis(r.Uint()), r.Uint()
 	var summaries []format1Summary
-	for n := r.unsigned(); n > 0 && !r.short; n-- {
-		s := format1Summary{family, int32(r.unsigned()), r.unsigned(), r.unsigned(), r.unsigned(), millis(r.unsigned()) * format1Tick}
+	for n := r.Uint(); n > 0 && !r.Short(); n-- {
+		s := format1Summary{family, int32(r.Uint()), r.Uint(), r.Uint(), r.Uint(), millis(r.Uint()) * format1Tick}
 		s.last += s.first
 		summaries = append(summaries, s)
 	}
 	var sightings []sighting
-	for n := r.unsigned(); n > 0 && !r.short; n-- {
-		s := sighting{int32(r.unsigned()), r.unsigned(), r.unsigned(), millis(r.unsigned()) * format1Tick}
+	for n := r.Uint(); n > 0 && !r.Short(); n-- {
+		s := sighting{int32(r.Uint()), r.Uint(), r.Uint(), millis(r.Uint()) * format1Tick}
 		s.Last += s.First
 		sightings = append(sightings, s)
 	}
-	if r.short {
+	if r.Short() {
 		return
 	}
 	b.format1.summaries, b.head.Sightings = append(b.format1.summaries, summaries...), append(b.head.Sightings, sightings...)

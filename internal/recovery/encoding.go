@@ -8,6 +8,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/varint"
 )
 
 // A page is part of the state format. It starts with a byte that is 1 if some ending is under way, and a byte for the number
@@ -140,27 +141,19 @@ func (e *encoder) sighting(s *sighting, base millis) {
 
 // decoder reads what an encoder wrote. The store has checked it against a checksum, so it only has to end without a panic otherwise.
 type decoder struct {
-	data    []byte
+	varint.Reader
 	texts   []string
 	streams func(number int) *stream
 }
 
-func (d *decoder) number() int64 {
-	n, size := binary.Varint(d.data)
-	d.data = d.data[max(0, size):]
-	return n
-}
-
-func (d *decoder) millis() millis { return millis(d.number()) }
+func (d *decoder) millis() millis { return millis(d.Int()) }
 
 func (d *decoder) text() string {
-	if number := d.number(); 0 <= number && number < int64(len(d.texts)) {
+	if number := d.Int(); 0 <= number && number < int64(len(d.texts)) {
 		return d.texts[number]
 	}
-	size := d.number()
-	size = min(max(0, size), int64(len(d.data)))
-	text := string(d.data[:size])
-	d.data, d.texts = d.data[size:], append(d.texts, text)
+	text := string(d.Bytes(int(d.Int())))
+	d.texts = append(d.texts, text)
 	return text
 }
 
@@ -169,7 +162,7 @@ func decodePage(p *page, streams func(int) *stream) []*letter {
 	if count == 0 {
 		return nil
 	}
-	d := decoder{data: p.data[pageHeaderBytes+2*count*fingerprintBytes:], streams: streams}
+	d := decoder{Reader: varint.NewReader(p.data[pageHeaderBytes+2*count*fingerprintBytes:]), streams: streams}
 	held, letters := make([]letter, count), make([]*letter, count)
 	before := &letter{traits: &traits{}}
 	for i := range held {
@@ -182,20 +175,20 @@ func decodePage(p *page, streams func(int) *stream) []*letter {
 }
 
 func (d *decoder) letter(l, before *letter) {
-	parts := d.number()
+	parts := d.Int()
 	l.origin, l.marks = origin(parts>>partBits&(1<<originBits-1)), marks(parts>>(partBits+originBits))
-	l.id, l.failed, l.seen = before.id+ledger.RecordID(d.number()), before.failed+d.millis(), before.seen+d.millis()
+	l.id, l.failed, l.seen = before.id+ledger.RecordID(d.Int()), before.failed+d.millis(), before.seen+d.millis()
 	if l.has(superseded) {
-		l.key = collectors.Fingerprint(d.number())
+		l.key = collectors.Fingerprint(d.Int())
 	}
 	if l.traits = before.traits; parts&ownTraits != 0 {
-		l.traits = &traits{book: ledger.BookID(d.number()), isGroup: d.number() != 0, grace: time.Duration(d.number()) * time.Millisecond, consumer: d.text()}
+		l.traits = &traits{book: ledger.BookID(d.Int()), isGroup: d.Int() != 0, grace: time.Duration(d.Int()) * time.Millisecond, consumer: d.text()}
 	}
 	if parts&hasEventAt != 0 {
 		l.eventAt = l.failed - d.millis()
 	}
 	if parts&hasReplays != 0 {
-		l.replays = int(d.number())
+		l.replays = int(d.Int())
 	}
 	if parts&failedAgain != 0 {
 		l.ending = collectors.ReplayFailed
@@ -204,20 +197,20 @@ func (d *decoder) letter(l, before *letter) {
 		return
 	}
 	l.progress = &progress{successor: successor{d.millis(), d.millis()}}
-	hasReplay, retries := d.number() != 0, d.number()
+	hasReplay, retries := d.Int() != 0, d.Int()
 	if l.progress.passedBy = d.text(); hasReplay {
 		l.progress.replay = new(d.sighting(l.seen))
 	}
-	for range min(retries, int64(len(d.data))) {
+	for ; retries > 0 && d.More(); retries-- {
 		l.progress.retries = append(l.progress.retries, d.sighting(l.seen))
 	}
 }
 
 func (d *decoder) sighting(base millis) (s sighting) {
-	s.delivery = &delivery{stream: d.streams(int(d.number()))}
-	s.Partition, s.Offset, s.Stamp = int32(d.number()), uint64(d.number()), int64(base)+d.number()
+	s.delivery = &delivery{stream: d.streams(int(d.Int()))}
+	s.Partition, s.Offset, s.Stamp = int32(d.Int()), uint64(d.Int()), int64(base)+d.Int()
 	s.readAt, s.absentAt = base+d.millis(), base+d.millis()
-	flags := d.number()
+	flags := d.Int()
 	s.Repeat, s.History = flags&1 != 0, flags&2 != 0
 	s.Details = &collectors.MessageDetails{Marked: flags&4 != 0, Actor: d.text(), Reason: d.text(), Unreached: strings.Fields(d.text())}
 	return s

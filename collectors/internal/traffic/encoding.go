@@ -3,6 +3,8 @@ package traffic
 import (
 	"encoding/binary"
 	"time"
+
+	"dlqwatch/internal/varint"
 )
 
 func appendNumbers(data []byte, numbers ...uint64) []byte {
@@ -26,53 +28,13 @@ func appendDigest(data []byte, d digest) []byte {
 	return binary.LittleEndian.AppendUint32(data, d.low)
 }
 
-// decoder reads what the append functions wrote. Once the data has run out, it is damaged and returns zero values.
-type decoder struct {
-	rest    []byte
-	damaged bool
-}
+// decoder reads what the append functions wrote.
+type decoder struct{ varint.Reader }
 
-func (d *decoder) more() bool { return len(d.rest) > 0 }
+func newDecoder(data []byte) *decoder { return &decoder{varint.NewReader(data)} }
 
-func (d *decoder) advance(size int) bool {
-	if size <= 0 || size > len(d.rest) {
-		d.rest, d.damaged = nil, true
-		return false
-	}
-	d.rest = d.rest[size:]
-	return true
-}
+func (d *decoder) flag() bool { return d.Uint() == 1 }
 
-func (d *decoder) number() uint64 {
-	n, size := binary.Uvarint(d.rest)
-	d.advance(size)
-	return n
-}
+func (d *decoder) time() time.Time { return time.UnixMilli(d.Int()) }
 
-func (d *decoder) signed() int64 {
-	n, size := binary.Varint(d.rest)
-	d.advance(size)
-	return n
-}
-
-func (d *decoder) flag() bool { return d.number() == 1 }
-
-func (d *decoder) time() time.Time { return time.UnixMilli(d.signed()) }
-
-func (d *decoder) word() uint64 {
-	const size = 8
-	data := d.rest
-	if !d.advance(size) {
-		return 0
-	}
-	return binary.LittleEndian.Uint64(data)
-}
-
-func (d *decoder) digest() digest {
-	const size = 12
-	data := d.rest
-	if !d.advance(size) {
-		return digest{}
-	}
-	return digest{binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[4:]), binary.LittleEndian.Uint32(data[8:])}
-}
+func (d *decoder) digest() digest { return digest{d.Fixed32(), d.Fixed32(), d.Fixed32()} }

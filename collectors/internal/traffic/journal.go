@@ -85,15 +85,15 @@ func (j *journal) save(into collectors.Checkpoint, head []byte) []byte {
 // load takes over stored pages, and calls apply for each record with the time of its page.
 // It reports whether all pages were there and whole.
 func (j *journal) load(from collectors.Checkpoint, head *decoder, apply func(record *decoder, written time.Time)) bool {
-	j.first = head.number()
-	for i := range head.number() {
+	j.first = head.Uint()
+	for i := range head.Uint() {
 		p := page{name: j.pageName(j.first + i)}
 		p.data = slices.Clip(from[p.name]) // An earlier owner may still be appending to the same array.
-		records := decoder{rest: p.data}
-		for written := records.time(); records.more(); p.records++ {
-			apply(&records, written)
+		records := newDecoder(p.data)
+		for written := records.time(); records.More(); p.records++ {
+			apply(records, written)
 		}
-		if records.damaged {
+		if records.Short() {
 			return false
 		}
 		j.pages, j.records = append(j.pages, p), j.records+p.records

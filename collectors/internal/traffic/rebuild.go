@@ -55,9 +55,9 @@ func (r *rebuild) appendTo(data []byte) []byte {
 func decodeRebuild(d *decoder) *rebuild {
 	r := newRebuild()
 	r.lacksBeginning, r.keysSpanPartitions = d.flag(), d.flag()
-	for d.more() {
-		partition, next := int32(d.number()), d.number()
-		r.partitions[partition] = &rebuildCursor{next: next, began: next, newFrom: d.number(), hasFound: d.flag()}
+	for d.More() {
+		partition, next := int32(d.Uint()), d.Uint()
+		r.partitions[partition] = &rebuildCursor{next: next, began: next, newFrom: d.Uint(), hasFound: d.flag()}
 	}
 	return r
 }

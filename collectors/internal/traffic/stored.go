@@ -32,13 +32,13 @@ type Position struct {
 
 // StoredPosition returns the position that Save stored for a stream, if there is one.
 func StoredPosition(from collectors.Checkpoint, stream string) (Position, bool) {
-	d := decoder{rest: from[stream]}
-	at := Position{Generation: d.number(), Partitions: int(d.number()), Next: map[int32]uint64{}}
-	for d.more() {
-		partition := int32(d.number())
-		at.Next[partition] = d.number()
+	d := newDecoder(from[stream])
+	at := Position{Generation: d.Uint(), Partitions: int(d.Uint()), Next: map[int32]uint64{}}
+	for d.More() {
+		partition := int32(d.Uint())
+		at.Next[partition] = d.Uint()
 	}
-	if d.damaged {
+	if d.Short() {
 		return Position{}, false
 	}
 	return at, true
@@ -91,8 +91,8 @@ func (c *checks) save(into collectors.Checkpoint) {
 
 // load fills empty checks from a checkpoint. If it returns false, they must not be used.
 func (c *checks) load(from collectors.Checkpoint) bool {
-	head := &decoder{rest: from[c.name]}
-	c.seed, c.order.skips = head.number(), uint16(head.number())
+	head := newDecoder(from[c.name])
+	c.seed, c.order.skips = head.Uint(), uint16(head.Uint())
 	for _, t := range []*time.Time{&c.skipped, &c.window.old, &c.order.skipped, &c.order.window.old, &c.order.window.young} {
 		*t = head.time()
 	}
@@ -101,12 +101,12 @@ func (c *checks) load(from collectors.Checkpoint) bool {
 		return false
 	}
 	if c.seen.first > 0 && len(c.seen.pages) > 0 { // What came before the first page is forgotten.
-		c.window.shorten((&decoder{rest: c.seen.pages[0].data}).time())
+		c.window.shorten(newDecoder(c.seen.pages[0].data).time())
 	}
 	if head.flag() {
 		c.rebuild = decodeRebuild(head)
 	}
-	return !head.damaged
+	return !head.Short()
 }
 
 // storeSeen records an id and an operation as they were put in the tables. Either may be absent.
@@ -160,18 +160,18 @@ func (o *order) storeRuns(key digest) {
 
 func (o *order) loadRecord(d *decoder, _ time.Time) {
 	key := d.digest()
-	if d.number() == latestRecord {
+	if d.Uint() == latestRecord {
 		if o.keys.full() {
 			o.keys.turn()
 		}
 		last, _ := o.keys.touch(key)
-		packed := d.word()
-		*last = latest{sequence: int64(d.number()), stamp: uint32(packed), skips: uint16(packed >> 32), partition: uint16(packed >> 48)}
+		packed := d.Fixed64()
+		*last = latest{sequence: int64(d.Uint()), stamp: uint32(packed), skips: uint16(packed >> 32), partition: uint16(packed >> 48)}
 		return
 	}
-	runs := make([]run, min(d.number(), maxRunsPerKey))
+	runs := make([]run, min(d.Uint(), maxRunsPerKey))
 	for i := range runs {
-		runs[i] = run{from: int64(d.number()), to: int64(d.number()), skips: uint16(d.number()), opened: d.time(), excused: d.flag()}
+		runs[i] = run{from: int64(d.Uint()), to: int64(d.Uint()), skips: uint16(d.Uint()), opened: d.time(), excused: d.flag()}
 	}
 	o.setRuns(key, runs)
 }
