@@ -47,8 +47,8 @@ type Follower struct {
 	// readOnly keeps the Copy's own entries out of the journal.
 	readOnly bool
 
-	// turn holds the comparison while no call works on it.
-	turn chan *comparison
+	// idle holds the comparison while no call works on it.
+	idle chan *comparison
 	// failure is what Run's last round failed with, or nil.
 	failure atomic.Pointer[error]
 	// outOfSequence counts the entries that the Copy has been given ahead of earlier ones of the journal.
@@ -57,8 +57,8 @@ type Follower struct {
 
 // NewFollower takes over a journal, which Run closes.
 func NewFollower(journal Journal, own Copy, readOnly bool, log *slog.Logger) *Follower {
-	f := &Follower{journal: journal, own: own, log: log, readOnly: readOnly, turn: make(chan *comparison, 1)}
-	f.turn <- newComparison(own.Generation())
+	f := &Follower{journal: journal, own: own, log: log, readOnly: readOnly, idle: make(chan *comparison, 1)}
+	f.idle <- newComparison(own.Generation())
 	return f
 }
 
@@ -92,7 +92,7 @@ func (f *Follower) Run(ctx context.Context, changed func(Round)) {
 }
 
 func (f *Follower) sync(ctx context.Context) (round Round) {
-	round.Err = f.inTurn(ctx, func(c *comparison) error {
+	round.Err = f.withComparison(ctx, func(c *comparison) error {
 		early := f.outOfSequence.Load()
 		if err := f.pull(ctx, c); err != nil {
 			return err
@@ -106,10 +106,10 @@ func (f *Follower) sync(ctx context.Context) (round Round) {
 	return round
 }
 
-func (f *Follower) inTurn(ctx context.Context, work func(*comparison) error) error {
+func (f *Follower) withComparison(ctx context.Context, work func(*comparison) error) error {
 	select {
-	case c := <-f.turn:
-		defer func() { f.turn <- c }()
+	case c := <-f.idle:
+		defer func() { f.idle <- c }()
 		return work(c)
 	case <-ctx.Done():
 		return ctx.Err()
@@ -123,7 +123,7 @@ func (f *Follower) CatchUp(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	return f.inTurn(ctx, func(c *comparison) error { return f.pull(ctx, c) })
+	return f.withComparison(ctx, func(c *comparison) error { return f.pull(ctx, c) })
 }
 
 // Decide writes an entry to the journal, and then to the Copy. Unless the error wraps ErrNoAnswer, it means that nothing was written.

@@ -51,7 +51,7 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 		switch e := &a.before[i]; {
 		case a.claimedBefore[i]:
 		case a.ending != "" && len(a.after) == 0 && b.kindOf(e).dlq == nil:
-			b.end(l.At, e, a.ending, false) // It ended before its new family could record it, so the old record tells its story.
+			b.end(l.At, e, a.ending, false) // It ended before its new family could record it, so the old record gets the ending.
 		default:
 			b.withdraw(l.At, e)
 		}

@@ -8,7 +8,7 @@ import (
 	"dlqwatch/collectors"
 )
 
-// end closes the story of one entry. The caller takes it out of the index.
+// end counts and records the ending of one entry. The caller takes it out of the index.
 func (b *book) end(at collectors.Position, e *entry, ending collectors.Ending, destroyed bool) {
 	// A letter that was settled before it left is not lost, even if the book had not got round to it.
 	if len(b.decided.unapplied) > 0 && !destroyed {
@@ -36,7 +36,7 @@ func (b *book) end(at collectors.Position, e *entry, ending collectors.Ending, d
 			d.endings.Time(age(now, e.failed).Seconds())
 		}
 		if lost && k.Standing == counted && len(d.lost) < d.newest.listed {
-			d.lost = append(d.lost, b.recall(d.newest.of(destroyed), at, e))
+			d.lost = append(d.lost, b.descriptionOf(d.newest.of(destroyed), at, e))
 		}
 	}
 	if lost {
@@ -196,11 +196,11 @@ func (b *book) endWaiting() {
 	b.applyDecisions(room)
 	b.sweep(room)
 	b.endDestroyed(room)
-	b.wasEnding = b.ending()
+	b.wasEnding = b.hasEndingsLeft()
 }
 
-// ending reports whether letters that have left, or have been settled, are still held as they were.
-func (b *book) ending() bool {
+// hasEndingsLeft reports whether letters that have left, or have been settled, are still held as they were.
+func (b *book) hasEndingsLeft() bool {
 	return len(b.decided.unapplied)+len(b.sweeps)+len(b.index.destroyed) > 0
 }
 

@@ -15,7 +15,7 @@ type description struct {
 	at collectors.Position
 	// shownAt orders the letters of a page. One that has just arrived comes first, whatever its stamp says.
 	shownAt millis
-	// record is set while the words have yet to be fetched from it.
+	// record is set while the description has yet to be completed from it.
 	record RecordID
 	letter collectors.Letter
 }
@@ -35,7 +35,7 @@ type descriptions map[collectors.Position]description
 
 func (all descriptions) drop(at collectors.Position) { delete(all, at) }
 
-// newest keeps the words for more letters than a page lists, since the newest may be handled first.
+// newest keeps the descriptions of more letters than a page lists, since the newest may be handled first.
 type newest struct {
 	listed  int
 	letters descriptions
@@ -83,16 +83,16 @@ func (b *book) describe(r *Record, key string, shownAt millis) description {
 	}}
 }
 
-// recall returns the words for a letter if they are at hand, and otherwise what the index knows and where the rest is.
-func (b *book) recall(known descriptions, at collectors.Position, e *entry) description {
+// descriptionOf returns a letter's description if it is among the known ones. Otherwise it has only what the index knows, for completeDescriptions.
+func (b *book) descriptionOf(known descriptions, at collectors.Position, e *entry) description {
 	if d, ok := known[at]; ok {
 		return d
 	}
 	return description{at, e.failed, e.record, collectors.Letter{FailedAt: e.failed.time(), Reason: b.kindOf(e).Reason}}
 }
 
-// word completes descriptions from their records. A page without keys is better than none, so a failure is passed over.
-func (b *book) word(list []description) []collectors.Letter {
+// completeDescriptions fills in what only the records have. A page without keys is better than none, so a failure is passed over.
+func (b *book) completeDescriptions(list []description) []collectors.Letter {
 	wanted := map[RecordID]*description{}
 	for i := range list {
 		if list[i].record != 0 {
@@ -139,9 +139,9 @@ func (b *book) listNewest(d *dlq, pending int64, now seconds) []collectors.Lette
 	for _, r := range d.newest.ranked()[:min(len(d.newest.letters), d.newest.listed)] {
 		list = append(list, d.newest.letters[r.at])
 	}
-	letters := b.word(list)
-	for _, worded := range list {
-		d.newest.letters[worded.at] = worded
+	letters := b.completeDescriptions(list)
+	for _, completed := range list {
+		d.newest.letters[completed.at] = completed
 	}
 	return letters
 }
@@ -175,7 +175,7 @@ func (b *book) findNewest(d *dlq, now seconds) {
 	for _, c := range candidates[:min(len(candidates), d.newest.listed)] {
 		for _, e := range b.index.read(c.block) {
 			if shown(e.kind) {
-				d.newest.add(b.recall(d.newest.letters, collectors.Position{Partition: c.partition, Offset: e.offset}, &e))
+				d.newest.add(b.descriptionOf(d.newest.letters, collectors.Position{Partition: c.partition, Offset: e.offset}, &e))
 			}
 		}
 	}

@@ -34,7 +34,7 @@ func (b *book) report(reading *collectors.Reading) {
 		b.planReading(status, now)
 	}
 
-	r := bookReport{book: b, status: status, now: now, behind: b.behind(), ending: b.ending()}
+	r := bookReport{book: b, status: status, now: now, behind: b.behind(), ending: b.hasEndingsLeft()}
 	if !r.behind && (status != nil || b.missing()) {
 		b.announceCauses()
 	}
@@ -125,7 +125,7 @@ func (r *bookReport) add(reading *collectors.Reading, d *dlq, l *levels) {
 		Partial: status.Partial || r.behind || l.deferred > 0, Unread: l.stale > 0, Undated: l.doubtful > 0,
 		LacksResolver: r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" }),
 		Unresolvable:  r.store.NeedsResolver && slices.ContainsFunc(d.watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == "" && !w.ClosedByHand }),
-		Keys:          d.keys.current(!r.behind && !r.ending), Newest: l.newest, Lost: r.word(d.lost),
+		Keys:          d.keys.current(!r.behind && !r.ending), Newest: l.newest, Lost: r.completeDescriptions(d.lost),
 	}
 	if r.claimant(d.family).dlqs[0] == d {
 		out.KnownCauses, out.NewCauses = r.recent.Causes[d.family].list(), d.newCauses
@@ -153,13 +153,13 @@ func (r *bookReport) add(reading *collectors.Reading, d *dlq, l *levels) {
 	if detail := r.recent.Fields[samplesName(d)].missing(out.Pending, r.now); detail != "" {
 		reading.Problems = append(reading.Problems, d.watches[0].Problem(r.store.Name, collectors.FieldMissing, detail))
 	}
-	if kind, detail := r.doubt(d, l, status); kind != "" {
+	if kind, detail := r.limitation(d, l, status); kind != "" {
 		reading.Problems = append(reading.Problems, d.watches[0].Problem(r.store.Name, kind, detail))
 	}
 }
 
-// doubt returns the worst reason why a DLQ's numbers or records fall short, or no kind.
-func (r *bookReport) doubt(d *dlq, l *levels, status *collectors.Status) (collectors.ProblemKind, string) {
+// limitation returns the worst reason why a DLQ's numbers or records fall short, or no kind.
+func (r *bookReport) limitation(d *dlq, l *levels, status *collectors.Status) (collectors.ProblemKind, string) {
 	condition := r.ledger.condition
 	switch {
 	case r.full() && r.behind:

@@ -69,7 +69,7 @@ type Book struct {
 	Head []byte
 }
 
-// Record is the story of one letter in one family. It holds no payload.
+// Record is what is kept of one letter in one family. It holds no payload.
 type Record struct {
 	ID   RecordID
 	Book BookID
@@ -150,7 +150,7 @@ type Written struct {
 	Again bool
 }
 
-// Ended is the end of one record's story. An empty Ending makes the record pending again.
+// Ended gives a record its ending. An empty Ending makes the record pending again.
 type Ended struct {
 	ID     RecordID
 	Ending collectors.Ending

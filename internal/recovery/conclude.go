@@ -48,8 +48,8 @@ func (t *Tracker) Conclude() (all []Conclusion) {
 	return all
 }
 
-// grounds is what the letters of one conclusion have in common.
-type grounds struct {
+// conclusionKey is what the letters of one conclusion have in common.
+type conclusionKey struct {
 	ending                  collectors.Ending
 	stream                  *stream
 	passedBy, actor, reason string
@@ -58,13 +58,13 @@ type grounds struct {
 
 func (f *family) conclude(name collectors.Family, room *int) (all []Conclusion) {
 	again := time.Since(f.offeredAt) >= offerAgainAfter
-	through, places := f.readThrough(), map[grounds]int{}
+	through, places := f.readThrough(), map[conclusionKey]int{}
 	retries := slices.DeleteFunc(slices.Clone(f.Streams), func(s *stream) bool { return !s.Retry })
 	for l := range f.letters.underWay() {
 		if l.offered = l.offered && !again; l.offered || *room == 0 {
 			continue
 		}
-		g := grounds{ending: l.ending}
+		g := conclusionKey{ending: l.ending}
 		if g.ending == "" && f.hasRecovered(l, through, retries) {
 			g.ending = collectors.ReplayPassed
 		}
@@ -109,7 +109,7 @@ func (f *family) hasRecovered(l *letter, through time.Duration, retries []*strea
 	return through-quietFrom >= l.grace
 }
 
-func (f *family) evidence(g grounds) decision.Evidence {
+func (f *family) evidence(g conclusionKey) decision.Evidence {
 	if g.stream == nil {
 		return decision.Evidence{Source: f.settings.doneWhen}
 	}

@@ -27,7 +27,7 @@ type family struct {
 	askedForTraffic time.Time
 	// offeredAt is when all conclusions were last offered, those that had been before too.
 	offeredAt time.Time
-	// nextKey is where the next turn of `done_when` begins.
+	// nextKey is the fingerprint at which the next poll of `done_when` begins.
 	nextKey collectors.Fingerprint
 }
 

@@ -15,8 +15,8 @@ import (
 const (
 	// batchKeys is how many keys one call of `done_when` is given.
 	batchKeys = 1000
-	// turnLetters is about how many letters one poll asks about. With more pending, the polls take turns.
-	turnLetters = 20_000
+	// lettersPerPoll is about how many letters one poll asks about. With more pending, each poll goes on where the last one stopped.
+	lettersPerPoll = 20_000
 )
 
 // failedKey is the pending letters of one business key.
@@ -37,7 +37,7 @@ func (l *letter) latestFailure() millis {
 // KeyBatches implements collectors.Recovery.
 func (t *Tracker) KeyBatches(name collectors.Family) iter.Seq2[collectors.KeyBatch, error] {
 	return func(yield func(collectors.KeyBatch, error) bool) {
-		f, keys, after := t.beginTurn(name)
+		f, keys, after := t.nextKeys(name)
 		for some := range slices.Chunk(keys, batchKeys) {
 			t.setNextKey(f, some[len(some)-1].key+1)
 			if !yield(t.batchOf(f, some)) {
@@ -50,16 +50,16 @@ func (t *Tracker) KeyBatches(name collectors.Family) iter.Seq2[collectors.KeyBat
 	}
 }
 
-// beginTurn returns the keys that are next, in the order of their fingerprints, and where the turn after them begins.
+// nextKeys returns the keys that are next, in the order of their fingerprints, and the fingerprint that follows them.
 // The family is nil if it is not to be asked about yet: a key's latest failure is known once the letters have been read.
-func (t *Tracker) beginTurn(name collectors.Family) (f *family, keys []*failedKey, after collectors.Fingerprint) {
+func (t *Tracker) nextKeys(name collectors.Family) (f *family, keys []*failedKey, after collectors.Fingerprint) {
 	unlock := t.lock()
 	if f = t.families[name]; f == nil || f.letters.count == 0 || !f.lettersTried() {
 		unlock()
 		return nil, nil, 0
 	}
-	// The turn is a range of fingerprints, which may wrap around.
-	first, width := f.nextKey, collectors.Fingerprint(math.MaxUint64/uint64(1+f.letters.count/turnLetters))
+	// One poll takes a range of fingerprints, which may wrap around.
+	first, width := f.nextKey, collectors.Fingerprint(math.MaxUint64/uint64(1+f.letters.count/lettersPerPoll))
 	letters := f.letters.saved()
 	unlock() // The engine needs the lock at each step, and must not wait while a million letters are decoded.
 

@@ -25,7 +25,7 @@ type checks struct {
 
 	// The two turn together. Were an id forgotten before its operation, its repeat would pass for a new event.
 	ids, operations recent[struct{}]
-	seen            journal // of ids and operations
+	seen            changeLog // of ids and operations
 	window          window
 	order           order
 	skipped         time.Time
@@ -76,7 +76,7 @@ func newChecks(name string, envelope *message.Envelope, caps limits.Limits, now 
 	return checks{
 		name:        name,
 		seed:        rand.Uint64(), //nolint:gosec // The generator is seeded by the system, and its output is never shown.
-		seen:        journal{prefix: name + "/seen/"},
+		seen:        changeLog{prefix: name + "/seen/"},
 		byID:        len(envelope.ID) > 0,
 		byOperation: len(envelope.Operation) > 0,
 		byOrder:     len(envelope.Key) > 0 && len(envelope.Sequence)+len(envelope.Time) > 0,
@@ -126,7 +126,7 @@ func (c *checks) flush() {
 	}
 	c.queue = c.queue[:0]
 	c.seen.keepNewest(c.ids.limit)
-	c.order.compactJournal()
+	c.order.compactChanges()
 }
 
 // comparesAnything reports whether the envelope has the fields of some check.

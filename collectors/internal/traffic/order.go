@@ -25,7 +25,7 @@ type order struct {
 	runRoom int
 	skips   uint16
 	skipped time.Time
-	journal journal // of keys and runs
+	changes changeLog // of keys and runs
 }
 
 // latest is the message with a key's highest sequence. Its last three fields wrap around.
@@ -48,7 +48,7 @@ type run struct {
 
 func newOrder(name string, keys int, now time.Time) order {
 	return order{
-		journal: journal{prefix: name + "/order/"},
+		changes: changeLog{prefix: name + "/order/"},
 		keys:    recent[latest]{limit: keys},
 		window:  window{now, now},
 		runs:    map[digest][]run{},

@@ -82,7 +82,7 @@ func (c *checks) save(into collectors.Checkpoint) {
 		head = appendTime(head, t)
 	}
 	head = c.seen.save(into, head)
-	head = c.order.journal.save(into, head)
+	head = c.order.changes.save(into, head)
 	if head = appendFlag(head, c.rebuild != nil); c.rebuild != nil {
 		head = c.rebuild.appendTo(head)
 	}
@@ -97,7 +97,7 @@ func (c *checks) load(from collectors.Checkpoint) bool {
 		*t = head.time()
 	}
 	c.window.young = c.window.old
-	if !c.seen.load(from, head, c.loadSeen) || !c.order.journal.load(from, head, c.order.loadRecord) {
+	if !c.seen.load(from, head, c.loadSeen) || !c.order.changes.load(from, head, c.order.loadRecord) {
 		return false
 	}
 	if c.seen.first > 0 && len(c.seen.pages) > 0 { // What came before the first page is forgotten.
@@ -135,21 +135,21 @@ func (c *checks) loadSeen(record *decoder, written time.Time) {
 	}
 }
 
-// A record of an order's journal starts with the digest of a key and one of these, and replaces the last one like it.
+// A record of an order's change log starts with the digest of a key and one of these, and replaces the last one like it.
 const (
 	latestRecord = iota
 	runsRecord
 )
 
 func (o *order) storeLatest(key digest, last *latest) {
-	record := o.journal.next(time.Time{})
+	record := o.changes.next(time.Time{})
 	data := append(appendDigest(*record, key), latestRecord)
 	data = binary.LittleEndian.AppendUint64(data, uint64(last.stamp)|uint64(last.skips)<<32|uint64(last.partition)<<48)
 	*record = binary.AppendUvarint(data, uint64(last.sequence))
 }
 
 func (o *order) storeRuns(key digest) {
-	record := o.journal.next(time.Time{})
+	record := o.changes.next(time.Time{})
 	data := appendNumbers(appendDigest(*record, key), runsRecord, uint64(len(o.runs[key])))
 	for _, r := range o.runs[key] {
 		data = appendNumbers(data, uint64(r.from), uint64(r.to), uint64(r.skips))
@@ -176,13 +176,13 @@ func (o *order) loadRecord(d *decoder, _ time.Time) {
 	o.setRuns(key, runs)
 }
 
-// compactJournal writes the journal anew from the tables once more than half of its records have been replaced.
-func (o *order) compactJournal() {
+// compactChanges writes the change log anew from the tables once more than half of its records have been replaced.
+func (o *order) compactChanges() {
 	const spareRecords = 1024
-	if o.journal.records <= 2*(o.keys.old.used+o.keys.young.used+len(o.runs))+spareRecords {
+	if o.changes.records <= 2*(o.keys.old.used+o.keys.young.used+len(o.runs))+spareRecords {
 		return
 	}
-	o.journal.keepNewest(0)
+	o.changes.keepNewest(0)
 	o.keys.old.each(o.storeLatest)
 	o.keys.young.each(o.storeLatest)
 	for key := range o.runs {
