@@ -75,7 +75,7 @@ func (e *Engine) Select(ctx context.Context, selection ledger.Selection) (*ledge
 func (e *Engine) Decide(ctx context.Context, entry decision.Entry) error {
 	entry.Time = e.wallClock()
 	entry.Order = e.options.Store.NextOrder(entry.Time)
-	if follower := e.sharing.follower.Load(); follower != nil {
+	if follower := e.journal.follower.Load(); follower != nil {
 		return e.decideInJournal(ctx, follower, entry)
 	}
 	if !e.options.Store.Writable() {

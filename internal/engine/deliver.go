@@ -23,7 +23,7 @@ func (e *Engine) deliver(ctx context.Context, now time.Time) time.Time {
 		sender = e.options.Sender
 	}
 	if e.sharesPosts() {
-		sender = alerts.PostOnce{Sender: sender, Claims: e.claims, Log: e.options.Log}
+		sender = alerts.PostOnce{Sender: sender, Claims: e.journal.follower.Load(), Log: e.options.Log}
 	}
 	for _, delivery := range due {
 		e.start(func() func() {
@@ -44,4 +44,4 @@ func (e *Engine) deliver(ctx context.Context, now time.Time) time.Time {
 }
 
 // sharesPosts is false for a dry run, whose claims would keep a replica from posting.
-func (e *Engine) sharesPosts() bool { return e.claims != nil && !e.options.DryRun }
+func (e *Engine) sharesPosts() bool { return e.journal.follower.Load() != nil && !e.options.DryRun }

@@ -68,8 +68,6 @@ type Engine struct {
 	pager    *alerts.Pager
 	timeline *timeline.Recorder
 	client   *alerts.Client
-	// claims is nil unless replicas share their posts.
-	claims alerts.Claims
 
 	// now and monotonic are the last reading of the clock.
 	now       time.Time
@@ -80,7 +78,7 @@ type Engine struct {
 
 	routingKeys  routingKeys
 	silences     silences
-	sharing      sharing
+	journal      journalState
 	heartbeat    heartbeat
 	audit        auditor
 	reloadFailed bool
@@ -121,7 +119,7 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 	}
 	e.timeline = timeline.NewRecorder(options.Store, options.Store.Entries(store.TimelineSection), options.Store.LastAlive())
 	e.markRunning()
-	e.awaitJournal(cfg)
+	e.beginJournalWait(cfg)
 	e.restoreSilences(e.readClock())
 	if err := e.configure(cfg, e.now); err != nil {
 		return nil, err
@@ -180,7 +178,8 @@ func (e *Engine) tick(ctx context.Context, now time.Time) {
 	e.sendHeartbeat(ctx, time.Now())
 	e.auditIfDue(ctx, time.Now())
 	e.settleByEvidence(ctx)
-	e.tickJournal()
+	e.countJournalOutage()
+	e.limitJournalWait()
 	e.evaluateAll(now)
 	e.recordProcess(now)
 	e.commit()

@@ -60,8 +60,8 @@ func (e *Engine) settleByEvidence(ctx context.Context) {
 // awaitsEarlierDecisions reports whether recoveries have to wait for the journal. At a start, older letters have yet to page.
 // While the copy has a gap, a recovery would be ordered after an undo that it knows nothing of.
 func (e *Engine) awaitsEarlierDecisions() bool {
-	follower := e.sharing.follower.Load()
-	return e.sharing.awaited.Load() || (follower != nil && follower.HasGap())
+	follower := e.journal.follower.Load()
+	return e.journal.awaited.Load() || (follower != nil && follower.HasGap())
 }
 
 func (e *Engine) recordConclusions(ctx context.Context, conclusions []recovery.Conclusion, ledgers []*ledger.Ledger) error {

@@ -59,7 +59,7 @@ func (e *Engine) openChanged(cfg *config.Config, plans []collectors.Plan) (map[c
 		plan.Log = e.options.Log.With("source", plan.Source)
 		books := ledger.New(plan, ledger.Options{
 			Storage: e.options.Store, Kind: settings.Kind.Name, Now: e.wallClock, HashKeys: cfg.History.Keys == config.RecordHashedKeys,
-			Sources: slices.Sorted(maps.Keys(cfg.Sources)), AwaitsDecisions: e.sharing.awaited.Load, Uptime: e.uptime,
+			Sources: slices.Sorted(maps.Keys(cfg.Sources)), AwaitsDecisions: e.journal.awaited.Load, Uptime: e.uptime,
 		})
 		plan.Ledger, plan.Recovery = books, e.recovery
 		var finder *adopt.Finder

@@ -73,15 +73,16 @@ func (e *Engine) commit() <-chan struct{} {
 // dropUnconfiguredState keeps what belongs to a family that runs elsewhere, since it may come back.
 func (e *Engine) dropUnconfiguredState() {
 	stored := e.options.Store
-	kept := map[store.Section]bool{incidentSection: true, familySection: true, processSection: true, shardSection: true, store.DecisionSection: true}
-	kept[store.TimelineSection] = true
-	kept[recovery.Section] = true
-	memories := store.Entries{}
+	kept := map[store.Section]bool{
+		incidentSection: true, familySection: true, processSection: true, shardSection: true,
+		store.DecisionSection: true, store.TimelineSection: true, recovery.Section: true,
+	}
+	families := store.Entries{}
 	for _, f := range slices.Concat(e.config.Families, e.config.Elsewhere) {
 		kept[ruleSection(f.Name)] = true
-		memories[string(f.Name)] = stored.Get(familySection, string(f.Name))
+		families[string(f.Name)] = stored.Get(familySection, string(f.Name))
 	}
-	stored.Replace(familySection, memories)
+	stored.Replace(familySection, families)
 	for name := range e.departing {
 		kept[ruleSection(name)] = true
 	}
