@@ -11,9 +11,10 @@ import (
 type Adopted struct {
 	// New means that the store did not exist at an earlier listing, so that all it holds has arrived since.
 	New bool
-	// Since is when the source was last listed before the adoption, or before the store last changed its subjects or columns.
-	// Letters that have failed since are arrivals even in an old store. It is zero after the first listing.
+	// Since is when the source was last listed before the adoption, or zero. Letters that have failed since are arrivals even in an old store.
 	Since time.Time
+	// Shape is a hash of the subjects or columns that the entry was made for, or 0 for a store that has neither.
+	Shape uint64
 	// Provisional means that the entry's fields were guessed from few letters, or none.
 	Provisional bool
 	// Binding is that of the source's kind, for guessing a key.

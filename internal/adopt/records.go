@@ -18,9 +18,8 @@ const recordPrefix = "store/"
 // Record is what is kept of one adopted store, as JSON.
 type Record struct {
 	config.Adoption
-	// Samples is how many letters the proposal rests on, and Shape a hash of the subjects or columns that it was made for.
-	Samples int    `json:"samples,omitempty"`
-	Shape   uint64 `json:"shape,omitempty"`
+	// Samples is how many letters the proposal rests on.
+	Samples int `json:"samples,omitempty"`
 	// Gone means that the last listing did not have the store.
 	Gone bool `json:"gone,omitempty"`
 }

@@ -176,9 +176,7 @@ func (r *round) propose(ctx context.Context, sampler discovery.Sampler, found co
 		return err
 	}
 	if shape := keyOf(found).shape; record.Shape != shape {
-		if record.Shape = shape; record.Proposal != "" {
-			record.Since = r.baseline.at
-		}
+		record.Shape = shape
 		r.resetResamples(found.Name)
 	} else if record.Proposal != "" && proposal.Samples <= record.Samples {
 		return nil

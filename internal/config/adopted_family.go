@@ -39,7 +39,9 @@ func (a *Adopter) build(name collectors.Family, adoption Adoption) (*Family, err
 	entry := a.entryFor(adoption.Candidate)
 	key := builtKey{
 		source: a.Source.Name, name: name, store: adoption.Store, proposal: adoption.Proposal, entry: entry.node,
-		adopted: collectors.Adopted{New: adoption.New, Since: adoption.Since, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding},
+		adopted: collectors.Adopted{
+			New: adoption.New, Since: adoption.Since, Shape: adoption.Shape, Provisional: adoption.Provisional, Binding: a.Source.Kind.Binding,
+		},
 	}
 	b := a.builder
 	b.mu.Lock()

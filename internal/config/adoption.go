@@ -21,6 +21,7 @@ type Adoption struct {
 	// These are those of collectors.Adopted.
 	New         bool      `json:"new,omitempty"`
 	Since       time.Time `json:"since,omitzero"`
+	Shape       uint64    `json:"shape,omitempty"`
 	Provisional bool      `json:"provisional,omitempty"`
 }
 

@@ -61,14 +61,21 @@ func (b *book) watchedSince() time.Time {
 	return b.now()
 }
 
-// followWiderAdoption says how a log's letters count when they are read under other entries. Where its subjects have changed,
-// it has been adopted anew, and the young letters that were passed over until then are arrivals.
-func (b *book) followWiderAdoption() novelty {
-	if a := b.adoption(); a == nil || !b.ordered || millisOf(a.Since) <= b.head.Since {
-		return reread
+// adoptedShape is 0 unless the store is adopted, and has subjects or columns.
+func (b *book) adoptedShape() uint64 {
+	if a := b.adoption(); a != nil {
+		return a.Shape
 	}
-	b.head.Since = millisOf(b.watchedSince())
-	return found
+	return 0
+}
+
+// noveltyOnRereading is for the letters of a log whose entries have changed. Where an adopted stream has gained a subject,
+// its first letters were passed over until the adoption followed, and are yet to arrive.
+func (b *book) noveltyOnRereading() novelty {
+	if shape := b.adoptedShape(); shape != 0 && b.head.Shape != 0 && shape != b.head.Shape {
+		return found
+	}
+	return reread
 }
 
 // deletedAdoption reports whether an adopted store is gone, and every letter of it has had its ending.

@@ -69,6 +69,8 @@ type head struct {
 	// Known means that the store, or its absence, has been seen, so that whatever turns up is new.
 	Known    bool        `json:"known,omitempty"`
 	Revision fingerprint `json:"revision"`
+	// Shape is that of the adoption under which the book was last opened.
+	Shape uint64 `json:"shape,omitempty"`
 	// Families are those that had claims when the store was last read or counted in full, or else when it was first opened.
 	Families []collectors.Family `json:"families,omitempty"`
 	// HadUnassigned means that there has been a letter that no family claims.

@@ -32,7 +32,7 @@ func (l *Ledger) open(store collectors.Store, ordered bool) *book {
 		b.head.Families = b.families()
 	}
 	b.claimRecent(b.head.Revision != b.revision)
-	b.head.Variant, b.head.Revision = store.Variant, b.revision
+	b.head.Variant, b.head.Revision, b.head.Shape = store.Variant, b.revision, b.adoptedShape()
 	if ordered {
 		b.setBasis(store.Basis)
 	}
@@ -138,7 +138,7 @@ func (b *book) resume() {
 	if b.head.Revision != b.revision {
 		b.recallDecisions()
 	}
-	watches, again := b.watches(), b.followWiderAdoption()
+	watches := b.watches()
 	for partition, c := range b.head.Cursors {
 		for resolver := range c.Resolved {
 			if !slices.ContainsFunc(watches, func(w *collectors.DLQWatch) bool { return w.ResolvedBy == resolver }) {
@@ -146,7 +146,7 @@ func (b *book) resume() {
 			}
 		}
 		if b.head.Revision != b.revision {
-			c.queue(stretch{0, math.MaxUint64, again})
+			c.queue(stretch{0, math.MaxUint64, b.noveltyOnRereading()})
 		}
 		b.sweeps = append(b.sweeps, b.resolving(int32(partition))) // The last run may not have finished it.
 	}
