@@ -34,11 +34,11 @@ type storedRule struct {
 func NewEvaluator(rules map[Name]Rule, stored map[Name][]byte) *Evaluator {
 	e := &Evaluator{}
 	for name, data := range stored {
-		f := &trackedRule{name: name}
-		if json.Unmarshal(data, &f.stored) != nil {
-			f.stored = storedRule{}
+		r := &trackedRule{name: name}
+		if json.Unmarshal(data, &r.stored) != nil {
+			r.stored = storedRule{}
 		}
-		e.rules = append(e.rules, f)
+		e.rules = append(e.rules, r)
 	}
 	e.Reload(rules)
 	return e
@@ -47,8 +47,8 @@ func NewEvaluator(rules map[Name]Rule, stored map[Name][]byte) *Evaluator {
 // Reload changes the rules. One that keeps its name and its signal keeps its state.
 func (e *Evaluator) Reload(rules map[Name]Rule) {
 	old := map[Name]storedRule{}
-	for _, f := range e.rules {
-		old[f.name] = f.stored
+	for _, r := range e.rules {
+		old[r.name] = r.stored
 	}
 	e.rules = nil
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
@@ -82,31 +82,31 @@ func (t *tracker) dropUnusedHistory(rule Rule) {
 // It is to be called when a reading changes, and at least every few seconds.
 func (e *Evaluator) Evaluate(now time.Time, inputs Inputs) []Verdict {
 	e.verdicts = e.verdicts[:0]
-	for _, f := range e.rules {
-		e.verdicts = append(e.verdicts, f.evaluate(now, inputs))
+	for _, r := range e.rules {
+		e.verdicts = append(e.verdicts, r.evaluate(now, inputs))
 	}
 	return e.verdicts
 }
 
-func (f *trackedRule) evaluate(now time.Time, inputs Inputs) Verdict {
-	in := inputs[f.rule.Signal]
+func (r *trackedRule) evaluate(now time.Time, inputs Inputs) Verdict {
+	in := inputs[r.rule.Signal]
 	var warnOnly, untilZero Input
 	if in.WarnOnly != nil {
 		warnOnly = in.WarnOnly.finite()
 	}
-	if f.rule.UntilZero != nil {
-		untilZero = inputs[*f.rule.UntilZero].finite()
+	if r.rule.UntilZero != nil {
+		untilZero = inputs[*r.rule.UntilZero].finite()
 	}
-	main := f.stored.Main.evaluate(now, &f.rule, in.finite(), untilZero)
-	warning := f.stored.WarnOnly.evaluate(now, &f.rule, warnOnly, untilZero)
-	main.Severity = f.rule.SeverityOrDefault()
+	main := r.stored.Main.evaluate(now, &r.rule, in.finite(), untilZero)
+	warning := r.stored.WarnOnly.evaluate(now, &r.rule, warnOnly, untilZero)
+	main.Severity = r.rule.SeverityOrDefault()
 	warning.Severity = main.Severity
 	if main.Severity.AtLeast(Warning) {
 		warning.Severity = Warning
 	}
 	verdict := worse(main, warning)
-	verdict.Name, verdict.Rule = f.name, &f.rule
-	f.raise(&verdict)
+	verdict.Name, verdict.Rule = r.name, &r.rule
+	r.raise(&verdict)
 	return verdict
 }
 
@@ -124,14 +124,14 @@ func (e *Evaluator) Changes() map[Name][]byte {
 		put(name, nil)
 	}
 	e.removed = nil
-	for _, f := range e.rules {
-		if !f.stored.Main.changed && !f.stored.WarnOnly.changed {
+	for _, r := range e.rules {
+		if !r.stored.Main.changed && !r.stored.WarnOnly.changed {
 			continue
 		}
-		f.stored.Main.changed, f.stored.WarnOnly.changed = false, false
+		r.stored.Main.changed, r.stored.WarnOnly.changed = false, false
 		// Only a number that has overflowed cannot be encoded, and then the last good state stays.
-		if data, err := json.Marshal(f.stored); err == nil {
-			put(f.name, data)
+		if data, err := json.Marshal(r.stored); err == nil {
+			put(r.name, data)
 		}
 	}
 	return changes

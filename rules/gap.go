@@ -37,7 +37,7 @@ func (e *Evaluator) Skip(gap Gap) {
 }
 
 func (t *tracker) skip(gap Gap) {
-	t.evaluated, t.wasFullyRead, t.was, t.lastKnown = time.Time{}, false, undecided, undecided
+	t.evaluated, t.wasFullyRead, t.lastTruth, t.lastDecided = time.Time{}, false, undecided, undecided
 	// What is stored may hold times that have left the window since. After a jump they would seem to be in it again.
 	t.changed = true
 	for i := range t.Events {

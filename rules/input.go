@@ -48,6 +48,7 @@ func (in Input) above(limit float64) truth {
 	return truthOf(in.measured() && in.Value > limit, in.fullyRead())
 }
 
+// truth is a condition of three values, since a reading can be missing.
 type truth uint8
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Severity is one of PagerDuty's four.
+// Severity says how urgent a rule is. Its values are PagerDuty's.
 type Severity string
 
 // The severities.
@@ -51,34 +51,6 @@ func Criticalities() []Criticality { return []Criticality{Maximal, VeryHigh, Hig
 func (c *Criticality) UnmarshalText(text []byte) error {
 	return choose(c, text, "a criticality", Criticalities())
 }
-
-// Class says what a family's stores must guarantee.
-type Class string
-
-// Domain is the class of a family that names none.
-const Domain Class = "domain"
-
-// Classes lists the event classes.
-func Classes() []Class {
-	var names []Class
-	for _, class := range common().Classes {
-		names = append(names, Class(class.Name))
-	}
-	return names
-}
-
-// Guarantee is what the class asks for. A class that does not exist asks for nothing.
-func (c Class) Guarantee() Guarantee {
-	for _, class := range common().Classes {
-		if Class(class.Name) == c {
-			return class.Guarantee
-		}
-	}
-	return Guarantee{}
-}
-
-// UnmarshalText accepts a class in any case.
-func (c *Class) UnmarshalText(text []byte) error { return choose(c, text, "an event class", Classes()) }
 
 func choose[T ~string](into *T, text []byte, what string, choices []T) error {
 	choice := T(strings.ToLower(string(text)))

@@ -18,20 +18,23 @@ type tracker struct {
 	Baseline    baseline      `json:"baseline,omitempty"`
 	Lows        *lows         `json:"lows,omitempty"`
 
-	changed      bool
+	changed bool
+	// evaluated, wasFullyRead and lastTruth are those of the last evaluation.
 	evaluated    time.Time
 	wasFullyRead bool
-	was          truth
-	lastKnown    truth
-	falseFor     time.Duration // time in which it was unknown does not count
-	value        float64
+	lastTruth    truth
+	// lastDecided is the last truth that was yes or no. It is undecided until this process has seen one.
+	lastDecided truth
+	// falseFor is how long the rule has been false. Time in which it was unknown does not count.
+	falseFor time.Duration
+	value    float64
 }
 
 // result is what a rule's test found, before `until_zero`, `for` and `keep_firing_for`.
 type result struct {
-	truth    truth
-	hasValue bool
-	more     bool // new events came, or the level rose
+	truth     truth
+	hasValue  bool
+	newEvents bool // new events came, or the level rose
 }
 
 func (t *tracker) firing() bool  { return !t.FiringSince.IsZero() }
@@ -62,9 +65,9 @@ func (t *tracker) evaluate(now time.Time, rule *Rule, in, untilZero Input) Verdi
 	// A process without state starts these clocks at 0, so a low value may belong to a long fault.
 	stillTiming := (rule.Signal == BlindSeconds || rule.Signal == StalledSeconds) && in.Value > 0
 
-	verdict := Verdict{Unknown: holds == undecided || in.Quality == Unknown, NewEvents: t.firing() && found.more && holds == yes}
+	verdict := Verdict{Unknown: holds == undecided || in.Quality == Unknown, NewEvents: t.firing() && found.newEvents && holds == yes}
 	switch {
-	case t.firing() && t.lastKnown == yes:
+	case t.firing() && t.lastDecided == yes:
 		verdict.State, verdict.Since = StateFiring, t.FiringSince
 	case t.firing():
 		verdict.State, verdict.Since = StateKeptFiring, t.FiringSince
@@ -107,7 +110,7 @@ func (t *tracker) testCount(now time.Time, step time.Duration, rule *Rule, in In
 		}
 		limit = max(limit, *rule.TimesBaseline*t.Baseline.usual(now, rule.window(), t.value))
 	}
-	return result{truth: truthOf(t.value > limit, in.fullyRead()), hasValue: in.Quality != Unknown || t.value > 0, more: in.Value > 0}
+	return result{truth: truthOf(t.value > limit, in.fullyRead()), hasValue: in.Quality != Unknown || t.value > 0, newEvents: in.Value > 0}
 }
 
 func (t *tracker) testRise(now time.Time, rule *Rule, in Input) result {
@@ -120,17 +123,17 @@ func (t *tracker) testRise(now time.Time, rule *Rule, in Input) result {
 	before := t.Lows.Level
 	t.value = t.Lows.rise(now, in.Value, rule.window())
 	t.changed = t.changed || in.Value != before
-	return result{truth: truthOf(t.value >= rule.RisesBy.Value, true), hasValue: true, more: in.Value > before}
+	return result{truth: truthOf(t.value >= rule.RisesBy.Value, true), hasValue: true, newEvents: in.Value > before}
 }
 
-// applyUntilZero applies `until_zero`: only something new opens the rule, and only the level at 0 closes it.
+// applyUntilZero returns whether a rule with `until_zero` holds. Only new events start it, and only the level at 0 ends it.
 func (t *tracker) applyUntilZero(rule *Rule, found result, in, level Input) truth {
 	switch {
-	case found.truth == yes && (found.more || rule.Within == nil):
+	case found.truth == yes && (found.newEvents || rule.Within == nil):
 		return yes
 	case !t.firing() && !t.pending():
 		return truthOf(false, in.fullyRead())
-	case found.more && rule.CountsEvents():
+	case found.newEvents && rule.CountsEvents():
 		return yes
 	default:
 		return truthOf(level.above(0) == yes, level.fullyRead() && in.fullyRead())
@@ -153,7 +156,7 @@ func (t *tracker) advance(now time.Time, step time.Duration, rule *Rule, holds t
 			t.PendingSince, t.PendingFor, t.FiringSince = time.Time{}, 0, now
 		}
 	case no:
-		if t.was == no {
+		if t.lastTruth == no {
 			t.falseFor += step
 		}
 		t.PendingSince, t.PendingFor = time.Time{}, 0
@@ -162,6 +165,6 @@ func (t *tracker) advance(now time.Time, step time.Duration, rule *Rule, holds t
 		}
 	case undecided:
 	}
-	t.was, t.lastKnown = holds, cmp.Or(holds, t.lastKnown)
+	t.lastTruth, t.lastDecided = holds, cmp.Or(holds, t.lastDecided)
 	t.changed = t.changed || !pendingSince.Equal(t.PendingSince) || !firingSince.Equal(t.FiringSince)
 }
