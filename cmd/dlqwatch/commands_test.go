@@ -240,6 +240,17 @@ func TestATestPageWhoseAnswerIsLostIsNotLeftOpen(t *testing.T) {
 	}
 }
 
+func TestATestPostWhoseAnswerIsLostIsResolvedAtAWebhook(t *testing.T) {
+	t.Parallel()
+	tickets := webhooktest.New(t, "")
+	tickets.Fail(hooktest.Fault{Status: http.StatusBadGateway, Ingest: true, Times: 1})
+	config := strings.NewReplacer("pagerduty:", "webhook:", ", routing_key: "+pagerdutytest.Key("good"), "").Replace(pagingConfig(tickets.URL))
+	said, _ := dlqwatch(t, config, "test-page", "booking-transitions").CombinedOutput()
+	if events := tickets.Messages(); len(events) != 2 || events[1].Action != "resolve" {
+		t.Errorf("got %+v, want a trigger and its resolve:\n%s", events, said)
+	}
+}
+
 func TestInspectMergesLongPartitionsByTime(t *testing.T) {
 	t.Parallel()
 	const letters = 5000

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"dlqwatch/internal/testing/servers"
 )
 
 // A Fault makes requests fail. Set either Status or Hang.
@@ -135,13 +137,5 @@ func (s *Service[T]) receive(request Request[T]) (answer Fault, recovered <-chan
 
 // RoundTrip takes a request, whatever its host, without a socket.
 func (s *Service[T]) RoundTrip(r *http.Request) (*http.Response, error) {
-	defer r.Body.Close()
-	recorder := httptest.NewRecorder()
-	if r.Context().Err() == nil {
-		s.ServeHTTP(recorder, r)
-	}
-	if err := r.Context().Err(); err != nil {
-		return nil, err
-	}
-	return recorder.Result(), nil
+	return servers.RoundTrip(s, r)
 }

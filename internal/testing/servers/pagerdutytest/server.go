@@ -48,21 +48,7 @@ func (s *Server) Close() error {
 func (s *Service) Client() *http.Client { return &http.Client{Transport: s} }
 
 // RoundTrip makes the service an [http.RoundTripper].
-func (s *Service) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Body == nil {
-		r = r.Clone(r.Context())
-		r.Body = http.NoBody
-	}
-	defer r.Body.Close()
-	recorder := httptest.NewRecorder()
-	if r.Context().Err() == nil {
-		s.ServeHTTP(recorder, r)
-	}
-	if err := r.Context().Err(); err != nil {
-		return nil, err
-	}
-	return recorder.Result(), nil
-}
+func (s *Service) RoundTrip(r *http.Request) (*http.Response, error) { return servers.RoundTrip(s, r) }
 
 // Await waits for the first accepted event with this action and dedup key.
 func (s *Service) Await(tb testing.TB, action Action, dedupKey string) Event {
