@@ -24,7 +24,7 @@ type certainty uint8
 const (
 	// bounded means that it did not wait before since, which may be 0.
 	bounded certainty = iota
-	// seenComing means that it came within the tolerance after since, unless the offset holds no record.
+	// seenComing means that it came within the tolerance of since, unless the offset holds no record.
 	seenComing
 	// fetched means that the record was read.
 	fetched
@@ -66,9 +66,10 @@ type pollTime struct{ now, interval int64 }
 // tolerance is how far the age of a record that has waited since a time may be off.
 func (t pollTime) tolerance(since int64) int64 { return max(t.interval, (t.now-since)/ageShare) }
 
-// pins reports whether the polls date a record closely enough. Two that follow each other are a little more than an interval apart.
+// pins reports whether the polls date a record closely enough. An age may be off either way, so they may be twice the tolerance
+// apart, and a broker that makes polls late is not burdened with fetches as well.
 func (t pollTime) pins(came arrival) bool {
-	return came.present-came.absent <= max(t.interval+t.interval/8, t.tolerance(came.present))
+	return came.present-came.absent <= 2*t.tolerance(came.present)
 }
 
 func (l *lagLog) headIndex(from int64) (int, bool) {
@@ -123,13 +124,16 @@ func (l *lagLog) prepare(t pollTime) (open int) {
 		came := l.stream.ends.arrivalOf(l.id, h.offset, t.interval)
 		h.since, h.certainty = came.absent, bounded
 		switch {
-		case t.pins(came) && h.reached == t.now && l.stream.trustedFor > 0:
-			h.certainty = seenComing
+		case t.pins(came) && h.reached == t.now && !l.stream.hasGaps:
+			h.since, h.certainty = max(came.absent, came.present-t.tolerance(came.present)), seenComing
 		case len(h.stamps) > 0:
 			h.since = max(h.since, min(h.stamps[0].stamp, came.present))
 		}
 		// Behind a transaction, a lone offset is the marker.
 		h.chosen = l.end-h.offset == 1 || t.now-h.reached >= longStand.Milliseconds()
+		if h.certainty == seenComing && l.stream.nextSample <= 0 {
+			h.chosen, l.stream.nextSample = true, 1 // A fetch that succeeds puts it off further.
+		}
 	}
 	return open
 }
@@ -180,7 +184,7 @@ func (s subscription) doubtfulHeads(t pollTime) (doubtful []*head) {
 		}
 		// A fetch earlier in this poll may have shown the topic to have gaps.
 		if h.certainty == seenComing && s.stream.hasGaps {
-			h.certainty = bounded
+			h.since, h.certainty = s.stream.ends.arrivalOf(int32(i), h.offset, t.interval).absent, bounded
 		}
 		if h.certainty == bounded {
 			doubtful = append(doubtful, h)

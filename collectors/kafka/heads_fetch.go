@@ -142,7 +142,7 @@ func (s *lagStream) learnFrom(batches []byte, from int64, stamps []stampAt) []st
 	var batch kmsg.RecordBatch
 	for ; batch.ReadFrom(batches) == nil && batch.Magic == 2; batches = batches[firstBatchSize(batches):] {
 		s.hasGaps = s.hasGaps || batch.Attributes&transactionalBit != 0 || batch.FirstOffset > from || batch.NumRecords <= batch.LastOffsetDelta
-		s.trustedFor = pollsPerSample
+		s.nextSample = pollsPerSample
 		from = batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
 		if batch.Attributes&appendTimeBit != 0 {
 			stamps = append(stamps, stampAt{batch.FirstOffset, batch.MaxTimestamp})

@@ -32,8 +32,8 @@ type lagStream struct {
 	ends    endHistory
 	// hasGaps is set once a fetch has shown offsets that hold no record, as transactions and compaction leave them.
 	hasGaps bool
-	// trustedFor counts down the polls in which a record that was seen to come needs no fetch.
-	trustedFor int
+	// nextSample counts down the polls until a record is fetched although it was seen to come.
+	nextSample int
 	// batchBytes follows the size of the topic's larger batches.
 	batchBytes int
 	// notDue has, for each delay, the first offset in each partition that is still meant to wait.
@@ -208,9 +208,7 @@ func (l *lagLane) streamsOf(g *group, from collectors.Checkpoint) (streams []*la
 // noteEnds adds this poll to the history, which begins anew with each life of the topic. A topic that has an id keeps
 // its history while it is missing, since a broker that has just started may not know of it yet.
 func (s *lagStream) noteEnds(now int64) {
-	if s.trustedFor--; s.hasGaps {
-		s.trustedFor = 0
-	}
+	s.nextSample--
 	life := s.ends.life
 	if s.topic.err == nil {
 		life = s.topic.idHash()

@@ -179,6 +179,9 @@ func followAges(t *testing.T, random *rand.Rand, transactional bool) {
 			write(time.Hour)
 		case 4:
 			a.now = a.now.Add(agePoll)
+		case 5: // The next poll is late.
+			write(0)
+			write(0)
 		default:
 			write(0)
 		}
@@ -193,14 +196,19 @@ func TestAMovingBacklogIsHardlyFetched(t *testing.T) {
 	const backlog, polls = 30, 24
 	for name, c := range map[string]struct {
 		watched bool
+		late    time.Duration // of each poll
 		most    int
 	}{
-		"built while watched":    {true, polls / pollsPerSample},
-		"from before it started": {false, polls * agePartitions / 8},
+		"built while watched":    {true, 0, polls / pollsPerSample},
+		"watched by late polls":  {true, agePoll * 9 / 10, polls / pollsPerSample},
+		"from before it started": {false, 0, polls * agePartitions / 8},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAgedTopic(t)
-			grow := func() { a.pass(agePoll/2, func() { a.write(each(2), 0) }) }
+			grow := func() {
+				a.now = a.now.Add(c.late)
+				a.pass(agePoll/2, func() { a.write(each(2), 0) })
+			}
 			a.advance("group", each(0))
 			a.start()
 			for range backlog {
