@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/ledger"
+	"dlqwatch/internal/testing/ledgertest"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/pgtest"
 )
@@ -66,6 +68,24 @@ func TestOnlyARowThatCameDuringAnEditArrives(t *testing.T) {
 				w.poll().want(booking, counts{0, 3, c.pending})
 			})
 		}
+	}
+}
+
+func TestASettledRowStaysSettledThroughAnEdit(t *testing.T) {
+	for name, edit := range map[string]Table{"id": {ID: "'row ' || id"}, "failed_at": {FailedAt: "updated_at"}, "pending": {Pending: "true"}} {
+		t.Run(name, func(t *testing.T) {
+			db, w := watchEvents(t, bookings())
+			db.Exec(t, `INSERT INTO dlq_events (payload, created_at, updated_at)
+				SELECT jsonb_build_object('booking_id', n), now() - interval '2 days', now() - interval '1 day' FROM generate_series(1, 50) AS n`)
+			w.poll()
+			ledgertest.Settle(t, w.source.plan, ledger.Selection{Family: booking, Passes: func(r *ledger.Record) bool { return r.Key != "7" }})
+			equal(t, "pending before", w.poll().dlq(booking).Pending, 1)
+
+			w.plan = planOf(entry(booking, edit))
+			d := w.restart().poll().dlq(booking)
+			equal(t, "pending afterwards", d.Pending, 1)
+			equal(t, "its key", d.Newest[0].Key, "7")
+		})
 	}
 }
 

@@ -232,3 +232,15 @@ func TestAReplicaThatReturnsDoesNotPageForTheAgeOfALetterThatWasSettledMeanwhile
 		})
 	}
 }
+
+func TestANewVolumeLearnsThatARowWasSettledUnderItsOldID(t *testing.T) {
+	inReplicas(t, func(one, two replica) {
+		one.bus.CreateTable("dlt")
+		one.settledLetter()
+		one.bus.Renumber("dlt")
+		one.pass(twoPolls)
+		two.start(withJournal)
+		two.expect(twoPolls)
+		one.wantPending("under the new id", 0, one, two)
+	})
+}

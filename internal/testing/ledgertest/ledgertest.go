@@ -2,7 +2,11 @@
 package ledgertest
 
 import (
+	"testing"
+	"time"
+
 	"dlqwatch/collectors"
+	"dlqwatch/internal/decision"
 	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/store"
 )
@@ -36,4 +40,15 @@ func Report(plan collectors.Plan, reading *collectors.Reading) ledger.Changes {
 	l.storage.Queue(changes)
 	l.storage.Commit()
 	return changes
+}
+
+// Settle logs a decision that discards the selected letters of a plan from Attach. The next report applies it.
+func Settle(tb testing.TB, plan collectors.Plan, selection ledger.Selection) {
+	tb.Helper()
+	l := plan.Ledger.(attached)
+	selected := ledger.Selected{Settlement: decision.Settlement{Ending: collectors.SettledDiscarded}}
+	if err := l.Select(tb.Context(), &selection, &selected); err != nil {
+		tb.Fatal(err)
+	}
+	l.storage.Append(decision.Entry{ID: decision.NewID(), Time: time.Now(), Settlement: &selected.Settlement})
 }

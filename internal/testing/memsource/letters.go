@@ -78,6 +78,7 @@ func (s *store) readLog(book collectors.LogBook) {
 }
 
 func (s *store) survey(book collectors.TableBook) {
+	book.SetBasis(strconv.FormatUint(s.renumbered, 10), "")
 	var held []collectors.HeldLetter
 	for bucket, digest := range book.Digests() {
 		if digest.Rows > 0 {
@@ -85,7 +86,7 @@ func (s *store) survey(book collectors.TableBook) {
 		}
 	}
 	for _, l := range s.letters {
-		at := collectors.RowPosition(l.offset)
+		at := collectors.RowPosition(l.offset + s.renumbered)
 		i := slices.IndexFunc(held, func(h collectors.HeldLetter) bool { return h.At == at })
 		if i < 0 || held[i].Stale {
 			book.Add(l.seenAt(at))

@@ -28,6 +28,8 @@ type store struct {
 	generation int
 	letters    []storedLetter // by offset
 	start, end uint64
+	// renumbered is added to the position of each row of a table.
+	renumbered uint64
 	commits    map[string]uint64 // by resolver
 }
 
@@ -93,6 +95,12 @@ func (s *Server) Delete(table, key string) {
 	defer s.lock()()
 	from := s.stores[table]
 	from.letters = slices.DeleteFunc(from.letters, func(l storedLetter) bool { return l.Key == key })
+}
+
+// Renumber gives the rows of a table other positions, as an edit of its `id` does.
+func (s *Server) Renumber(table string) {
+	defer s.lock()()
+	s.stores[table].renumbered += 1 << 32
 }
 
 // Expire applies a retention to a log, once: it removes the letters that are at least so old.
