@@ -18,6 +18,7 @@ const (
 // comparison is what a Follower knows of the two logs. It is not stored, so each start compares all ids, and finds
 // whatever either log has lost in the meantime.
 type comparison struct {
+	// inCopy and inJournal have the ids that have been seen in each log, until they have been seen in both.
 	inCopy, inJournal map[decision.ID]bool
 	// read is the last of the journal's entries that has been looked at.
 	read Mark
@@ -33,8 +34,9 @@ func newComparison(generation uint64) *comparison {
 	return &comparison{inCopy: map[decision.ID]bool{}, inJournal: map[decision.ID]bool{}, generation: generation}
 }
 
-// listCopy notes the entries that the Copy has gained. While its disk fails some are left out, and are looked for again.
-func (f *Follower) listCopy(c *comparison) {
+// listCopy notes the entries that the Copy has gained, and reports whether it has them all.
+// While its disk fails some are left out, and are looked for again.
+func (f *Follower) listCopy(c *comparison) (complete bool) {
 	newest := f.own.NewestDecision()
 	for after := c.listed; newest != c.newest; {
 		sizes, err := f.own.DecisionSizes(after, marksPerCall)
@@ -45,11 +47,25 @@ func (f *Follower) listCopy(c *comparison) {
 			c.inCopy[size.ID] = true
 		}
 		if err != nil {
-			return
+			return false
 		}
 		if c.listed = after; len(sizes) < marksPerCall {
 			c.newest = newest
 		}
+	}
+	return true
+}
+
+// forgetShared follows a pull. It drops the ids that neither log will list again, so that memory does not grow with the logs.
+func (f *Follower) forgetShared(c *comparison) {
+	complete := f.listCopy(c)
+	c.unshared = slices.DeleteFunc(c.unshared, func(size decision.Size) bool { return c.inJournal[size.ID] })
+	if !complete || len(c.inJournal) == 0 {
+		return
+	}
+	c.inCopy, c.inJournal, c.unshared = map[decision.ID]bool{}, map[decision.ID]bool{}, append([]decision.Size(nil), c.unshared...)
+	for _, size := range c.unshared {
+		c.inCopy[size.ID] = true
 	}
 }
 
@@ -73,7 +89,11 @@ func (f *Follower) pull(ctx context.Context, c *comparison) error {
 			*c = *newComparison(c.generation)
 			continue
 		}
-		if err := f.copyMissing(ctx, c, marks); err != nil || len(marks) < marksPerCall {
+		unread := marks
+		if c.read.Number != 0 {
+			unread = marks[1:]
+		}
+		if err := f.copyMissing(ctx, c, unread); err != nil || len(marks) < marksPerCall {
 			return err
 		}
 	}
@@ -126,10 +146,9 @@ func (f *Follower) fetch(ctx context.Context, marks []Mark) error {
 	return f.own.Record(ctx, entries...)
 }
 
-// push gives the journal the entries that only the Copy has, in the Copy's order. It follows a pull.
+// push gives the journal the entries that only the Copy has, in the Copy's order. It follows forgetShared.
 // An entry counts as shared only once it has been read back, so that no loss of it can go unnoticed.
 func (f *Follower) push(ctx context.Context, c *comparison) error {
-	c.unshared = slices.DeleteFunc(c.unshared, func(size decision.Size) bool { return c.inJournal[size.ID] })
 	for rest := slices.Clone(c.unshared); len(rest) > 0; {
 		count := batchOf(rest, func(size decision.Size) int { return size.Bytes })
 		entries, readable := f.load(c, rest[:count])

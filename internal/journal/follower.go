@@ -98,6 +98,7 @@ func (f *Follower) sync(ctx context.Context) (round Round) {
 			return err
 		}
 		f.outOfSequence.Add(-early)
+		f.forgetShared(c)
 		if round.Copied = true; f.readOnly {
 			return nil
 		}

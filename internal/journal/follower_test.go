@@ -99,3 +99,27 @@ func TestALogThatTakesManyCallsIsCopiedWholeAndInOrder(t *testing.T) {
 		wantIDs(t, fresh.ids(), ids...)
 	})
 }
+
+func TestAFollowersMemoryDoesNotGrowWithTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var db memjournal.Database
+		var calls atomic.Int64
+		one := newReplica().follow(t, db.Connect(func(_ context.Context, do func()) error { calls.Add(1); do(); return nil }), false)
+		two := newReplica().follow(t, db.Connect(nil), false)
+		for i := range 100 {
+			one.Append(settlement(fmt.Sprint("one ", i)))
+			two.Append(settlement(fmt.Sprint("two ", i)))
+			time.Sleep(300 * time.Millisecond)
+		}
+		if remembered := one.RememberedIDs(); remembered > 10 {
+			t.Errorf("it holds %d ids while entries keep coming", remembered)
+		}
+		passPromisedTime()
+		wantIDs(t, one.ids(), two.ids()...)
+		before := calls.Load()
+		passPromisedTime()
+		if entries, idle := len(one.ids()), calls.Load()-before; entries != 200 || idle != 4 {
+			t.Errorf("it has %d entries, and then makes %d calls in four rounds", entries, idle)
+		}
+	})
+}
