@@ -48,7 +48,7 @@ func (c *call) fields(ctx context.Context, take func(name string, value gjson.Re
 	return decodeAnswer(msg.Data, take)
 }
 
-// decodeAnswer picks fields with gjson, where encoding/json would fill structs. That doubles the CPU and the garbage of
+// decodeAnswer picks fields with gjson. Filling structs with encoding/json doubles the CPU and the garbage of
 // a poll (BenchmarkLag), and takes a cycle of the JetStream estate from 0.12 to 0.16 times the NATS exporter's CPU.
 func decodeAnswer(data []byte, take func(name string, value gjson.Result)) error {
 	// Nothing writes to a reply, and the replies are a third of what a poll allocates, which a copy would add again.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
 	"github.com/twmb/avro"
@@ -109,7 +108,7 @@ func avroValue(value any) Value {
 	case nil:
 		return Value{}
 	case string:
-		return Value{Data: unsafe.Slice(unsafe.StringData(value), len(value))} // This spares a copy of each field of each live message.
+		return Value{Data: []byte(value)}
 	case []byte:
 		return Value{Data: base64.StdEncoding.AppendEncode(nil, value)}
 	case int64:
