@@ -53,13 +53,27 @@ func comparableName(kind *descriptor.Kind, store string) string {
 	return kind.Entries.PlainName(store)
 }
 
+// Spellings returns a test for the names by which an entry can mean a store.
+func (a *Adopter) Spellings(c Candidate) func(name string) bool {
+	names := c.comparableNames(a.Source.Kind)
+	return func(name string) bool { return slices.Contains(names, comparableName(a.Source.Kind, name)) }
+}
+
+func (c Candidate) comparableNames(kind *descriptor.Kind) []string {
+	names := []string{comparableName(kind, c.Store)}
+	for _, other := range c.OtherNames {
+		names = append(names, comparableName(kind, other))
+	}
+	return names
+}
+
 // nameFor returns the name under which a store, or a part of it, is claimed. It is empty if none of it is.
 func (s *storeClaims) nameFor(c Candidate) string {
 	if s == nil {
 		return ""
 	}
-	for _, name := range append([]string{c.Store}, c.OtherNames...) {
-		if written := s.named[comparableName(s.kind, name)]; written != "" {
+	for _, name := range c.comparableNames(s.kind) {
+		if written := s.named[name]; written != "" {
 			return written
 		}
 	}

@@ -2,16 +2,13 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/adopt"
 	"dlqwatch/internal/config"
-	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/poll"
 	"dlqwatch/internal/snapshot"
-	"dlqwatch/internal/store"
 )
 
 // adoptions is how the adoptions of one source stand.
@@ -22,62 +19,6 @@ type adoptions struct {
 	// unlisted is set from an edit of the configuration until the finder has adopted all that it leaves unclaimed.
 	unlisted bool
 	letters  letterState
-}
-
-// storedAdoptions returns the checkpoint of a source's finder. A source that has none takes over that of one which
-// is no longer configured and had the same address, since it has only been renamed.
-func storedAdoptions(stored *store.Store, cfg *config.Config, source config.Source) collectors.Checkpoint {
-	own := stored.Entries(checkpointSection(source, collectors.StoreLane))
-	if len(own) > 0 {
-		return own
-	}
-	for _, section := range stored.Sections() {
-		parts := strings.Split(string(section), "/")
-		other := config.Source{Name: collectors.SourceName(parts[max(0, len(parts)-2)]), Kind: source.Kind}
-		if _, configured := cfg.Sources[other.Name]; !configured && section == checkpointSection(other, collectors.StoreLane) {
-			if checkpoint := stored.Entries(section); adopt.IsOf(checkpoint, source) {
-				return checkpoint
-			}
-		}
-	}
-	return nil
-}
-
-// withStoredAdoptions adds the families that have been adopted so far to a configuration that has just been loaded.
-func (e *Engine) withStoredAdoptions(cfg *config.Config) *config.Config {
-	all := map[collectors.SourceName][]config.Adoption{}
-	for _, adopter := range cfg.Adopters {
-		all[adopter.Source.Name] = adopt.RecordsIn(storedAdoptions(e.options.Store, cfg, adopter.Source)).Adoptions()
-	}
-	return e.withAdoptions(cfg, all)
-}
-
-func (e *Engine) withAdoptions(cfg *config.Config, all map[collectors.SourceName][]config.Adoption) *config.Config {
-	next, err := cfg.WithAdoptions(all)
-	if err != nil {
-		e.options.Log.Error("Some adopted DLQs have no family", "err", err)
-	}
-	return next
-}
-
-// followAdoptions lets the stored adoptions follow a renamed source, and an adopted store's letters follow it
-// to a family that spells its name in another way.
-func (e *Engine) followAdoptions() {
-	stored := e.options.Store
-	for name, source := range e.config.Sources {
-		adopter, section := e.config.Adopter(name), checkpointSection(source, collectors.StoreLane)
-		if adopter == nil {
-			stored.Replace(section, nil)
-			continue
-		}
-		checkpoint := storedAdoptions(stored, e.config, source)
-		stored.Replace(section, checkpoint)
-		for _, record := range adopt.RecordsIn(checkpoint) {
-			if claimed := adopter.ClaimedAs(record.Candidate); claimed != "" && claimed != record.Store {
-				stored.Queue(ledger.Respell(stored, name, record.Store, claimed))
-			}
-		}
-	}
 }
 
 // configureFinder follows each change of the configuration. opened is nil unless the source has just been opened.
@@ -154,6 +95,7 @@ func (e *Engine) applyAdoptions(now time.Time) {
 		return
 	}
 	e.logAdoptions(cfg)
+	e.respellUnclaimed(cfg)
 	e.config = cfg
 	e.watch(plans, opened, e.pager.AddFamilies, now)
 	e.audit.runSoon()

@@ -26,15 +26,15 @@ func (l *Ledger) Replan(dlqs []collectors.DLQWatch, changed func(store string) b
 	})
 }
 
-// Respell gives a store's books to another name of the same store, unless that has books of its own.
-func Respell(storage Storage, source collectors.SourceName, from, to string) Changes {
+// Respell gives a store's books to another name of the same store, unless that is watched already. means tells the store's names.
+func Respell(storage Storage, source collectors.SourceName, means func(name string) bool, to string) Changes {
 	changes := Changes{Generation: storage.Condition().Generation}
 	for _, book := range storage.Books() {
 		switch {
-		case book.Source != source || !book.Unwatched.IsZero():
-		case book.Store == to:
+		case book.Source != source:
+		case book.Store == to && book.Unwatched.IsZero():
 			return Changes{Generation: changes.Generation}
-		case book.Store == from:
+		case book.Store != to && book.Head != nil && means(book.Store):
 			book.Store = to
 			changes.Books = append(changes.Books, book)
 		}

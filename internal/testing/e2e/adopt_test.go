@@ -178,7 +178,7 @@ func rental(n int) string {
 	return fmt.Sprintf(`{"eventType": "car.rented", "data": {"driver_id": 7, "rentalId": "CR-%d"}}`, n)
 }
 
-func TestAStoreIsAdoptedClaimedAndDeleted(t *testing.T) {
+func TestAStoreIsAdoptedClaimedUnclaimedAndDeleted(t *testing.T) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T) ownServer{"kafka": ownKafka, "jetstream": ownJetStream, "postgres": ownDatabase} {
 		t.Run(name, func(t *testing.T) {
@@ -218,7 +218,14 @@ func TestAStoreIsAdoptedClaimedAndDeleted(t *testing.T) {
 			pd.awaitOpen(claimed)
 			pd.wantOpenedFirst(claimed, adopted)
 			exporter.Await(t, metrics{"family_info": 1, "dlq_messages family=cars": 6, "dlq_arrivals_total": 0})
-			pd.wantHistory(adopted, claimed)
+
+			run("settle", "cars", "--all", "--as=fixed", "--why=done by hand")
+			s.put("rentals_dlq", rental(7))
+			exporter.Await(t, metrics{"dlq_arrivals_total family=cars": 1})
+			servers.Check(t, exporter.Reload(t.Context(), pd.adopting(s.source)))
+			pd.awaitOpen(adopted)
+			exporter.Await(t, metrics{"family_complete family=rentals_dlq": 1, "dlq_messages": 1, "dlq_arrivals_total": 0})
+			pd.wantHistory(adopted, claimed, adopted)
 		})
 	}
 }
