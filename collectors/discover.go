@@ -3,6 +3,7 @@ package collectors
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"dlqwatch/internal/message"
@@ -49,6 +50,16 @@ type Sampled struct {
 	// Trimmed means that messages have been removed from the start of the store.
 	Trimmed bool
 	Err     error
+}
+
+var anyFailure = message.CommonFailure()
+
+// MayPredate reports whether a store that may have been hidden at some time is to be taken for older than that.
+// A letter whose format keeps the time of its event says nothing of it.
+func (s *Sampled) MayPredate(t time.Time) bool {
+	return s.Err != nil || s.Trimmed || slices.ContainsFunc(s.Messages, func(m *message.Message) bool {
+		return m.Stamped() && anyFailure.StampedAtFailure(m) && m.Time.Before(t.Add(-YoungLetter))
+	})
 }
 
 // Estate is what one source holds.

@@ -29,12 +29,17 @@ func (s *source) List(ctx context.Context) (collectors.Estate, error) {
 // absentTopic is a name that no topic is expected to have. Asking for it creates none.
 const absentTopic = "__dlqwatch_no_such_topic"
 
-// MayHideStores implements collectors.PartialLister. A broker says that a topic does not exist only to a login that may describe it.
+// MayHideStores implements collectors.PartialLister.
 func (s *source) MayHideStores(ctx context.Context) (bool, error) {
 	c, err := s.discoveryClient()
 	if err != nil {
 		return false, err
 	}
+	return c.mayHideTopics(ctx)
+}
+
+// mayHideTopics relies on a broker saying that a topic does not exist only to a login that may describe it.
+func (c *client) mayHideTopics(ctx context.Context) (bool, error) {
 	metadata, err := c.metadata(ctx, metadataOf(absentTopic))
 	return err == nil && slices.ContainsFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
 		return t.ErrorCode == kerr.TopicAuthorizationFailed.Code

@@ -1,12 +1,13 @@
 package kafka
 
 import (
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/limits"
 )
 
 func TestALoginLearnsWhetherTopicsMayBeHiddenFromIt(t *testing.T) {
@@ -19,7 +20,7 @@ func TestALoginLearnsWhetherTopicsMayBeHiddenFromIt(t *testing.T) {
 	below.AddOffset(trimmed, 0, 1, -1)
 	_, err := b.admin.DeleteRecords(t.Context(), below)
 	must(t, err)
-	opened, err := Open(u.settings, collectors.Plan{Timeout: dlqPlan(whole, "").Timeout, Limits: limits.Default()})
+	opened, err := Open(u.settings, newPlan())
 	must(t, err)
 	defer opened.Close()
 	s := opened.(*source)
@@ -39,4 +40,20 @@ func TestALoginLearnsWhetherTopicsMayBeHiddenFromIt(t *testing.T) {
 	}
 	u.grant(onTopic(mayDescribe, "*"))
 	wantHidden(false)
+}
+
+func TestAnOldTopicThatARightRevealsToAPatternIsNotNew(t *testing.T) {
+	t.Parallel()
+	b := realBroker(t)
+	u, topic := b.newUser(), b.topic(1)
+	b.produce(topic, 0, 2, stamped(time.Now().Add(-time.Hour)))
+	b.produce(topic, 0, 1)
+	plan := dlqPlan(topic, "")
+	plan.DLQs[0].Target = matching("^" + regexp.QuoteMeta(topic))
+	w := watch(t, u.settings, plan, collectors.LetterLane)
+	expect(w, dlqOf, dlqView{Problems: kinds(Unmatched)})
+
+	u.grant(onTopic(maySeeConfigs, topic), onTopic(mayRead, topic))
+	w.restart()
+	expect(w, dlqOf, dlqView{Pending: 3, Arrived: 1})
 }

@@ -9,7 +9,6 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
-	"dlqwatch/internal/message"
 )
 
 // The entries of the checkpoint that hold the baseline. Each has numbers of 8 bytes.
@@ -85,19 +84,11 @@ func (b *baseline) lacks(found collectors.FoundStore) bool {
 	})
 }
 
-var anyFailure = message.CommonFailure()
-
 // isNew reports whether all that a store holds has come since the baseline. sample is nil if the store has not been read.
 func (b *baseline) isNew(found collectors.FoundStore, sample *collectors.Sampled) bool {
-	longBefore := func(t time.Time) bool { return !t.IsZero() && t.Before(b.at.Add(-collectors.YoungLetter)) }
-	if !b.lacks(found) || found.Derived || longBefore(found.Created) {
+	createdBefore := !found.Created.IsZero() && found.Created.Before(b.at.Add(-collectors.YoungLetter))
+	if !b.lacks(found) || found.Derived || createdBefore {
 		return false
 	}
-	if !b.partial {
-		return true
-	}
-	// The store may only have been hidden, so its letters decide. Some formats keep the time of the event, which proves nothing.
-	return sample != nil && sample.Err == nil && !sample.Trimmed && !slices.ContainsFunc(sample.Messages, func(m *message.Message) bool {
-		return m.Stamped() && anyFailure.StampedAtFailure(m) && longBefore(m.Time)
-	})
+	return !b.partial || sample != nil && !sample.MayPredate(b.at)
 }
