@@ -190,7 +190,6 @@ func TestAStoreIsAdoptedClaimedUnclaimedAndDeleted(t *testing.T) {
 			run := func(args ...string) string { return runDLQWatch(t, exporter.Dir, nil, args...) }
 			s.create("rentals_dlq")
 			exporter.Await(t, metrics{"family_complete": 2, "family_complete family=rentals_dlq": 1})
-			wantText(t, "history, before any letter", run("history", "rentals_dlq", "--output=json"), "[]")
 
 			// The store was empty when it was adopted, so its key is known only from this letter.
 			s.put("rentals_dlq", rental(1))
@@ -206,6 +205,7 @@ func TestAStoreIsAdoptedClaimedUnclaimedAndDeleted(t *testing.T) {
 				}
 				return nil
 			})
+			wantText(t, "history, without any letter", run("history", "vans_dlq", "--output=json"), "[]")
 			for _, state := range []string{"--storage.path=data", "--storage.path=none"} {
 				wantText(t, "inspect", run("inspect", "rentals_dlq", state), "CR-1", "CR-6")
 				wantText(t, "status", run("status", "--family=vans_dlq", state), "vans_dlq")
