@@ -83,7 +83,7 @@ func (l *layout) createIndex(kind string, scanned []string) string {
 	case "p":
 		create = "CREATE INDEX ON " // a partitioned table cannot be indexed concurrently
 	}
-	tested := cmp.Or(l.firstColumnIn(l.pending), quoted(l.columns[0]))
+	tested := cmp.Or(l.firstColumnIn(l.pending), quoted(cmp.Or(l.columns...))) // A table may have no column.
 	if unfitPredicate.MatchString(pending) {
 		return fmt.Sprintf("%s%s (%s);", create, l.Name, tested)
 	}

@@ -48,7 +48,7 @@ func TestTableSettings(t *testing.T) {
 	onEveryPostgres(t, func(t *testing.T, db *pgtest.Database, audit func(string) audittest.Findings) {
 		db.Exec(t, strings.ReplaceAll(`
 			CREATE TABLE open_old COLUMNS; INSERT INTO open_old (created_at) VALUES (now() - interval '2400.5 hours'), (now());
-			CREATE TABLE open_empty COLUMNS;
+			CREATE TABLE open_empty COLUMNS; CREATE TABLE open_bare ();
 			CREATE TABLE open_parted COLUMNS PARTITION BY LIST (status);
 			CREATE UNLOGGED TABLE fleeting PARTITION OF open_parted DEFAULT; GRANT DELETE ON fleeting TO PUBLIC;
 			CREATE VIEW open_view AS SELECT * FROM open_old;
@@ -65,12 +65,14 @@ func TestTableSettings(t *testing.T) {
       - {source: p, table: absent}
   ledger:
     class: compliance
-    dlqs: [{source: p, table: open_parted}, {source: p, table: open_view}, {source: p, table: open_river, format: river}]`
+    dlqs: [{source: p, table: open_parted}, {source: p, table: open_view}, {source: p, table: open_river, format: river}]
+  bare:
+    dlqs: [{source: p, table: open_bare, pending: "true"}]`
 		all := audit(families)
 		all.Expect(t,
 			"dlq/open_old dlq-present pass", "dlq/absent dlq-present fail | does not exist", "dlq/absent table-index absent",
 			"dlq/open_old dlq-retention fail | the oldest is 100d old | older than 90d", "dlq/open_empty dlq-retention pass",
-			"dlq/young dlq-retention pass",
+			"dlq/young dlq-retention pass", "dlq/open_bare dlq-present pass",
 			"dlq/open_parted dlq-retention pass | for ever", "dlq/open_river dlq-retention unknown | River's",
 			"dlq/closed dlq-retention unknown | permission denied", "dlq/closed table-index unknown | SELECT on the table", "dlq/closed dlq-lossy pass",
 			"dlq/open_old dlq-lossy pass", "dlq/open_parted dlq-lossy fail | fleeting is unlogged", "dlq/open_view dlq-lossy unknown | view",
