@@ -59,7 +59,7 @@ func (s source) Collectors() map[collectors.Lane]collectors.Collector {
 	return lanes
 }
 
-// Extend gives an opened source the lane that looks for the stores which cfg has it adopt. It closes one that cannot have it.
+// Extend adds a Finder to the lanes of an opened source. After an error the source has been closed.
 func Extend(opened collectors.Source, cfg *config.Config, name collectors.SourceName) (collectors.Source, *Finder, error) {
 	discoverer, err := collectors.AsDiscoverer(opened)
 	if err != nil {
@@ -71,7 +71,7 @@ func Extend(opened collectors.Source, cfg *config.Config, name collectors.Source
 	return source{opened, f}, f, nil
 }
 
-// Configure has the finder follow a configuration, and reports whether that differs from the last in more than its adoptions.
+// Configure gives the finder a configuration. It reports true for one that has been loaded anew, and false after a mere adoption.
 func (f *Finder) Configure(cfg *config.Config, name collectors.SourceName) (changed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -120,7 +120,7 @@ func (f *Finder) takeRequests() requests {
 	return taken
 }
 
-// putBack keeps a request that a Collect did not get to.
+// putBack leaves the resampling of a store to the next Collect.
 func (f *Finder) putBack(store string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

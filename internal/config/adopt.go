@@ -62,7 +62,7 @@ func (a *Adopter) entryFor(c Candidate) *located[adoptSpec] {
 	return nil
 }
 
-// addAdopters needs the families of the file.
+// addAdopters gives each source under `adopt` its Adopter and its own family. It runs after the families of the file have been added.
 func (r *resolver) addAdopters() {
 	if n := r.root.Child("adopt"); n != nil && len(r.spec.Adopt) == 0 && n.Sound() {
 		r.Failf(n, "the list is empty: add an entry such as {source: main}, or remove `adopt`")
@@ -118,7 +118,7 @@ func adoptersFamily(adopted *Family, source collectors.SourceName) *Family {
 	return &f
 }
 
-// Adopter returns that of a source, or nil.
+// Adopter returns the adopter of a source, or nil if `adopt` does not name the source.
 func (c *Config) Adopter(source collectors.SourceName) *Adopter {
 	for _, adopter := range c.Adopters {
 		if adopter.Source.Name == source {
@@ -129,7 +129,7 @@ func (c *Config) Adopter(source collectors.SourceName) *Adopter {
 }
 
 // Listing returns the adopters whose sources this process lists. Those are the ones that it runs, and all before them,
-// since a store of an earlier source gets a name that two would have.
+// since of two stores with one name, that of the earlier source keeps it.
 func (c *Config) Listing() []*Adopter {
 	for i, adopter := range slices.Backward(c.Adopters) {
 		if c.Family(adopter.Family) != nil {

@@ -89,8 +89,8 @@ func (r *resolver) adoptedFamily(source Source, name collectors.Family, entry lo
 	return f.family
 }
 
-// usualReceivers returns the line that gives an adopted family the receivers of the main file, unless there is a choice
-// between two of one kind. Those of included files do not count, so that a team's own changes nothing for the others.
+// usualReceivers returns a line of YAML that gives an adopted family all receivers of the main file, or "" if two are of one kind.
+// Those of included files do not count, so that a team which adds a receiver does not change where other stores page.
 func (r *resolver) usualReceivers() string {
 	var names, kinds []string
 	for _, receiver := range cmp.Or(r.root.Child("receivers"), &decode.Node{}).Children {

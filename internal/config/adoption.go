@@ -18,7 +18,7 @@ type Adoption struct {
 	// Proposal is the family's `dlqs` and `envelope`, as YAML. It is empty where another process runs the family,
 	// and this one only has to know that the name is taken.
 	Proposal string `json:"proposal,omitempty"`
-	// These are those of collectors.Adopted.
+	// The rest is passed on in collectors.Adopted, which explains it.
 	New         bool      `json:"new,omitempty"`
 	Since       time.Time `json:"since,omitzero"`
 	Shape       uint64    `json:"shape,omitempty"`

@@ -21,7 +21,7 @@ func CandidateOf(kind *descriptor.Kind, found collectors.FoundStore) Candidate {
 	return Candidate{Store: found.Name, OtherNames: found.OtherNames, LooksLikeDLQ: kind.Discovery.IsDLQ(discovery.NewStore(found))}
 }
 
-// storeClaims is the stores of one source that the families of the file have under `dlqs`, wherever those run. Nil has none.
+// storeClaims is the stores of one source that the families of the file have under `dlqs`, in any shard. A nil one claims no store.
 type storeClaims struct {
 	kind *descriptor.Kind
 	// named maps the plain name of each store to the one that is written.

@@ -53,7 +53,7 @@ func matchFiles(dir, pattern string) ([]matchedFile, error) {
 	return files, nil
 }
 
-// matchIn returns the paths of those entries of a folder that one part of a pattern matches. What is no folder has none.
+// matchIn returns the paths of those entries of a folder that one part of a pattern matches. A path that is not a folder has none.
 func matchIn(folder, part string) (paths []string, _ error) {
 	if _, err := filepath.Match(part, ""); err != nil {
 		return nil, errors.New("this is not a pattern of files: close each `[` with `]`")
