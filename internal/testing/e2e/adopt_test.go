@@ -238,11 +238,11 @@ func TestStoresThatComeInDowntimeAreAdoptedByOneShard(t *testing.T) {
 			s, pd := open(t), newPager(t)
 			s.create("vans_dlq")
 			config := func(stores ...string) string {
-				text := pd.adopting(s.source) + "families:\n  cars:\n    receiver: oncall\n    dlqs:\n"
+				var entries []string
 				for _, store := range stores {
-					text += "      - {source: main, " + s.claim(store) + "}\n"
+					entries = append(entries, "{source: main, "+s.claim(store)+"}")
 				}
-				return text
+				return pd.adopting(s.source) + "families:\n  cars:\n    receiver: oncall\n    dlqs: [" + strings.Join(entries, ", ") + "]\n"
 			}
 			adopter, team := serve(t, config("vans_dlq"), "--family=adopt:main"), serve(t, config("vans_dlq"), "--family=cars")
 			adopter.Await(t, metrics{"source_up": 1})
