@@ -218,7 +218,10 @@ func (c comparison) report(r *race, state estateState, costs []cost) {
 	add := func(what string, goal *target, charted bool, of func(cost) sample) {
 		for i, rival := range r.rivals {
 			line := row{what: title + what, ours: of(costs[0]), other: rival.name, theirs: of(costs[i+1])}
-			if state.uneven {
+			if state.uneven && len(line.ours) > 1 {
+				if rival.name == c.peer && goal != nil {
+					r.table.note("%s is a mean. Sample by sample, the ratio is %v.", line.what, line.ours.over(line.theirs))
+				}
 				line.ours, line.theirs = sample{line.ours.mean()}, sample{line.theirs.mean()}
 			}
 			if i == 0 && goal != nil && (rival.name == c.peer || !goal.ratio) {

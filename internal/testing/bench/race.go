@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 )
@@ -185,6 +186,11 @@ func (r *race) othersTurn(costs []cost, moving bool) error {
 		if err := r.estate.move(r.ctx); err != nil {
 			return err
 		}
+		if r.serverIdle > 0 { // What the server still does for the move would count against the first rival.
+			if err := r.sleep(r.interval / 5); err != nil {
+				return err
+			}
+		}
 	}
 	for i, c := range r.rivals {
 		if err := r.turn(&costs[i+1], func() (scrape, error) {
@@ -219,7 +225,7 @@ func (r *race) turn(c *cost, read func() (scrape, error)) error {
 	return err
 }
 
-// measureServerIdle sets serverIdle.
+// measureServerIdle sets serverIdle. It takes the lowest of its samples, since dlqwatch has the longest turn and would gain from a high one.
 func (r *race) measureServerIdle() error {
 	awaitTurn := r.holdBack()
 	var shares sample
@@ -237,7 +243,7 @@ func (r *race) measureServerIdle() error {
 		}
 		shares = append(shares, float64(after.cpu-before.cpu)/float64(r.size.settle/2))
 	}
-	r.serverIdle = shares.median()
+	r.serverIdle = slices.Min(shares)
 	awaitTurn()
 	r.ours.Thaw()
 	return r.awaitPoll(3) // The polls that follow the pause belong to no cycle.
