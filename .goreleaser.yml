@@ -21,8 +21,6 @@ archives:
       - dlqwatch.schema.json
       - dlqwatch-include.schema.json
       - docs/*/*
-      # Earlier archives had the pages here.
-      - {src: docs/reference/*.md, dst: docs, strip_parent: true}
       - examples/*.yml
       - dashboards/*.json
       - dashboards/provisioning
