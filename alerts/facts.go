@@ -32,8 +32,8 @@ type Facts struct {
 	Letters          []Letter
 	// Causes has those of the pending letters, the commonest first, and NewCauses the latest new ones, newest first.
 	Causes, NewCauses []Cause
-	// Unresolvable means that some pending letter lies in a topic without `resolved_by`.
-	Unresolvable bool
+	// LacksResolver means that some pending letter lies in a topic without `resolved_by`.
+	LacksResolver bool
 	// Lost describes the letters that were lost last, newest first.
 	Lost []Letter
 	// LostRecently means that letters were lost in the last minutes, and Destroyed that the last ones went with their store.

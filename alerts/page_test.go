@@ -146,7 +146,7 @@ func TestAPageSaysWhatCouldNotBeRead(t *testing.T) {
 func TestAPageSaysWhenNothingCanResolveIt(t *testing.T) {
 	for unresolvable, want := range map[bool]string{false: "By itself, once no dead letter", true: "`dlqwatch settle booking --key=KEY"} {
 		timeline(t, setup{}, func(w *world) {
-			w.adorn = func(f *alerts.Facts) { f.Unresolvable = unresolvable }
+			w.adorn = func(f *alerts.Facts) { f.LacksResolver = unresolvable }
 			w.write("booking", "BK-1")
 			w.wait(minute)
 			contains(t, fmt.Sprint(w.lastTrigger().Payload.CustomDetails["resolves"]), want)

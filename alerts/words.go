@@ -85,7 +85,7 @@ func (w pageWriter) howItResolves(family collectors.Family, rule *rules.Rule) st
 	until := "all has been well"
 	switch {
 	case rule.UntilZero == nil:
-	case *rule.UntilZero == rules.DLQMessages && w.Unresolvable:
+	case *rule.UntilZero == rules.DLQMessages && w.LacksResolver:
 		return fmt.Sprintf("Once no dead letter has been pending for %s. Its DLQ has no `resolved_by`, so end the letters that nothing else ends "+
 			"with `dlqwatch settle %s --key=KEY --as=fixed --why=TEXT`, or with --all for every one.", span(rule.KeepFiring()), family)
 	case *rule.UntilZero == rules.DLQMessages:

@@ -55,7 +55,7 @@ func (f *Family) describeLetters(facts *alerts.Facts) {
 				continue
 			}
 			facts.Pending = combine(facts.Pending, &d.Pending, sum)
-			facts.Unresolvable = facts.Unresolvable || r.latest.LacksResolver && d.Pending > 0
+			facts.LacksResolver = facts.LacksResolver || r.latest.LacksResolver && d.Pending > 0
 			facts.OldestAge = combine(facts.OldestAge, d.OldestAge, greatest)
 			facts.Reasons = added(facts.Reasons, d.Reasons)
 			add(&keys, d.Keys)

@@ -397,11 +397,11 @@ func TestAPageSaysWhatWasReadAndThatThereMayBeMore(t *testing.T) {
 func TestAPageKnowsOfPendingLettersThatNothingCanResolve(t *testing.T) {
 	for pending, want := range map[int64]bool{0: false, 1: true} {
 		s, topic := start(booking, nil).readAll(), dlq("a", pending)
-		topic.Unresolvable = true
+		topic.LacksResolver = true
 		s.read(collectors.LetterLane, collectors.Reading{DLQs: []collectors.DLQ{topic, dlq("b", 1)}})
 		var facts alerts.Facts
 		s.Describe(&facts, s.now)
-		equal(t, "unresolvable", facts.Unresolvable, want)
+		equal(t, "lacks a resolver", facts.LacksResolver, want)
 	}
 }
 
