@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -193,6 +194,10 @@ func TestDeletedGroupsAndTopics(t *testing.T) {
 		configured, discovering := b.watch(streamPlan(topic, group), collectors.LagLane), b.watch(streamPlan(topic), collectors.LagLane)
 		expect(configured, lagOf, lagView{Consumers: 1, Lag: 2})
 		expect(discovering, lagOf, lagView{Consumers: 1, Lag: 2})
+		plan := streamPlan(topic)
+		plan.Streams[0].Target = matching("^" + regexp.QuoteMeta(topic) + "$")
+		byPattern := b.watch(plan, collectors.LagLane)
+		expect(byPattern, lagOf, lagView{Consumers: 1, Lag: 2})
 
 		b.deleteGroup(group)
 		expect(configured, lagOf, lagView{Problems: kinds(collectors.Missing)})
@@ -211,9 +216,12 @@ func TestDeletedGroupsAndTopics(t *testing.T) {
 		if got := configured.last.Problems; len(got) != 1 || got[0].Resource != collectors.StreamResource(topic) {
 			t.Errorf("got %v, want only the stream missing", got)
 		}
-		if len(configured.checkpoint) != 0 {
-			t.Errorf("the checkpoint keeps %v", configured.checkpoint)
+		// A topic that is named keeps the history of its ends, in case a broker has only left it out.
+		kept := slices.Sorted(maps.Keys(configured.checkpoint))
+		if want := []string{lastPollKey, recentEndsKey(topic)}; !slices.Equal(kept, want) {
+			t.Errorf("the checkpoint keeps %q, want %q", kept, want)
 		}
+		until(byPattern, func(w *watcher) int { return len(w.checkpoint) }, 0)
 	})
 }
 
