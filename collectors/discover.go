@@ -3,7 +3,6 @@ package collectors
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"dlqwatch/internal/message"
@@ -29,37 +28,19 @@ func AsDiscoverer(source Source) (Discoverer, error) {
 	return nil, errors.New("this kind of source cannot list its stores")
 }
 
-// PartialLister is a Discoverer whose server silently leaves out the stores that the login has no right to.
-type PartialLister interface {
-	// MayHideStores reports whether the login's rights are limited to some names.
-	MayHideStores(ctx context.Context) (bool, error)
-}
-
 // ErrMayNotList is wrapped by the error of a listing that the server has refused.
 var ErrMayNotList = errors.New("the stores cannot be listed")
 
 // BatchSampler is a Discoverer that can sample many whole stores with the requests that one takes.
 type BatchSampler interface {
 	// SampleAll has an outcome for each of the stores.
-	SampleAll(ctx context.Context, stores []string, count int) map[string]*Sampled
+	SampleAll(ctx context.Context, stores []string, count int) map[string]Sampled
 }
 
 // Sampled is the outcome of sampling one store. There may be messages beside an error.
 type Sampled struct {
 	Messages []*message.Message
-	// Trimmed means that messages have been removed from the start of the store.
-	Trimmed bool
-	Err     error
-}
-
-var anyFailure = message.CommonFailure()
-
-// MayPredate reports whether a store that may have been hidden at some time is to be taken for older than that.
-// A letter whose format keeps the time of its event says nothing of it.
-func (s *Sampled) MayPredate(t time.Time) bool {
-	return s.Err != nil || s.Trimmed || slices.ContainsFunc(s.Messages, func(m *message.Message) bool {
-		return m.Stamped() && anyFailure.StampedAtFailure(m) && m.Time.Before(t.Add(-YoungLetter))
-	})
+	Err      error
 }
 
 // Estate is what one source holds.

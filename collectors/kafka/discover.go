@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"dlqwatch/collectors"
 )
 
@@ -24,26 +21,6 @@ func (s *source) discoveryClient() (_ *client, err error) {
 func (s *source) List(ctx context.Context) (collectors.Estate, error) {
 	estate, _, err := s.list(ctx)
 	return estate, err
-}
-
-// absentTopic is a name that no topic is expected to have. Asking for it creates none.
-const absentTopic = "__dlqwatch_no_such_topic"
-
-// MayHideStores implements collectors.PartialLister.
-func (s *source) MayHideStores(ctx context.Context) (bool, error) {
-	c, err := s.discoveryClient()
-	if err != nil {
-		return false, err
-	}
-	return c.mayHideTopics(ctx)
-}
-
-// mayHideTopics relies on a broker saying that a topic does not exist only to a login that may describe it.
-func (c *client) mayHideTopics(ctx context.Context) (bool, error) {
-	metadata, err := c.metadata(ctx, metadataOf(absentTopic))
-	return err == nil && slices.ContainsFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
-		return t.ErrorCode == kerr.TopicAuthorizationFailed.Code
-	}), err
 }
 
 func (s *source) list(ctx context.Context) (estate collectors.Estate, brokers []int32, _ error) {

@@ -3,11 +3,15 @@ package kafka
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
 	"dlqwatch/collectors"
 )
+
+// patternPrefix starts the checkpoint entries that say a pattern has been tried, so that a topic it matches later is new.
+const patternPrefix = "kafka/pattern/"
 
 // letterLane reads the DLQ topics and reports what it finds to the ledger. A changeWatcher says when there is more.
 type letterLane struct {
@@ -15,7 +19,6 @@ type letterLane struct {
 	plan     collectors.Plan
 	metadata *metadataCache
 	changes  *changeWatcher
-	rights   loginRights
 
 	// topics has the topics whose books are open. It is nil until the cluster has first answered.
 	topics map[string]*dlqTopic
@@ -84,7 +87,10 @@ func (l *letterLane) Collect(ctx context.Context, from collectors.Checkpoint) (c
 	}
 	l.changes.expect(expectationOf(layout, present, resolvers))
 
-	next := l.notePatterns(ctx, layout) // The entries of state format 1 are left out: the books have taken them over.
+	next := collectors.Checkpoint{} // The entries of state format 1 are left out: the books have taken them over.
+	for _, target := range l.metadata.patterns {
+		next[patternPrefix+target.Pattern.String()] = []byte{1}
+	}
 	problems := slices.Concat(l.patternProblems(layout), resolverProblems(present, resolvers))
 	return collectors.Reading{CatchingUp: catchingUp, Problems: problems}, next, nil
 }
@@ -98,7 +104,7 @@ func (l *letterLane) findTopics(ctx context.Context, r *round, from collectors.C
 		return nil, err
 	}
 	layout := l.metadata.current
-	l.openTopics(ctx, layout, from)
+	l.openTopics(layout, from)
 	for _, name := range slices.Sorted(maps.Keys(l.topics)) {
 		d, t := l.topics[name], layout.find(name)
 		if t == nil && layout.overLimit {
@@ -126,7 +132,7 @@ func (l *letterLane) findTopics(ctx context.Context, r *round, from collectors.C
 }
 
 // openTopics opens the book of each topic in the layout and, the first time, of each that an earlier run watched.
-func (l *letterLane) openTopics(ctx context.Context, layout *topology, from collectors.Checkpoint) {
+func (l *letterLane) openTopics(layout *topology, from collectors.Checkpoint) {
 	if l.topics == nil {
 		l.topics = map[string]*dlqTopic{}
 		for _, name := range l.metadata.watchedBefore {
@@ -135,19 +141,27 @@ func (l *letterLane) openTopics(ctx context.Context, layout *topology, from coll
 			}
 		}
 	}
-	var names []string
+	var tried []*regexp.Regexp
 	for _, t := range layout.topics {
-		if l.topics[t.name] == nil {
-			names = append(names, t.name)
+		if l.topics[t.name] != nil {
+			continue
+		}
+		if tried == nil {
+			tried = triedPatterns(from)
+		}
+		isNew := slices.ContainsFunc(tried, func(pattern *regexp.Regexp) bool { return pattern.MatchString(t.name) })
+		l.topics[t.name] = l.openTopic(t.name, from, isNew)
+	}
+}
+
+// triedPatterns returns the patterns of the last poll, which may have run under another configuration.
+func triedPatterns(from collectors.Checkpoint) (patterns []*regexp.Regexp) {
+	for _, text := range namesAfter(patternPrefix, from) {
+		if pattern, err := regexp.Compile(text); err == nil {
+			patterns = append(patterns, pattern)
 		}
 	}
-	if len(names) == 0 {
-		return
-	}
-	isNew := l.newTopics(ctx, names, from)
-	for _, name := range names {
-		l.topics[name] = l.openTopic(name, from, isNew[name])
-	}
+	return patterns
 }
 
 func logsOf(topics []*dlqTopic) (logs []*letterLog) {

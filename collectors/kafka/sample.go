@@ -32,7 +32,7 @@ func (s *source) Sample(ctx context.Context, wanted collectors.Sample) ([]*messa
 }
 
 // SampleAll implements collectors.BatchSampler.
-func (s *source) SampleAll(ctx context.Context, topics []string, count int) map[string]*collectors.Sampled {
+func (s *source) SampleAll(ctx context.Context, topics []string, count int) map[string]collectors.Sampled {
 	ctx, cancel := context.WithTimeout(ctx, s.plan.Timeout)
 	defer cancel()
 	samples := map[string]*topicSample{}
@@ -43,12 +43,12 @@ func (s *source) SampleAll(ctx context.Context, topics []string, count int) map[
 	if err == nil {
 		err = c.readNewest(ctx, samples)
 	}
-	outcomes := map[string]*collectors.Sampled{}
+	outcomes := map[string]collectors.Sampled{}
 	for name, sample := range samples {
 		if sample.Err = cmp.Or(err, sample.Err); sample.Err == nil {
 			sample.Err = c.awaitSchemas(ctx, sample.Messages)
 		}
-		outcomes[name] = &sample.Sampled
+		outcomes[name] = sample.Sampled
 	}
 	return outcomes
 }
@@ -82,7 +82,6 @@ func (c *client) readNewest(ctx context.Context, samples map[string]*topicSample
 		sample := samples[log.topic.name]
 		spans[i] = &span{partition: log.partition, next: max(log.start, log.end-sample.wanted), end: log.end, err: log.err}
 		sample.wanted -= spans[i].end - spans[i].next
-		sample.Trimmed = sample.Trimmed || log.start > 0
 	}
 	finished := func(s *span) bool { return s.done() || samples[s.topic.name].bytes > sampleBytes }
 	for left := slices.DeleteFunc(slices.Clone(spans), finished); len(left) > 0; left = slices.DeleteFunc(left, finished) {

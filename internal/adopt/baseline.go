@@ -13,10 +13,9 @@ import (
 
 // The entries of the checkpoint that hold the baseline. Each has numbers of 8 bytes.
 const (
-	serverEntry  = "server"  // a hash of the server's address
-	knownEntry   = "known"   // baseline.known
-	listedEntry  = "listed"  // baseline.at, in seconds since 1970
-	partialEntry = "partial" // 1 for baseline.partial
+	serverEntry = "server" // a hash of the server's address
+	knownEntry  = "known"  // baseline.known
+	listedEntry = "listed" // baseline.at, in seconds since 1970
 )
 
 // baseline is what earlier listings have shown. It tells a new store, all of whose letters page, from an old one.
@@ -27,8 +26,6 @@ type baseline struct {
 	known []uint64
 	// at is the time of the last listing that left no store waiting. Letters that have failed since then are yet to page.
 	at time.Time
-	// partial means that the login may not have seen every store then.
-	partial bool
 }
 
 // IsOf reports whether a checkpoint was made at the address that a source has now.
@@ -38,7 +35,7 @@ func IsOf(checkpoint collectors.Checkpoint, source config.Source) bool {
 
 func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b baseline) {
 	if at := decodeNumbers(checkpoint[listedEntry]); len(at) == 1 && IsOf(checkpoint, source) {
-		b.known, b.partial = decodeNumbers(checkpoint[knownEntry]), len(checkpoint[partialEntry]) > 0
+		b.known = decodeNumbers(checkpoint[knownEntry])
 		b.at = time.Unix(int64(at[0]), 0).UTC() //nolint:gosec // it was an int64
 	}
 	return b
@@ -48,9 +45,6 @@ func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b b
 func (b *baseline) encode(source config.Source, into collectors.Checkpoint) {
 	into[serverEntry], into[knownEntry] = encodeNumbers(source.AddressHash()), encodeNumbers(b.known...)
 	into[listedEntry] = encodeNumbers(uint64(b.at.Truncate(time.Minute).Unix())) //nolint:gosec // it is decoded as an int64
-	if delete(into, partialEntry); b.partial {
-		into[partialEntry] = encodeNumbers(1)
-	}
 }
 
 func encodeNumbers(numbers ...uint64) []byte {
@@ -84,11 +78,9 @@ func (b *baseline) lacks(found collectors.FoundStore) bool {
 	})
 }
 
-// isNew reports whether all that a store holds has come since the baseline. sample is nil if the store has not been read.
-func (b *baseline) isNew(found collectors.FoundStore, sample *collectors.Sampled) bool {
+// isNew reports whether all that a store holds has come since the baseline. The times of its letters are no evidence,
+// since a new letter may carry the time of an old event.
+func (b *baseline) isNew(found collectors.FoundStore) bool {
 	createdBefore := !found.Created.IsZero() && found.Created.Before(b.at.Add(-collectors.YoungLetter))
-	if !b.lacks(found) || found.Derived || createdBefore {
-		return false
-	}
-	return !b.partial || sample != nil && !sample.MayPredate(b.at)
+	return b.lacks(found) && !found.Derived && !createdBefore
 }

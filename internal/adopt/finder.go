@@ -35,8 +35,6 @@ type Finder struct {
 	matches  matchCache
 	listed   collectors.Estate
 	listedAt time.Time
-	// rightsChecked means that baseline.partial was asked for while the source had the stores that it has now.
-	rightsChecked bool
 }
 
 // requests is what the next Collect is to act on.

@@ -21,10 +21,8 @@ import (
 // server is a source that can only be listed and sampled.
 type server struct {
 	collectors.Discoverer
-	stores  []collectors.FoundStore
-	sample  collectors.Sampled
-	partial bool
-	asked   int
+	stores []collectors.FoundStore
+	sample collectors.Sampled
 }
 
 func (*server) Collectors() map[collectors.Lane]collectors.Collector { return nil }
@@ -34,17 +32,12 @@ func (s *server) List(context.Context) (collectors.Estate, error) {
 	return collectors.Estate{Stores: s.stores}, nil
 }
 
-func (s *server) SampleAll(_ context.Context, stores []string, _ int) map[string]*collectors.Sampled {
-	all := map[string]*collectors.Sampled{}
+func (s *server) SampleAll(_ context.Context, stores []string, _ int) map[string]collectors.Sampled {
+	all := map[string]collectors.Sampled{}
 	for _, name := range stores {
-		all[name] = &s.sample
+		all[name] = s.sample
 	}
 	return all
-}
-
-func (s *server) MayHideStores(context.Context) (bool, error) {
-	s.asked++
-	return s.partial, nil
 }
 
 // start returns a function that lets a poll interval pass and lists the server, as a process that has just started from a checkpoint.
@@ -65,35 +58,25 @@ func (s *server) start(t *testing.T, from collectors.Checkpoint) func() collecto
 func TestAStoreThatTurnsUpIsNewUnlessSomethingShowsThatItIsOld(t *testing.T) {
 	listed := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) // when a synctest bubble starts
 	before, since := listed.Add(-time.Hour), listed.Add(time.Minute)
-	letter := func(at time.Time, headers ...message.Named) collectors.Sampled {
-		return collectors.Sampled{Messages: []*message.Message{{Time: at, Headers: headers}}}
-	}
 	for name, c := range map[string]struct {
-		found   collectors.FoundStore
-		partial bool
-		sample  collectors.Sampled
-		isNew   bool
+		found  collectors.FoundStore
+		sample collectors.Sampled
+		isNew  bool
 	}{
-		"whatever the stamps, if all could be seen": {sample: letter(before), isNew: true},
-		"created since":                {found: collectors.FoundStore{Created: since}, isNew: true},
-		"created long before":          {found: collectors.FoundStore{Created: before}},
-		"renamed":                      {found: collectors.FoundStore{ID: 7}},
-		"a view":                       {found: collectors.FoundStore{Derived: true}},
-		"maybe hidden, and empty":      {partial: true, isNew: true},
-		"maybe hidden, a later letter": {partial: true, sample: letter(since), isNew: true},
-		"maybe hidden, an old letter":  {partial: true, sample: letter(before)},
-		"maybe hidden, an old event":   {partial: true, sample: letter(before, message.Named{Name: "__connect.errors.topic", Value: []byte("cars")}), isNew: true},
-		"maybe hidden, and trimmed":    {partial: true, sample: collectors.Sampled{Trimmed: true}},
-		"maybe hidden, and unreadable": {partial: true, sample: collectors.Sampled{Err: errors.New("denied")}},
+		"with a letter that is stamped long before": {sample: collectors.Sampled{Messages: []*message.Message{{Time: before}}}, isNew: true},
+		"not readable yet":                          {sample: collectors.Sampled{Err: errors.New("no leader")}, isNew: true},
+		"created since":                             {found: collectors.FoundStore{Created: since}, isNew: true},
+		"created long before":                       {found: collectors.FoundStore{Created: before}},
+		"renamed":                                   {found: collectors.FoundStore{ID: 7}},
+		"a view":                                    {found: collectors.FoundStore{Derived: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := &server{stores: []collectors.FoundStore{{Name: "cars", ID: 7}}, partial: c.partial}
+				s := &server{stores: []collectors.FoundStore{{Name: "cars", ID: 7}}}
 				stored := s.start(t, nil)()
 				time.Sleep(time.Hour)
-				// What counts is whether the store could have been seen then, and not now.
 				c.found.Name = "cars.DLT"
-				s.stores, s.sample, s.partial = []collectors.FoundStore{c.found}, c.sample, false
+				s.stores, s.sample = []collectors.FoundStore{c.found}, c.sample
 				if got := adopt.RecordsIn(s.start(t, stored)())["cars.DLT"]; got.New != c.isNew || !got.Since.Equal(listed) {
 					t.Errorf("new is %v since %v, want %v since %v", got.New, got.Since, c.isNew, listed)
 				}
@@ -102,12 +85,12 @@ func TestAStoreThatTurnsUpIsNewUnlessSomethingShowsThatItIsOld(t *testing.T) {
 	}
 }
 
-func TestAQuietPollAsksNoRightsAndWritesNothing(t *testing.T) {
+func TestAQuietPollWritesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{stores: []collectors.FoundStore{{Name: "cars.DLT"}}}
 		poll := s.start(t, nil)
-		if first, second := poll(), poll(); !maps.EqualFunc(first, second, slices.Equal) || s.asked != 1 {
-			t.Errorf("the rights were asked for %d times, and the checkpoint went from %q to %q", s.asked, first, second)
+		if first, second := poll(), poll(); !maps.EqualFunc(first, second, slices.Equal) {
+			t.Errorf("the checkpoint went from %q to %q", first, second)
 		}
 	})
 }

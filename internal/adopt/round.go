@@ -146,20 +146,18 @@ func (r *round) withinLimit(queue []collectors.FoundStore) []collectors.FoundSto
 
 func (r *round) proposeAll(ctx context.Context, batch []collectors.FoundStore) {
 	var sampler discovery.Sampler = r.source
-	var samples sampled
 	if source, batches := r.source.(collectors.BatchSampler); batches && r.runsHere {
 		names := make([]string, len(batch))
 		for i := range batch {
 			names[i] = batch[i].Name
 		}
-		samples = source.SampleAll(ctx, names, discovery.SampleSize)
-		sampler = samples
+		sampler = sampled(source.SampleAll(ctx, names, discovery.SampleSize))
 	}
 	for _, found := range batch {
 		record, adopted := r.records[found.Name]
 		if !adopted {
 			record.Candidate = config.CandidateOf(r.adopter.Source.Kind, found)
-			record.New, record.Since = r.baseline.isNew(found, samples[found.Name]), r.baseline.at
+			record.New, record.Since = r.baseline.isNew(found), r.baseline.at
 		}
 		if !r.runsHere {
 			r.keep(record)
@@ -190,7 +188,7 @@ func (r *round) propose(ctx context.Context, sampler discovery.Sampler, found co
 }
 
 // sampled answers from a batch that has been read.
-type sampled map[string]*collectors.Sampled
+type sampled map[string]collectors.Sampled
 
 func (s sampled) Sample(_ context.Context, wanted collectors.Sample) ([]*message.Message, error) {
 	return s[wanted.Store].Messages, s[wanted.Store].Err
@@ -223,15 +221,8 @@ func (r *round) advanceBaseline(ctx context.Context) {
 		}
 	}
 	slices.Sort(known)
-	r.rightsChecked = r.rightsChecked && slices.Equal(known, b.known)
 	if b.known = known; !someWait || b.at.IsZero() {
 		b.at = r.listedAt.UTC()
-		// The server may log the question as a refusal, so it is asked only when the stores have changed.
-		if source, hides := r.source.(collectors.PartialLister); hides && !r.rightsChecked {
-			if partial, err := source.MayHideStores(ctx); err == nil {
-				b.partial, r.rightsChecked = partial, true
-			}
-		}
 	}
 	b.encode(r.adopter.Source, r.next)
 }
