@@ -27,7 +27,8 @@ func TestALetterPagesUntilItIsDealtWith(t *testing.T) {
 		w.deadLetter()
 		w.expect(poll, "trigger "+growth)
 
-		page := w.accepted[len(w.accepted)-1].Page
+		sent := w.deliveries()
+		page := sent[len(sent)-1].Page
 		equal(t, "severity", page.Severity, "critical")
 		equal(t, "owner", page.Details.Owner, "booking-team")
 		equal(t, "depth", page.Details.Depth, new(int64(1)))

@@ -91,7 +91,7 @@ func TestALetterDuringAGapKeepsItsIncidentOpen(t *testing.T) {
 		w.expect(poll + 58*time.Second)
 		gap(w.deadLetter)
 		w.pass(5 * time.Minute)
-		for _, event := range w.accepted {
+		for _, event := range w.deliveries() {
 			equal(w.T, "a resolve of the incident", event.Page == nil && event.DedupKey == growth, false)
 		}
 		equal(w.T, "firing since", w.rule("dlq-growth").Since.UTC(), time.Date(2000, 1, 1, 0, 0, 10, 0, time.UTC))
@@ -144,7 +144,7 @@ func TestTheCountsOfAReadingFromBeforeAGapPageOnceWithTheirKeys(t *testing.T) {
 		w.deadLetter()
 		m.stopFor(w, time.Minute, 0, 0, func() {})
 		w.expect(0, "trigger "+growth)
-		equal(t, "keys", w.accepted[0].Page.Details.BusinessKeys, []string{"BK-1042"})
+		equal(t, "keys", w.deliveries()[0].Page.Details.BusinessKeys, []string{"BK-1042"})
 		w.expect(20 * time.Minute)
 		equal(t, "arrivals", w.family().DLQs[0].Arrivals, 1)
 	})

@@ -155,6 +155,12 @@ func (w *world) newEvents() (got []string) {
 	return got
 }
 
+// deliveries returns all that PagerDuty has accepted so far.
+func (w *world) deliveries() (all []alerts.Delivery) {
+	w.change(func() { all = slices.Clone(w.accepted) })
+	return all
+}
+
 func (w *world) family() *snapshot.Family {
 	families := w.engine.Current().Families
 	return families[slices.IndexFunc(families, func(f *snapshot.Family) bool { return f.Name == booking })]

@@ -86,7 +86,7 @@ func (r replica) pending() int64 {
 }
 
 func (r replica) lastSummary() string {
-	triggers := slices.DeleteFunc(slices.Clone(r.accepted), func(d alerts.Delivery) bool { return d.Page == nil })
+	triggers := slices.DeleteFunc(r.deliveries(), func(d alerts.Delivery) bool { return d.Page == nil })
 	return triggers[len(triggers)-1].Page.Summary
 }
 
