@@ -17,6 +17,9 @@ type Name string
 // Blind is the rule that says that a part of a family cannot be read.
 const Blind Name = "blind"
 
+// NewCause is the rule that says that letters fail in a way that they have not lately.
+const NewCause Name = "new-cause"
+
 const (
 	defaultKeepFiringFor = time.Minute
 	defaultRepeatAfter   = 15 * time.Minute

@@ -78,6 +78,19 @@ families:
 	equal(t, "removed envelope", c.Family("quiet").Streams[0].Envelope, nil)
 }
 
+func TestAnOwnRuleNamedNewCauseTakesNothingFromTheCommonOne(t *testing.T) {
+	for written, want := range map[string]string{
+		"{signal: dlq_messages, above: 5}":             "error: dlq_messages above 5",
+		"{signal: dlq_arrivals, above: 5, within: 1h}": "error: dlq_arrivals above 5 within 1h",
+		"{signal: dlq_new_causes, above: 5}":           "warning: dlq_new_causes above 5 within 15m",
+		"{severity: critical}":                         "critical: dlq_new_causes above 0 within 15m",
+	} {
+		c := load(t, threeSources+"families: {a: {dlqs: {source: events, stream: DLQ}, rules: {new-cause: "+written+"}}}")
+		rule := c.Family("a").Rules[rules.NewCause]
+		equal(t, written, fmt.Sprint(rule.SeverityOrDefault(), ": ", rule.Test()), want)
+	}
+}
+
 func TestCloudEvents(t *testing.T) {
 	c := load(t, threeSources+`
 defaults:

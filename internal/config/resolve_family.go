@@ -188,6 +188,9 @@ func (f *familyResolver) matches(r reader, form SignalForm) []collectors.Match {
 }
 
 func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
+	if slices.ContainsFunc(f.spec.Rules, replacesNewCause) {
+		delete(all, rules.NewCause)
+	}
 	f.written = map[rules.Name][]*decode.Node{}
 	for _, n := range f.spec.Rules {
 		name := rules.Name(n.Key)
@@ -222,6 +225,13 @@ func (f *familyResolver) addRules(all map[rules.Name]rules.Rule) {
 		}
 	}
 	f.family.Rules = all
+}
+
+// replacesNewCause reports whether an entry gives that name to a rule on another signal. Files that are older than the
+// common rule may do so, and their rule must not take on its window and its severity, which pages nobody.
+func replacesNewCause(n *decode.Node) bool {
+	signal := n.Child("signal")
+	return rules.Name(n.Key) == rules.NewCause && signal != nil && rules.Signal(signal.Text) != rules.DLQNewCauses
 }
 
 // dropUnknownRule deals with an override of a rule that the family does not have.
