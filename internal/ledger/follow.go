@@ -23,7 +23,9 @@ type Followed struct {
 	Consumer string
 	// ConsumerIsGroup means that Consumer is what the broker calls it, and not the name of a connector or a handler.
 	ConsumerIsGroup bool
-	ReplayGrace     time.Duration
+	// Origin is the topic or subject on which the letter says that it failed, if it does.
+	Origin      string
+	ReplayGrace time.Duration
 
 	// New means that it was not there at the last read of its store, and Arrived that it has been counted as an arrival.
 	New, Arrived bool
@@ -59,8 +61,8 @@ func (a *addition) follow(view claim, record *Record, earlier *entry, arrives, i
 		Event: collectors.FingerprintOf(id), Key: collectors.FingerprintOf(key),
 		Undated:  view.failure.latest != 0 || view.failure.at != a.stamp,
 		Consumer: record.Consumer, ConsumerIsGroup: record.Consumer != "" && (a.letter.Consumer != "" || message.NamesGroup(m)),
-		ReplayGrace: view.watch.ReplayGrace,
-		New:         a.novelty == fresh, Arrived: arrives, Changed: earlier != nil && isNews,
+		Origin: record.Origin, ReplayGrace: view.watch.ReplayGrace,
+		New: a.novelty == fresh, Arrived: arrives, Changed: earlier != nil && isNews,
 		FailedReplay: a.isFailedReplay(view, record),
 	}
 	if a.stamp <= a.now {

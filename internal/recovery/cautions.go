@@ -151,8 +151,8 @@ func (n *Notes) find(f *familyNotes, id ledger.RecordID) (*storedNote, error) {
 // isUnsupported goes by the consumer that failed or, if that is not listed, by every one that a replay would reach.
 func isUnsupported(listed []collectors.ConsumerWatch, failedIn string, version message.Version) bool {
 	hasFailed := func(c collectors.ConsumerWatch) bool { return c.Name == failedIn || c.Name == connectPrefix+failedIn }
-	isListed := slices.ContainsFunc(listed, hasFailed)
+	named := slices.ContainsFunc(listed, hasFailed)
 	return version != "" && version != message.UnknownVersion && slices.ContainsFunc(listed, func(c collectors.ConsumerWatch) bool {
-		return (!isListed || hasFailed(c)) && len(c.Versions) > 0 && !slices.Contains(c.Versions, version)
+		return (!named || hasFailed(c)) && len(c.Versions) > 0 && !slices.Contains(c.Versions, version)
 	})
 }

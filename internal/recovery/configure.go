@@ -148,9 +148,13 @@ func (f *family) followSources(cfg *config.Config) {
 
 func (f *family) entriesCovering(s *stream) (entries []*collectors.StreamWatch) {
 	for i := range f.settings.streams {
-		if entry := &f.settings.streams[i]; entry.Source == s.Source && entry.Retry == s.Retry && entry.Covers(s.Store) {
+		if entry := &f.settings.streams[i]; s.isCoveredBy(entry) {
 			entries = append(entries, &entry.StreamWatch)
 		}
 	}
 	return entries
+}
+
+func (s *stream) isCoveredBy(entry *config.Stream) bool {
+	return entry.Source == s.Source && entry.Retry == s.Retry && entry.Covers(s.Store)
 }

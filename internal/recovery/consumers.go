@@ -89,31 +89,6 @@ func (c *consumers) receivers(s *sighting) []string {
 	return slices.DeleteFunc(slices.Clone(c.expected), func(name string) bool { return slices.Contains(unreached, name) })
 }
 
-// connectPrefix is what Kafka Connect puts before a connector's name to make its group.
-const connectPrefix = "connect-"
-
-// mustPass names the consumer in which a letter failed or, where that is not known, every listed one.
-// It names none if the replay does not reach that consumer.
-func (f *family) mustPass(l *letter, c *consumers) []string {
-	replay, name := l.progress.replay, l.consumer
-	known := func(name string) bool {
-		return c.positions[name] != nil || slices.ContainsFunc(f.Consumers, func(listed collectors.ConsumerWatch) bool { return listed.Name == name })
-	}
-	switch {
-	case name == "":
-		return c.receivers(replay)
-	case l.isGroup || known(name):
-	case known(connectPrefix + name):
-		name = connectPrefix + name
-	default:
-		return c.receivers(replay)
-	}
-	if slices.Contains(replay.details().Unreached, name) {
-		return nil
-	}
-	return []string{name}
-}
-
 // takePositions notes which replays and retries have been passed.
 func (f *family) takePositions(r Report, p *part) {
 	started, byStream := millisOf(r.Started), map[*stream]*consumers{}

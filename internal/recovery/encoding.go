@@ -66,6 +66,7 @@ const (
 	hasProgress
 	hasReplays
 	failedAgain
+	ownSuspects
 	partBits   = iota
 	originBits = 2
 )
@@ -103,7 +104,8 @@ func bitsOf(conditions ...bool) (set int64) {
 }
 
 func (e *encoder) letter(l, before *letter) {
-	parts := bitsOf(*l.traits != *before.traits, l.eventAt != 0, l.progress != nil, l.replays > 0, l.ending == collectors.ReplayFailed)
+	parts := bitsOf(*l.traits != *before.traits, l.eventAt != 0, l.progress != nil, l.replays > 0, l.ending == collectors.ReplayFailed,
+		l.suspected != before.suspected)
 	e.numbers(parts|(int64(l.marks)<<originBits|int64(l.origin))<<partBits, int64(l.id-before.id), int64(l.failed-before.failed), int64(l.seen-before.seen))
 	if l.has(superseded) {
 		e.numbers(int64(l.key))
@@ -111,6 +113,10 @@ func (e *encoder) letter(l, before *letter) {
 	if parts&ownTraits != 0 {
 		e.numbers(int64(l.book), bitsOf(l.isGroup), l.grace.Milliseconds())
 		e.text(l.consumer)
+		e.text(l.store)
+	}
+	if parts&ownSuspects != 0 {
+		e.text(l.suspected)
 	}
 	if parts&hasEventAt != 0 {
 		e.numbers(int64(l.failed - l.eventAt))
@@ -182,7 +188,12 @@ func (d *decoder) letter(l, before *letter) {
 		l.key = collectors.Fingerprint(d.Int())
 	}
 	if l.traits = before.traits; parts&ownTraits != 0 {
-		l.traits = &traits{book: ledger.BookID(d.Int()), isGroup: d.Int() != 0, grace: time.Duration(d.Int()) * time.Millisecond, consumer: d.text()}
+		l.traits = &traits{
+			book: ledger.BookID(d.Int()), isGroup: d.Int() != 0, grace: time.Duration(d.Int()) * time.Millisecond, consumer: d.text(), store: d.text(),
+		}
+	}
+	if l.suspected = before.suspected; parts&ownSuspects != 0 {
+		l.suspected = d.text()
 	}
 	if parts&hasEventAt != 0 {
 		l.eventAt = l.failed - d.millis()

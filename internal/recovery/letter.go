@@ -26,6 +26,8 @@ type letter struct {
 	// replays is how often the event had been replayed when it made this letter, as far as that is known.
 	replays int
 	marks   marks
+	// suspected joins the names of the consumers that got the event before it failed. It is empty if no such message was read.
+	suspected string
 
 	// progress is nil until a replay, a retry or a newer letter of the event has been seen.
 	progress *progress
@@ -40,6 +42,8 @@ type traits struct {
 	consumer string
 	// isGroup means that consumer is what the broker calls it, and not the name of a connector or a handler.
 	isGroup bool
+	// store is the live stream on which the letter says that it failed, or "".
+	store string
 	// grace is 0 unless a replay closes the letter.
 	grace time.Duration
 }
@@ -59,7 +63,7 @@ type marks uint8
 
 const (
 	superseded marks = 1 << iota
-	// seenLate means that messages from after the failure had been forgotten by the time that the letter was read.
+	// seenLate means that some messages from after the event's first failure were never compared with the letter.
 	seenLate
 	// undated means that the letter has no time of failure, and may have failed at any time until it was seen.
 	undated
@@ -122,7 +126,7 @@ func (f *family) addLetters(p *part, from *lane, undone []ledger.Undo) {
 		if l == nil {
 			continue
 		}
-		own := traits{fact.Book, fact.Consumer, fact.ConsumerIsGroup, fact.ReplayGrace}
+		own := traits{fact.Book, fact.Consumer, fact.ConsumerIsGroup, f.liveStore(fact.Origin), fact.ReplayGrace}
 		if shared[own] == nil {
 			if shared[own] = &own; !slices.Contains(f.Books, own.book) {
 				f.Books = append(f.Books, own.book)

@@ -102,7 +102,7 @@ func (f *family) matchNewMessages() {
 		return
 	}
 	if found := findCandidates(batches, f.letters.filter); len(found.events)+len(found.keys) > 0 {
-		found.compare(f.letters.passing(found.filter()))
+		f.compare(found, f.letters.passing(found.filter()))
 	}
 }
 
@@ -123,7 +123,7 @@ func (f *family) matchNewLetters(added []*letter, repeated []collectors.Fingerpr
 		}
 		letters = slices.AppendSeq(letters, f.letters.passing(others))
 	}
-	found.compare(slices.Values(letters))
+	f.compare(found, slices.Values(letters))
 }
 
 // candidates is the messages that have passed a filter.
@@ -183,17 +183,17 @@ func (c candidates) filter() filter {
 }
 
 // compare gives each letter the candidates that concern it. A letter may be yielded twice, and compared again later.
-func (c candidates) compare(letters iter.Seq[*letter]) {
+func (f *family) compare(c candidates, letters iter.Seq[*letter]) {
 	byEvent := map[collectors.Fingerprint][]*letter{}
 	for l := range letters {
 		copies, sighted := c.events[l.event]
 		if sighted {
 			byEvent[l.event] = append(byEvent[l.event], l)
 		}
-		l.compareKey(c.keys[l.soughtKey()], copies)
+		l.compareKey(c.keys[l.soughtKey()], l.ownCopies(copies))
 	}
 	for event, own := range byEvent {
-		review(own, c.events[event])
+		f.review(own, c.events[event])
 	}
 }
 

@@ -31,14 +31,39 @@ type successor struct{ failed, seen millis }
 // If a copy made the letter, being a copy is no sign until that one is known.
 func (l *letter) precedes(s *sighting) bool {
 	absent, later, another := s.absentSince(l.seen), s.stamp() > l.failed, s.isCopy() && l.origin != unknownCopy
-	return (absent && later) || (absent && another) || (later && another)
+	return (absent && later) || (absent && another) || (later && another && !l.mayStemFrom(s))
+}
+
+// mostSkew is how far the clocks of a producer and of a letter's writer are taken to differ.
+const mostSkew = 5 * time.Second
+
+// mayStemFrom reports whether a copy whose stamp is just after the failure may have made the letter all the same.
+// It is not suspected of that if the original came before the failure, and nearer to it.
+func (l *letter) mayStemFrom(s *sighting) bool {
+	after := s.stamp() - l.failed
+	originalFits := l.eventAt <= l.failed && l.failed-l.eventAt <= after
+	return l.origin == firstFailure && after < millis(mostSkew.Milliseconds()) && !originalFits
+}
+
+// mayHaveKey is false only if both keys are known. Events of different keys are different events, whatever their ids.
+func (l *letter) mayHaveKey(key collectors.Fingerprint) bool {
+	return l.key == 0 || key == 0 || l.key == key
+}
+
+// ownCopies returns those of the messages with the letter's id that are of its event.
+func (l *letter) ownCopies(copies []sighting) []sighting {
+	isOther := func(s sighting) bool { return !l.mayHaveKey(s.Key) }
+	if !slices.ContainsFunc(copies, isOther) {
+		return copies
+	}
+	return slices.DeleteFunc(slices.Clone(copies), isOther)
 }
 
 // maxLettersOfEvent is the number of pending letters with one id past which it is taken for no event's id.
 const maxLettersOfEvent = 100
 
 // review decides what copies of one event mean for its pending letters. Nothing changes if it is repeated.
-func review(letters []*letter, copies []sighting) {
+func (f *family) review(letters []*letter, copies []sighting) {
 	slices.SortFunc(letters, func(a, b *letter) int { return cmp.Or(cmp.Compare(a.failed, b.failed), cmp.Compare(a.id, b.id)) })
 	letters = slices.Compact(letters)
 	for i, l := range letters {
@@ -48,16 +73,18 @@ func review(letters []*letter, copies []sighting) {
 			l.setReplay(nil)
 		default:
 			successors := slices.DeleteFunc(slices.Clone(letters[i+1:]), func(next *letter) bool { return !l.isFollowedBy(next) })
-			l.noteSuccessors(successors)
-			l.noteReplays(copies, successors)
-			l.noteRetries(copies)
+			own := l.ownCopies(copies)
+			f.noteSuccessors(l, successors)
+			f.noteSuspects(l, own)
+			f.noteReplays(l, own, successors)
+			l.noteRetries(own)
 		}
 	}
 }
 
 // isFollowedBy reports whether a later letter of the event tells of the same work. That two consumers fail on one event does not.
 func (l *letter) isFollowedBy(next *letter) bool {
-	return !next.has(reopened) && (l.consumer == next.consumer || l.consumer == "" || next.consumer == "")
+	return !next.has(reopened) && l.mayHaveKey(next.key) && (l.consumer == next.consumer || l.consumer == "" || next.consumer == "")
 }
 
 // progressed returns the letter's progress, for a change.
@@ -69,14 +96,18 @@ func (l *letter) progressed() *progress {
 	return l.progress
 }
 
-func (l *letter) noteSuccessors(successors []*letter) {
+// noteSuccessors also hands the letter's cautions on, since the messages behind them may have been forgotten by now.
+func (f *family) noteSuccessors(l *letter, successors []*letter) {
 	for _, next := range successors {
 		p := l.progressed()
 		p.successor = successor{max(p.successor.failed, next.failed), max(p.successor.seen, next.seen)}
 		if next.origin == firstFailure {
 			next.origin = unknownCopy
-			next.changed()
 		}
+		if next.marks |= l.marks & (superseded | seenLate); f.missedBetween(l.failed, next.failed) {
+			next.marks |= seenLate
+		}
+		next.changed()
 	}
 }
 
@@ -84,8 +115,10 @@ func (l *letter) noteSuccessors(successors []*letter) {
 func (s successor) cameBefore(m *sighting) bool { return m.absentSince(s.seen) && m.stamp() > s.failed }
 
 // noteReplays follows the latest replay, unless the first one has made a new letter.
-func (l *letter) noteReplays(copies []sighting, successors []*letter) {
+// One that misses a consumer which may have failed does not take the place of one that reaches them all.
+func (f *family) noteReplays(l *letter, copies []sighting, successors []*letter) {
 	var first, last *sighting
+	var lastReaches bool
 	consider := func(s *sighting) {
 		if s == nil || s.stream.Retry || s.stream.gone || !l.precedes(s) {
 			return
@@ -93,8 +126,8 @@ func (l *letter) noteReplays(copies []sighting, successors []*letter) {
 		if first == nil || first.comesAfter(s) {
 			first = s
 		}
-		if last == nil || s.comesAfter(last) {
-			last = s
+		if reaches := f.reachesSuspects(l, s); last == nil || (reaches && !lastReaches) || (reaches == lastReaches && s.comesAfter(last)) {
+			last, lastReaches = s, reaches
 		}
 	}
 	if l.progress != nil {

@@ -111,6 +111,14 @@ func TestWhatIsNoReplay(t *testing.T) {
 			w.publish(live, "a")
 			return w.fail("a")
 		},
+		"a duplicate from before the failure, from a clock that is ahead": func(w *world) ledger.RecordID {
+			for range 2 {
+				w.publish(live, "a", stamped(time.Now().Add(20*time.Millisecond)))
+			}
+			a := w.deadLetter("a")
+			time.Sleep(time.Second / 2)
+			return a
+		},
 		"a replay from before a failure that has no time": func(w *world) ledger.RecordID {
 			published := w.publish(live, "a")
 			w.publish(live, "a", marked("ana", "backfill"))
@@ -121,6 +129,20 @@ func TestWhatIsNoReplay(t *testing.T) {
 			w.publish(live, "a", marked("ana", "backfill"), stamped(time.Now().Add(20*time.Millisecond)))
 			a := w.deadLetter("a", func(f *ledger.Followed) { f.FailedReplay = true })
 			time.Sleep(time.Second / 2)
+			return a
+		},
+		"the backfill that made the letter, without a marker and from a clock that is ahead": func(w *world) ledger.RecordID {
+			w.replay("a")
+			w.wait(time.Minute)
+			w.publish(live, "a", stamped(time.Now().Add(20*time.Millisecond)))
+			a := w.deadLetter("a")
+			time.Sleep(time.Second / 2)
+			return a
+		},
+		"an event of another key that has its id": func(w *world) ledger.RecordID {
+			a := w.fail("a")
+			w.wait(2 * time.Second)
+			w.publish(live, "a", func(m *collectors.Published) { m.Key = fingerprint("another") })
 			return a
 		},
 		"another event of its key": func(w *world) ledger.RecordID {
@@ -173,11 +195,13 @@ func TestWhoMustPassAReplay(t *testing.T) {
 		timeline(t, name, func(w *world) {
 			everyone := []string{mailer, projector, "connect-sink"}
 			w.topics[live].commits["connect-sink"] = 0
-			a := w.fail("a", test.failed)
-			w.wait(2 * time.Second)
+			// The original has gone the way that its replay will.
 			if test.replay == nil {
 				test.replay = forgotten
 			}
+			w.publish(live, "a", test.replay)
+			a := w.deadLetter("a", test.failed)
+			w.wait(2 * time.Second)
 			w.publish(live, "a", test.replay)
 			if w.consume(everyone...); test.needed != nil {
 				w.topics[live].commits[test.needed[0]]--
@@ -192,6 +216,55 @@ func TestWhoMustPassAReplay(t *testing.T) {
 			equal(w.tb, "who passed it", w.evidence[a].Consumers, test.needed)
 		})
 	}
+}
+
+func TestAReplayMustReachWhoeverMayHaveFailed(t *testing.T) {
+	const invoices, biller = "invoices", "biller"
+	addStream := func(w *world) {
+		w.topics[invoices] = newTopic(biller)
+		w.edit("      - {source: main, topic: events-retry", "      - {source: main, topic: invoices, consumers: [biller]}\n      - {source: main, topic: events-retry")
+		w.wait(time.Second)
+	}
+	for name, astray := range map[string]func(*world){
+		"not on a stream of other consumers": func(w *world) { w.publish(invoices, "a") },
+		"not past the filter of one of them": func(w *world) { w.publish(live, "a", hiddenFrom(mailer)) },
+	} {
+		timeline(t, name, func(w *world) {
+			addStream(w)
+			a := w.fail("a")
+			w.wait(2 * time.Second)
+			w.stop()
+			w.start()
+			astray(w)
+			w.consume(projector, mailer, biller)
+			w.wait(enough)
+			w.want(open, a)
+			w.replay("a")
+			w.wait(enough)
+			w.want(recovered, a)
+		})
+	}
+	for name, failed := range map[string]letterOption{"by its group": in(projector), "by its origin": func(f *ledger.Followed) { f.Origin = live }} {
+		timeline(t, "whatever other streams the event goes to, "+name, func(w *world) {
+			addStream(w)
+			w.publish(invoices, "a")
+			a := w.fail("a", failed)
+			w.wait(2 * time.Second)
+			w.replay("a")
+			w.publish(invoices, "a")
+			w.wait(enough)
+			w.want(recovered, a)
+			equal(w.tb, "the stream", w.evidence[a].Stream, live)
+		})
+	}
+	timeline(t, "but for one that is no longer listed", func(w *world) {
+		a := w.fail("a")
+		w.wait(2 * time.Second)
+		w.edit(", {name: mailer, versions: [1]}", "")
+		w.replay("a")
+		w.wait(enough)
+		w.want(recovered, a)
+	})
 }
 
 func TestANewLetterMeansThatTheReplayFailed(t *testing.T) {

@@ -40,6 +40,11 @@ func (f *family) addStream(source collectors.SourceName, store string, retry boo
 	return s
 }
 
+// missedBetween reports whether the latest gap in the reading of some live stream ends between two times.
+func (f *family) missedBetween(from, until millis) bool {
+	return slices.ContainsFunc(f.Streams, func(s *stream) bool { return !s.Retry && from < s.Missed && s.Missed <= until })
+}
+
 func (f *family) dropStreams(unwanted func(*stream) bool) {
 	f.Streams = slices.DeleteFunc(f.Streams, func(s *stream) bool {
 		s.gone = unwanted(s)

@@ -179,7 +179,7 @@ func forgotten(m *collectors.Published) { m.Repeat = false }
 func (w *world) publish(name, event string, options ...messageOption) time.Time {
 	t, at := w.topics[name], time.Now()
 	m := collectors.Published{Event: fingerprint(event), Offset: uint64(len(t.messages)), Stamp: at.UnixMilli()}
-	if name == live {
+	if name != retry {
 		m.Key, m.Repeat, t.seen[m.Event] = fingerprint(keyOf(event)), t.seen[m.Event], true
 	}
 	for _, option := range options {
@@ -276,7 +276,7 @@ func (w *world) readLetters(reading *collectors.Reading, changes *ledger.Changes
 }
 
 func (w *world) readTraffic(reading *collectors.Reading, _ *ledger.Changes) {
-	for _, name := range []string{live, retry} {
+	for _, name := range slices.Sorted(maps.Keys(w.topics)) {
 		t, id := w.topics[name], collectors.StreamID{Family: w.family, Store: name}
 		batch := t.next
 		batch.Source, batch.StreamID, batch.Retry = w.source, id, name == retry
