@@ -147,7 +147,7 @@ func (e *Engine) Run(ctx context.Context) {
 			defer time.AfterFunc(sendTimeout, stopSending).Stop()
 			e.stop()
 			return
-		case result := <-e.results:
+		case result := <-e.resultsIfReady():
 			e.take(result, e.readClock())
 		case request := <-e.reloads:
 			e.reload(request, e.readClock())

@@ -215,6 +215,22 @@ func TestANewLetterDoesNotPageUnderASilenceThatIsAboutToBeRead(t *testing.T) {
 	})
 }
 
+func TestALetterThatCameAndWasHandledInDowntimePagesAfterTheWaitForSilences(t *testing.T) {
+	for _, journalTakes := range []time.Duration{100 * time.Millisecond, 3 * time.Second} {
+		inReplicas(t, func(one, _ replica) {
+			one.start(withJournal)
+			one.expect(20 * time.Second)
+			one.stop()
+			one.fail("BK-1")
+			one.handleAll()
+			one.pass(time.Minute)
+			one.journalTakes, one.brokerTakes = journalTakes, 20*time.Millisecond
+			one.start(withJournal)
+			one.expect(2*time.Second, "trigger "+ordersGrowth)
+		})
+	}
+}
+
 func TestAReplicaThatReturnsDoesNotPageForTheAgeOfALetterThatWasSettledMeanwhile(t *testing.T) {
 	byAge := edited(usualRules, "dlq-growth: {enabled: false}, dlq-age: {above: 30s, severity: error}", "families:", journalKey+"families:")
 	for _, journalTakes := range []time.Duration{100 * time.Millisecond, time.Second} {

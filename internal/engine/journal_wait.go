@@ -7,6 +7,7 @@ import (
 
 	"dlqwatch/collectors"
 	"dlqwatch/internal/config"
+	"dlqwatch/internal/poll"
 	"dlqwatch/rules"
 )
 
@@ -29,6 +30,15 @@ func (e *Engine) uptime() time.Duration { return time.Since(e.journal.started) }
 
 func (e *Engine) awaitsSilences() bool {
 	return e.journal.awaited.Load() && e.journal.last == nil && e.uptime() < silenceWait
+}
+
+// resultsIfReady is nil while silences are awaited. A reading can make a rule true for one evaluation only, and its
+// page would be lost if it were held back then.
+func (e *Engine) resultsIfReady() <-chan poll.Result {
+	if e.awaitsSilences() {
+		return nil
+	}
+	return e.results
 }
 
 // awaitsSettlements reports whether a rule may fire for letters from an earlier run that were settled while the process was away.
