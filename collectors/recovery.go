@@ -16,6 +16,8 @@ type Recovery interface {
 	// Publish takes over a batch. A lane publishes all that it has read before it returns the checkpoint that is past it.
 	// Publishing a message again is harmless.
 	Publish(Batch)
+	// Awaited returns the offsets of the replays and retries in a stream that consumers have yet to be seen to pass.
+	Awaited(SourceName, StreamID) []uint64
 	// KeyBatches yields the family's pending keys that are next in turn, which may be none or only some.
 	// An error is that of the state folder.
 	KeyBatches(Family) iter.Seq2[KeyBatch, error]
@@ -100,6 +102,8 @@ type ConsumerPosition struct {
 	// Held has, by partition, the offsets that the consumer has passed and the stream still holds.
 	// Those below the range have been removed, so nothing says whether the consumer got them.
 	Held []Range
+	// Stored is nil unless messages within Held may have been removed too. It then says, of some awaited offsets, whether the stream has them.
+	Stored map[uint64]bool
 	// Idle means that nothing waits for the consumer.
 	Idle    bool
 	Dormant bool

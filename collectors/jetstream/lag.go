@@ -14,13 +14,15 @@ const paused collectors.ProblemKind = "paused"
 
 // lagLane reports how far behind the consumers of the watched streams are.
 type lagLane struct {
-	link    *link
-	limit   int
-	streams []*watchedStream
+	link     *link
+	limit    int
+	streams  []*watchedStream
+	source   collectors.SourceName
+	recovery collectors.Recovery // nil where no letters are followed
 }
 
 func newLagLane(link *link, plan collectors.Plan) *lagLane {
-	return &lagLane{link: link, limit: plan.Limits.Consumers, streams: watchedStreams(plan.Streams)}
+	return &lagLane{link: link, limit: plan.Limits.Consumers, streams: watchedStreams(plan.Streams), source: plan.Source, recovery: plan.Recovery}
 }
 
 // Collect implements collectors.Collector.
@@ -30,6 +32,7 @@ func (l *lagLane) Collect(ctx context.Context, from collectors.Checkpoint) (coll
 		for _, w := range l.streams {
 			if w.err == nil {
 				w.findDueLimits(ctx, s)
+				w.storedReplays = l.findStoredReplays(ctx, s, w)
 			}
 		}
 		return outcomes
@@ -127,7 +130,7 @@ func (r *lagReport) addConsumer(w *watchedStream, f *watchedConsumer) {
 		if watch.Matching == collectors.ForRecovery {
 			r.Positions = append(r.Positions, collectors.ConsumerPosition{
 				StreamID: collectors.StreamID{Family: watch.Family, Store: w.name}, Consumer: f.name,
-				Held: []collectors.Range{f.passed(w.stream)}, Idle: f.lag() == 0, Dormant: moved.Dormant,
+				Held: []collectors.Range{f.passed(w.stream)}, Stored: w.storedReplays, Idle: f.lag() == 0, Dormant: moved.Dormant,
 			})
 		}
 		r.flagProblems(watch, w.stream, f)

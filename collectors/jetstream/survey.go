@@ -22,6 +22,7 @@ type watchedStream struct {
 	oldest           oldestCache
 	ends             streamEnds
 	dueLimits        map[time.Duration]dueLimit // The keys are delays.
+	storedReplays    map[uint64]bool            // The keys are sequences.
 }
 
 // watchedConsumer is a consumer that some entry watches.

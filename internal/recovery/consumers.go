@@ -65,10 +65,11 @@ func (c *consumers) passageOf(s *sighting, names []string) passage {
 		if position == nil || int(s.Partition) >= len(position.Held) {
 			return waiting
 		}
+		stored, asked := position.Stored[s.Offset]
 		switch held := position.Held[s.Partition]; {
-		case s.Offset < held.From:
+		case s.Offset < held.From || (asked && !stored):
 			return removed
-		case s.Offset >= held.To:
+		case s.Offset >= held.To || (position.Stored != nil && !asked):
 			return waiting
 		case i == len(names)-1:
 			result = passed
@@ -87,6 +88,32 @@ func (c *consumers) receivers(s *sighting) []string {
 		return c.expected
 	}
 	return slices.DeleteFunc(slices.Clone(c.expected), func(name string) bool { return slices.Contains(unreached, name) })
+}
+
+// Awaited implements collectors.Recovery.
+func (t *Tracker) Awaited(source collectors.SourceName, id collectors.StreamID) (offsets []uint64) {
+	defer t.lock()()
+	f := t.families[id.Family]
+	if f == nil {
+		return nil
+	}
+	add := func(s *sighting) {
+		if s.stream.Source == source && s.stream.Store == id.Store && !s.stream.gone {
+			offsets = append(offsets, s.Offset)
+		}
+	}
+	for l := range f.letters.underWay() {
+		if l.ending != "" {
+			continue
+		}
+		if p := l.progress; p.replay != nil && p.passedBy == "" {
+			add(p.replay)
+		}
+		for i := range l.progress.retries {
+			add(&l.progress.retries[i])
+		}
+	}
+	return offsets
 }
 
 // takePositions notes which replays and retries have been passed.

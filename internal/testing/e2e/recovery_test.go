@@ -12,6 +12,7 @@ import (
 	"dlqwatch/internal/history"
 	"dlqwatch/internal/testing/servers"
 	"dlqwatch/internal/testing/servers/dlqwatchtest"
+	"dlqwatch/internal/testing/servers/natstest"
 	"dlqwatch/internal/testing/servers/pgtest"
 )
 
@@ -123,6 +124,37 @@ func testReplays(t *testing.T, broker, letters store) {
 	awaitStories(t, exporter, stories, "history")
 	runBeside(t, exporter, 0, "settle", "renamed", "--all", "--as=discarded", "--why=written off")
 	pd.awaitOpen()
+}
+
+func TestAReplayThatWasDeletedUnconsumedIsNoEvidence(t *testing.T) {
+	t.Parallel()
+	pd, s := newPager(t), sharedJetStream(t)
+	dlq := s.dlq()
+	events, consumer := s.stream()
+	config := pd.config("main: "+s.source, fmt.Sprintf(`
+  %s:
+    receiver: oncall
+    envelope: %s
+    streams: [{source: main, %s, consumers: [%s]}]
+    dlqs: [{source: main, %s, closed_by: [hand, replay], replay_grace: 1s}]`, booking, replayEnvelope, events.entry, consumer, dlq.entry))
+	exporter := serve(t, strings.Replace(config, "poll_interval: 1s", "poll_interval: 300ms", 1))
+	exporter.Await(t, metrics{"family_complete": 1})
+
+	deleted, kept := event{ID: "deleted", Key: "1"}, event{ID: "kept", Key: "2"}
+	events.put(deleted, kept)
+	dlq.put(deleted, kept)
+	exporter.Await(t, metrics{"dlq_messages": 2})
+	awaitPolls(t, exporter, 2)
+	deleted.Replay, kept.Replay = "r-1", "r-1"
+	events.put(deleted, kept)
+	exporter.Await(t, metrics{"replayed_messages_total via=marker": 2})
+
+	name := strings.Fields(events.entry)[1]
+	stream, err := natstest.Connect(t, natstest.Shared(t).URL).Stream(t.Context(), name)
+	servers.Check(t, err)
+	servers.Check(t, stream.DeleteMsg(t.Context(), 3))
+	events.drain()
+	awaitStories(t, exporter, map[string]string{"deleted": "pending[]", "kept": "recovered: replayed on " + name + ", passed by " + consumer}, "history")
 }
 
 func TestDoneWhenEndsTheLettersOfKeysThatAreInOrder(t *testing.T) {
