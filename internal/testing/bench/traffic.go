@@ -49,19 +49,20 @@ func newFeed(ctx context.Context, k *kafkaCluster) (*feed, error) {
 }
 
 func (f *feed) send(ctx context.Context, count int) error {
-	return f.sendAs(ctx, count, func(n int) []byte { return numbered("event-", n) })
+	return f.sendAs(ctx, count, func(n int) (id, key []byte) { return numbered("event-", n), numbered("bk-", n%liveKeys) })
 }
 
 func numbered(prefix string, n int) []byte { return strconv.AppendInt([]byte(prefix), int64(n), 10) }
 
-func (f *feed) sendAs(ctx context.Context, count int, id func(n int) []byte) error {
+func (f *feed) sendAs(ctx context.Context, count int, event func(n int) (id, key []byte)) error {
 	return f.produce(ctx, count, func(int) *kgo.Record {
 		n := f.sent
 		f.sent++
+		id, key := event(n)
 		return &kgo.Record{Topic: liveTopic, Partition: int32(n % livePartitions), Value: f.payload, Headers: []kgo.RecordHeader{
-			{Key: "id", Value: id(n)},
+			{Key: "id", Value: id},
 			{Key: "operation", Value: numbered("operation-", n)},
-			{Key: "key", Value: numbered("bk-", n%liveKeys)},
+			{Key: "key", Value: key},
 			{Key: "sequence", Value: numbered("", 1+n/liveKeys)},
 			{Key: "type", Value: numbered("booking.changed-", n%4)},
 			{Key: "producer", Value: []byte("bookings")},
@@ -170,7 +171,7 @@ func (s *scene) eachReader(measure func(r reader, title string) error, kinds ...
 // replayOneOf proves that messages were being compared with the letters: a consumed replay ends one.
 func (r reader) replayOneOf(pending int) error {
 	firstLetter, _, _ := new(letters).next()
-	if err := r.sendAs(r.ctx, 1, func(int) []byte { return []byte(firstLetter) }); err != nil {
+	if err := r.sendAs(r.ctx, 1, func(int) (id, key []byte) { return []byte(firstLetter), []byte(bookingKey(1)) }); err != nil {
 		return err
 	}
 	if err := r.consume(r.ctx); err != nil {
