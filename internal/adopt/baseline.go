@@ -33,6 +33,11 @@ func IsOf(checkpoint collectors.Checkpoint, source config.Source) bool {
 	return slices.Equal(checkpoint[serverEntry], encodeNumbers(source.AddressHash()))
 }
 
+// LastListed is the time up to which a checkpoint has covered all DLQs of a source. It is zero if the source was never listed.
+func LastListed(checkpoint collectors.Checkpoint, source config.Source) time.Time {
+	return decodeBaseline(checkpoint, source).at
+}
+
 func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b baseline) {
 	if at := decodeNumbers(checkpoint[listedEntry]); len(at) == 1 && IsOf(checkpoint, source) {
 		b.known = decodeNumbers(checkpoint[knownEntry])

@@ -66,6 +66,19 @@ func (e *Engine) followAdoptions() {
 	}
 }
 
+// noteLastListings tells each ledger when its source was last listed, before a finder can move that time on.
+func (e *Engine) noteLastListings(plans []collectors.Plan, opened map[collectors.SourceName]*openedSource) {
+	for _, plan := range plans {
+		source := e.config.Sources[plan.Source]
+		listed := adopt.LastListed(e.options.Store.Entries(checkpointSection(source, collectors.StoreLane)), source)
+		if next := opened[plan.Source]; next != nil {
+			next.ledger.SetLastListed(listed)
+		} else {
+			e.sources[plan.Source].runner.Ledger.SetLastListed(listed)
+		}
+	}
+}
+
 // respellUnclaimed lets the letters of a store that is adopted follow it from a family that spelt its name in another way.
 func (e *Engine) respellUnclaimed(next *config.Config) {
 	for _, f := range next.Families {

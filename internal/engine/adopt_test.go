@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,6 +131,47 @@ func TestALetterThatCameInDowntimePagesWhenAnEditHasItsStoreAdopted(t *testing.T
 			})
 		})
 	}
+}
+
+func TestALetterThatCameInDowntimePagesWhenAnEditClaimsItsStore(t *testing.T) {
+	for name, downtime := range map[string]func(w ledgerWorld, meanwhile func()){
+		"of the process": func(w ledgerWorld, meanwhile func()) {
+			w.stop()
+			meanwhile()
+			w.start(inMemory(adoptsMain + carsTeam))
+		},
+		"of the source": func(w ledgerWorld, meanwhile func()) {
+			w.setDown(true)
+			meanwhile()
+			servers.Check(w, w.reload(inMemory(adoptsMain+carsTeam)))
+			w.pass(time.Minute)
+			w.setDown(false)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inLedgerWorld(t, func(w ledgerWorld) {
+				w.start(inMemory(adoptsMain))
+				w.expect(time.Minute)
+				downtime(w, func() {
+					w.createWithLetter("cars.DLT")
+					w.pass(20 * time.Minute)
+				})
+				w.pass(time.Minute)
+				equal(t, "whether it has paged", slices.Contains(w.newEvents(), "trigger "+carsGrowth), true)
+			})
+		})
+	}
+}
+
+func TestClaimingAStoreThatWasListedAndNotAdoptedPagesForNoOldLetter(t *testing.T) {
+	inLedgerWorld(t, func(w ledgerWorld) {
+		w.start(inMemory(adoptsMain))
+		w.createWithLetter("cars.failed")
+		w.expect(20 * time.Minute)
+		servers.Check(t, w.reload(inMemory(adoptsMain+strings.Replace(carsTeam, "cars.DLT", "cars.failed", 1))))
+		w.expect(time.Minute)
+		equal(t, "its depth", w.shown()["cars"].Totals.DeadLetters, new(int64(1)))
+	})
 }
 
 // startSlow has each request take some time, and counts how often a source is opened.

@@ -87,6 +87,7 @@ func (e *Engine) configure(cfg *config.Config, now time.Time) error {
 	e.warnOfFilesThatWent()
 	e.warnOfSilencedNamesThatWent(now)
 	e.followAdoptions()
+	e.noteLastListings(plans, opened)
 	e.followJournal()
 	e.setRoutingKeys(readRoutingKeys(client, cfg))
 	e.watch(plans, opened, e.pager.Configure, now)

@@ -53,12 +53,21 @@ func (c *claims) adoption() *collectors.Adopted {
 // isNew reports whether the store did not exist at an earlier look.
 func (b *book) isNew() bool { return b.store.New || (b.adoption() != nil && b.adoption().New) }
 
-// watchedSince is when watching a store is taken to begin. An adopted one was covered from the last listing of its source.
+// SetLastListed gives the time of the source's last listing before its configuration was loaded, or zero.
+// It may be called from any goroutine, and comes before the books of that configuration are opened.
+func (l *Ledger) SetLastListed(at time.Time) { l.lastListed.Store(int64(millisOf(at))) }
+
+// watchedSince is when watching a store is taken to begin. Where a source adopts, that is its last listing before
+// the store was adopted or claimed, since a store that came later has had no other chance to page.
 func (b *book) watchedSince() time.Time {
-	if a := b.adoption(); a != nil && !a.Since.IsZero() && a.Since.Before(b.now()) {
-		return a.Since
+	since := millis(b.ledger.lastListed.Load()).time()
+	if a := b.adoption(); a != nil {
+		since = a.Since
 	}
-	return b.now()
+	if since.IsZero() || since.After(b.now()) {
+		return b.now()
+	}
+	return since
 }
 
 // adoptedShape is 0 unless the store is adopted, and has subjects or columns.

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dlqwatch/collectors"
@@ -43,6 +44,8 @@ const reportWork = 4096
 type Ledger struct {
 	plan    collectors.Plan
 	options Options
+	// lastListed is in millis.
+	lastListed atomic.Int64
 
 	mu        sync.Mutex
 	books     []*book
