@@ -77,6 +77,7 @@ func (v *survey) checkDropped(ctx context.Context) error {
 // checkReplaced notes it if the table that was just described is not the one whose rows the book holds.
 func (v *survey) checkReplaced(ctx context.Context) error {
 	known, found := v.remembered().Table, v.layout.tableID
+	v.replaced = v.replaced || (known.OID != 0 && known.OID != found.OID)
 	if known.OID == 0 || known.OID == found.OID || v.book.Len() == 0 {
 		v.drop = drop{}
 		v.remember(func(m *memo) {

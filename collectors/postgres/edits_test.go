@@ -71,6 +71,31 @@ func TestOnlyARowThatCameDuringAnEditArrives(t *testing.T) {
 	}
 }
 
+func TestAnOldRowArrivesInATableThatWasMadeAnewWithOtherColumns(t *testing.T) {
+	for name, before := range map[string]func(*testing.T, *pgtest.Database, *watcher){
+		"after an empty one": func(*testing.T, *pgtest.Database, *watcher) {},
+		"after one with a letter": func(t *testing.T, db *pgtest.Database, w *watcher) {
+			db.Exec(t, addLetter)
+			w.poll()
+		},
+		"after a time without one": func(t *testing.T, db *pgtest.Database, w *watcher) {
+			db.Exec(t, `DROP TABLE dlq_events`)
+			w.poll().poll()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, w := watchEvents(t, bookings())
+			before(t, db, w.poll())
+			arrived := w.events[booking].Arrived
+			db.Exec(t, `DROP TABLE IF EXISTS dlq_events;
+				CREATE TABLE dlq_events (ref int PRIMARY KEY, payload jsonb, status text, died_at timestamptz);
+				INSERT INTO dlq_events VALUES (7, '{}', 'PENDING', now() - interval '1 day')`)
+			w.plan = planOf(entry(booking, Table{ID: "ref", FailedAt: "died_at"}))
+			equal(t, "arrivals", w.restart().poll().events[booking].Arrived-arrived, 1)
+		})
+	}
+}
+
 func TestASettledRowStaysSettledThroughAnEdit(t *testing.T) {
 	for name, edit := range map[string]Table{"id": {ID: "'row ' || id"}, "failed_at": {FailedAt: "updated_at"}, "pending": {Pending: "true"}} {
 		t.Run(name, func(t *testing.T) {

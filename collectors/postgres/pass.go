@@ -171,7 +171,7 @@ func (v *survey) readUnread(ctx context.Context) error {
 		rows, err := v.fetch(ctx, "unread", func(values [][]byte) {
 			r.read(values)
 			letter := r.letter()
-			letter.New = r.xmin != 0 && known.Table.OID == v.layout.OID && known.Surveyed.precedes(r.xmin)
+			letter.New = v.replaced || (r.xmin != 0 && known.Table.OID == v.layout.OID && known.Surveyed.precedes(r.xmin))
 			v.unlessProbed(r.at, func() { v.book.Add(letter) })
 		})
 		if err != nil {

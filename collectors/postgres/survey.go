@@ -79,7 +79,7 @@ func (v *survey) run(ctx context.Context) (tableState, error) {
 		return failed, errSameID
 	}
 	v.book.Surveyed(v.began.time)
-	v.lastSurvey = v.began
+	v.lastSurvey, v.replaced = v.began, false
 	if v.keptOldRow {
 		return awaitingRestore, nil
 	}

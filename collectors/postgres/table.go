@@ -43,6 +43,9 @@ type table struct {
 	lastSurvey  serverState
 	lastDigests *digests
 	drop        drop
+	// replaced means that the table is another than the last one that was read to its end. No time or snapshot from then
+	// says anything of its rows, so all that the book does not hold are new.
+	replaced bool
 
 	// probeLock is held by a probe, and by a survey in the steps that must not overlap one. It is taken before mu.
 	// The specs of one table share it, so that only one query at a time waits for a lock on the table.

@@ -100,6 +100,9 @@ func (b *book) Destroyed() {
 	}
 	b.head.DestroyedThrough, b.head.Known, b.head.Incomplete = b.index.lastID, true, false
 	b.head.Cursors, b.head.Sightings = nil, nil
+	if !b.ordered {
+		b.head.Basis = 0 // The next table may have other columns, and that is no edit.
+	}
 }
 
 // endDestroyed ends the letters of the store's earlier lives, the newest first, since those are the ones that a page can name at once.
