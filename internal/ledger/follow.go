@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -73,7 +74,18 @@ func (a *addition) follow(view claim, record *Record, earlier *entry, arrives, i
 			f.Replaces = cmp.Or(f.Replaces, a.before[i].record)
 		}
 	}
+	if f.Changed && a.stamp == 0 {
+		a.ledger.updatedRows[record.ID] = millisOf(a.ledger.options.Now())
+	}
 	a.ledger.changes.Followed = append(a.ledger.changes.Followed, f)
+}
+
+// updateKept outlasts the way of a report to the tracker, and of a conclusion from before it back to SelectRecords.
+const updateKept = time.Minute
+
+func (l *Ledger) forgetUpdates() {
+	before := millisOf(l.options.Now().Add(-updateKept))
+	maps.DeleteFunc(l.updatedRows, func(_ RecordID, at millis) bool { return at < before })
 }
 
 // provisional reports whether some letter has been read without the fields that the schema registry would have given it.

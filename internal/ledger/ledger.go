@@ -55,6 +55,8 @@ type Ledger struct {
 	awaitsDecisions bool
 	// changes holds what is to be written with the next report.
 	changes Changes
+	// updatedRows has when followed rows without a time of failure were seen to change, for updateKept.
+	updatedRows map[RecordID]millis
 	// work counts the letters that have been ended or recorded since the last report.
 	work int
 }
@@ -69,7 +71,7 @@ func New(plan collectors.Plan, options Options) *Ledger {
 	}
 	return &Ledger{
 		plan: plan, options: options, cache: cache{storage: options.Storage, reports: 1}, condition: options.Storage.Condition(),
-		awaitsDecisions: options.AwaitsDecisions(),
+		awaitsDecisions: options.AwaitsDecisions(), updatedRows: map[RecordID]millis{},
 	}
 }
 
@@ -149,6 +151,7 @@ func (l *Ledger) Report(reading *collectors.Reading) Changes {
 	changes := l.changes
 	changes.Generation, changes.Applied, changes.Provisional = l.condition.Generation, l.applied(), l.provisional()
 	l.changes, l.work = Changes{}, 0
+	l.forgetUpdates()
 	l.cache.reports++
 	l.cache.trim()
 	return changes

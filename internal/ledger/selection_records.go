@@ -11,7 +11,7 @@ import (
 
 // SelectRecords adds to a selection those of the records that are pending in its family and on this source.
 // Unlike Select, it looks at no other letter. evidenceAfter has, for each record, the time after which its evidence came.
-// A letter is left out if an ending of it has been taken back since then.
+// A letter is left out if an ending of it has been taken back since then, or if it may have failed again.
 func (l *Ledger) SelectRecords(records []Record, evidenceAfter map[RecordID]time.Time, into *Selected) {
 	byBook := map[BookID][]*Record{}
 	for i := range records {
@@ -48,7 +48,8 @@ func (b *book) selectRecord(record *Record, evidenceAfter time.Time, into *Selec
 	if own < 0 || !b.kindOf(&entries[own]).decidable() {
 		return
 	}
-	if o := b.outcomeOfHeld(record.At, &entries[own]); o.ending != "" || millisOf(o.undone) > millisOf(evidenceAfter) {
+	o := b.outcomeOfHeld(record.At, &entries[own])
+	if o.ending != "" || max(millisOf(o.undone), b.ledger.updatedRows[record.ID]) > millisOf(evidenceAfter) {
 		return
 	}
 	runs.Add(record.At, b.runStamp(entries[own].stamp, entries[own].version))

@@ -134,6 +134,30 @@ func TestASettlementDoesNotEndALaterLetterAtItsPosition(t *testing.T) {
 	})
 }
 
+func TestEvidenceFromBeforeAnUpdateDoesNotEndARowWithoutATime(t *testing.T) {
+	t.Parallel()
+	followed := entry(booking, "a", "")
+	followed.Followed = true
+	w := newWorld(t, followed)
+	w.table = true
+	w.write("a", 1)
+	w.letters[0].stamp = time.Time{}
+	w.catchUp()
+	selects := func(evidenceAfter time.Time) int {
+		selected := ledger.Selected{Settlement: decision.Settlement{Family: booking}}
+		for id, r := range w.records {
+			w.ledger.SelectRecords([]ledger.Record{r.Record}, map[ledger.RecordID]time.Time{id: evidenceAfter}, &selected)
+		}
+		return int(selected.Count)
+	}
+	failed := w.now
+	equal(t, "selected before the update", selects(failed), 1)
+	w.now = w.now.Add(time.Hour)
+	w.letters[0].version++
+	w.catchUp()
+	equal(t, "selected by the old evidence, and by new", []int{selects(failed), selects(w.now)}, []int{0, 1})
+}
+
 func TestEvidenceDoesNotOverruleAPerson(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, entry(booking, "a", ""))
