@@ -66,6 +66,8 @@ type alert struct {
 	EventsInhibited bool `json:"explained,omitempty"`
 	// MovedTo has the families that have taken over letters while an incident was open.
 	MovedTo []collectors.Family `json:"moved_to,omitempty"`
+	// EndedSinceMove means that letters have ended here since then, so only some had moved.
+	EndedSinceMove bool `json:"ended_since_move,omitempty"`
 
 	changed     bool
 	quietReason string
@@ -120,7 +122,7 @@ func (a *alert) at(now time.Time, to address, suffix string) *incident {
 func (a *alert) forget(inc *incident) {
 	a.Incidents = slices.DeleteFunc(a.Incidents, func(other *incident) bool { return other == inc })
 	if len(a.Incidents) == 0 {
-		a.MovedTo = nil
+		a.MovedTo, a.EndedSinceMove = nil, false
 	}
 	a.changed = true
 }

@@ -37,7 +37,7 @@ func (p *Pager) newClaim(now time.Time, d Delivery) *claim {
 	// The hash keeps the address, which is a secret, out of the shared store.
 	key := fmt.Sprintf("%x", sha256.Sum256([]byte(string(d.Route.Key)+"\n"+d.DedupKey)))
 	return &claim{
-		key: key, age: max(0, now.Sub(d.Content().Time)), after: p.lastPosts.times[key],
+		key: key, age: max(0, now.Sub(d.Content().Time)), after: p.lastPosts.of(key),
 		reported: d.incident.Reported, reminder: d.Page != nil && d.incident.Posts.Reminder,
 	}
 }

@@ -94,6 +94,33 @@ func TestAReplicaWithoutStateDoesNotTakeAnEndedIncidentForANewOne(t *testing.T) 
 	})
 }
 
+func TestAReplicaWithoutStatePostsThoughTheJournalMissedTheLastResolve(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		twin.kill()
+		w.letter("booking")
+		w.link.set(linkDown)
+		w.redrive("booking")
+		w.wait(70 * second)
+		w.link.set(linkUp)
+		w.disk = emptyDisk()
+		w.restart()
+		w.letter("booking")
+		w.expectChat(criticalPost, resolvedPost, criticalPost)
+	})
+}
+
+func TestNewReplicasThatStartTogetherPostOnce(t *testing.T) {
+	replicas(t, to("chat"), func(w *world, twin *process) {
+		twin.kill()
+		w.letter("booking")
+		w.wait(30 * second)
+		twin.disk = emptyDisk()
+		twin.start()
+		w.wait(5 * second)
+		w.expectChat(criticalPost)
+	})
+}
+
 func TestAClaimWhoseHolderDiesLosesNoPost(t *testing.T) {
 	replicas(t, to("chat"), func(w *world, _ *process) {
 		w.slack.Fail(hooktest.Fault{Hang: true, Times: 1})

@@ -71,6 +71,16 @@ func (c *Config) receiversOf(id alertID) []string {
 	return slices.Compact(all)
 }
 
+// watchesBlindness reports whether a family of this process would tell some receiver that a source is down.
+func (c *Config) watchesBlindness(source collectors.SourceName) bool {
+	for _, family := range c.Families {
+		if !family.Elsewhere && slices.Contains(family.Sources, source) && len(family.receiversOf(rules.Blind)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // sharing lists the families that share one incident when a source is down, and counts those that run elsewhere.
 func (c *Config) sharing(source collectors.SourceName, receiver string) (families []collectors.Family, elsewhere int) {
 	for name, family := range c.Families {

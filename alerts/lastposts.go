@@ -17,6 +17,8 @@ const (
 // renamed, or removed and added again, still leads to the same readers.
 type lastPosts struct {
 	times map[string]time.Time
+	// lostAt is when the process began without state, and is zero if it had some.
+	lostAt time.Time
 	// changes is what has yet to be stored.
 	changes map[string][]byte
 }
@@ -29,6 +31,15 @@ func (l *lastPosts) restore(name string, data []byte) bool {
 		l.times[key] = at
 	}
 	return own
+}
+
+// of returns the time up to which no record can replace a post. A process without state cannot tell whether an older record
+// is of an incident whose resolve the Claims have missed. It still trusts those of a replica that started along with it.
+func (l *lastPosts) of(key string) time.Time {
+	if at, known := l.times[key]; known || l.lostAt.IsZero() {
+		return at
+	}
+	return l.lostAt.Add(-clockSkew)
 }
 
 // note records a post, and forgets those that no longer matter.

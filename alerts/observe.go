@@ -68,6 +68,9 @@ func (p *Pager) Observe(now time.Time, seen Observation) {
 			p.releaseFormer(rule, seen.Verdicts[i])
 		}
 	}
+	for _, source := range p.config.Families[seen.Family].Sources {
+		p.releaseFormerOfSource(source)
+	}
 }
 
 func (p *Pager) observeRule(now time.Time, seen *Observation, a *alert, v rules.Verdict) {

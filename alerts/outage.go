@@ -18,6 +18,8 @@ type outage struct {
 	unseen map[collectors.Family]bool
 	downAt time.Time // zero unless it is down
 	upAt   time.Time // zero unless it answers them all
+	// severe means that the `blind` rule of one of the families reaches the min_severity of the alert's receiver.
+	severe bool
 }
 
 func (o *outage) reset(families []collectors.Family, elsewhere int) {
@@ -33,6 +35,9 @@ func (o *outage) record(now time.Time, family collectors.Family, up, down bool) 
 	o.upAt = since(o.upAt, now, len(o.unseen) == 0)
 	o.downAt = since(o.downAt, now, down || (len(o.unseen) > 0 && !o.downAt.IsZero()))
 }
+
+// mayTrigger reports whether the source has yet to answer, and its receiver would hear of an outage.
+func (o *outage) mayTrigger() bool { return o.severe && o.upAt.IsZero() }
 
 // since returns when a condition began to hold, or the zero time if it does not hold now.
 func since(began, now time.Time, holds bool) time.Time {
@@ -65,6 +70,7 @@ func (p *Pager) observeSources(seen *Observation, own *evaluation, receiver stri
 	for i, source := range sources {
 		shared[i] = p.alert(alertID{Rule: rules.Blind, Source: source, Receiver: receiver})
 		shared[i].outage.record(now, seen.Family, slices.Contains(seen.Up, source), slices.Contains(seen.Down, source))
+		shared[i].outage.severe = shared[i].outage.severe || own.Severity.AtLeast(own.minSeverity)
 		explained = explained || shared[i].newest() != nil || lasted(shared[i].outage.downAt, now, threshold)
 	}
 	for _, source := range shared {

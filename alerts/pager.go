@@ -17,6 +17,8 @@ type Pager struct {
 	rules  map[ruleID]routedRule
 	order  map[collectors.Family][]routedRule
 	routes map[string]notify.Route // by receiver
+	// formerOfSource is routedRule.former for the alerts of each source.
+	formerOfSource map[collectors.SourceName][]*alert
 	// endings has each family's last Observation.Endings.
 	endings map[collectors.Family]collectors.Endings
 	dryRun  bool

@@ -91,6 +91,6 @@ func (a *alert) noteEndings(ended map[collectors.State]uint64) {
 		for state, n := range ended {
 			t.Endings[state] += n
 		}
-		a.changed = true
+		a.EndedSinceMove, a.changed = len(a.MovedTo) > 0, true
 	}
 }

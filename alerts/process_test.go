@@ -94,6 +94,9 @@ func (p *process) running() bool { return p.pager != nil }
 
 func (p *process) start() {
 	p.pager = alerts.NewPager(p.disk.pager, p.dryRun)
+	if len(p.disk.rules) == 0 {
+		p.pager.NoteNoState(time.Now())
+	}
 	if p.distrusts {
 		p.pager.DistrustStored()
 	}

@@ -13,7 +13,11 @@ import (
 // NoteLettersMoved says that one family has taken over pending letters from another. It is to be called before either is next observed.
 func (p *Pager) NoteLettersMoved(from, to collectors.Family) {
 	for _, a := range p.active {
-		if a.Family == from && from != to && a.aboutBacklog() && !slices.Contains(a.MovedTo, to) {
+		if a.Family != from || from == to || !a.aboutBacklog() {
+			continue
+		}
+		set(a, &a.EndedSinceMove, false)
+		if !slices.Contains(a.MovedTo, to) {
 			a.MovedTo, a.changed = append(a.MovedTo, to), true
 		}
 	}
@@ -27,9 +31,9 @@ func (a *alert) aboutBacklog() bool {
 // openAtReceiver reports whether the incident is open at its receiver, and is to stay so.
 func (i *incident) openAtReceiver() bool { return i.open() && i.Delivered }
 
-// holdIfFormer holds back the resolves at a receiver that a rule no longer names, until releaseFormer has seen the rule.
+// holdIfFormer holds back the resolves at a receiver that a rule no longer names, until the rule has been observed.
 func (p *Pager) holdIfFormer(a *alert) {
-	if slices.Contains(p.rules[ruleID{a.Family, a.Rule}].former, a) {
+	if slices.Contains(p.rules[ruleID{a.Family, a.Rule}].former, a) || slices.Contains(p.formerOfSource[a.Source], a) {
 		a.keepOpen()
 	}
 }
@@ -38,28 +42,44 @@ func (p *Pager) holdIfFormer(a *alert) {
 // present receivers has yet to hear of that.
 func (p *Pager) releaseFormer(rule routedRule, v rules.Verdict) {
 	for _, old := range rule.former {
-		successors := slices.DeleteFunc(slices.Clone(rule.alerts), func(a *alert) bool {
+		old.resolveOnceReplaced(v.Firing() || v.Unknown, slices.DeleteFunc(slices.Clone(rule.alerts), func(a *alert) bool {
 			return a.Receiver == "" || !v.Severity.AtLeast(p.config.Receivers[a.Receiver].MinSeverity)
-		})
-		mayFire := v.Firing() || v.Unknown
-		for _, inc := range old.Incidents {
-			inc.resolveAllowed = !mayFire || isReplaced(inc, successors)
-			inc.replaced = mayFire && len(successors) > 0
-		}
+		}))
 	}
 }
 
-// waitsForReplacement holds back a resolve while the incident that takes its place is still queued: that of a family which has
-// taken over its letters, or that of the same source at another receiver.
+// releaseFormerOfSource is releaseFormer for the incident of a source, which may be down until it has answered.
+func (p *Pager) releaseFormerOfSource(source collectors.SourceName) {
+	for _, old := range p.formerOfSource[source] {
+		if len(old.Incidents) == 0 {
+			continue
+		}
+		var successors []*alert
+		for _, receiver := range p.config.receiversOf(old.alertID) {
+			if a := p.alerts[alertID{Rule: rules.Blind, Source: source, Receiver: receiver}]; a != nil && a.outage.mayTrigger() {
+				successors = append(successors, a)
+			}
+		}
+		old.resolveOnceReplaced(len(successors) > 0, successors)
+	}
+}
+
+func (a *alert) resolveOnceReplaced(mayFire bool, successors []*alert) {
+	for _, inc := range a.Incidents {
+		inc.resolveAllowed = !mayFire || isReplaced(inc, successors)
+		inc.replaced = mayFire && len(successors) > 0
+	}
+}
+
+// waitsForReplacement holds back a resolve while the incident of a family which has taken over its letters is still queued.
 func (p *Pager) waitsForReplacement(d Delivery) bool {
 	a := d.alert
-	if d.Page != nil || (len(a.MovedTo) == 0 && (a.Source == "" || !d.incident.abandoned)) {
+	if d.Page != nil || len(a.MovedTo) == 0 {
 		return false
 	}
 	var successors []*alert
 	for _, other := range p.active {
-		succeeds := slices.Contains(a.MovedTo, other.Family) && other.aboutBacklog() || a.Source != "" && other.Source == a.Source
-		if succeeds && other.newest() != nil {
+		if slices.Contains(a.MovedTo, other.Family) && other.aboutBacklog() && other.newest() != nil {
 			successors = append(successors, other)
 		}
 	}

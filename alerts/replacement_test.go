@@ -1,6 +1,7 @@
 package alerts_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,6 +96,64 @@ func TestTheIncidentOfASourceStaysUntilItsNewReceiverHasIt(t *testing.T) {
 		w.pagerduty.Recover()
 		w.wait(31 * second)
 		w.expect("opened source:main/blind at finance", "resolved source:main/blind")
+	})
+}
+
+func TestTheIncidentOfASourceStaysUntilAReceiverOfAnotherKindHasIt(t *testing.T) {
+	for how, change := range changes {
+		t.Run(how, func(t *testing.T) {
+			timeline(t, to("oncall"), func(w *world) {
+				w.setDown("main", true)
+				w.wait(3 * minute)
+				w.slack.Fail(hooktest.Fault{Status: 500})
+				change(w, to("chat"))
+				w.wait(3 * minute)
+				w.expect("opened source:main/blind")
+				w.slack.Recover()
+				w.wait(2 * minute)
+				equal(t, len(w.slack.Messages()), 1)
+				w.expect("resolved source:main/blind")
+			})
+		})
+	}
+}
+
+func TestTheIncidentOfASourceResolvesAtAFormerReceiverIfNoneWillReplaceIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		to   setup
+		down bool
+	}{
+		"the source is back": {to: to("chat")},
+		"no receiver":        {to: to(""), down: true},
+		"no rule":            {to: to("chat", "blind: {enabled: false}"), down: true},
+		"too low a severity": {to: to("chat", "blind: {severity: info}"), down: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			timeline(t, to("oncall"), func(w *world) {
+				w.setDown("main", true)
+				w.wait(3 * minute)
+				w.kill()
+				w.setup, w.down["main"] = c.to, c.down
+				w.start()
+				w.wait(70 * second)
+				w.expect("opened source:main/blind", "resolved source:main/blind")
+			})
+		})
+	}
+}
+
+func TestAnIncidentThatOutlivesAMoveOfSomeLettersEndsAsResolved(t *testing.T) {
+	timeline(t, to("chat"), func(w *world) {
+		w.letter("booking")
+		w.pager.NoteLettersMoved("booking", "rentals")
+		w.wait(2 * minute)
+		w.endings.Letters[slices.Index(collectors.EndStates[:], collectors.Handled)]++
+		w.redrive("booking")
+		w.wait(5 * second)
+		w.restart()
+		w.wait(70 * second)
+		w.expectChat(criticalPost, resolvedPost)
+		contains(t, w.lastMessage(), "1 handled, others now belong to rentals")
 	})
 }
 

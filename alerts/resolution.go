@@ -21,6 +21,9 @@ func (a *alert) writeResolution(now time.Time, inc *incident) {
 	}
 	lasted, how := span(now.Sub(t.Began)), endingsInWords(t.Endings)
 	closure, what := a.closure(inc, lasted)
+	if a.EndedSinceMove {
+		how = phrase(how, "others now belong to "+some(a.MovedTo, 3))
+	}
 	var pending *int64
 	switch {
 	case closure != notify.Cleared || a.Source != "":
@@ -43,7 +46,7 @@ func (a *alert) writeResolution(now time.Time, inc *incident) {
 // closure says why an incident is resolved, as a code and in words.
 func (a *alert) closure(inc *incident, lasted string) (notify.Closure, string) {
 	switch {
-	case len(a.MovedTo) > 0:
+	case len(a.MovedTo) > 0 && !a.EndedSinceMove:
 		return notify.Moved, fmt.Sprintf("%s has ended here, since its letters now belong to %s", a.Rule, some(a.MovedTo, 3))
 	case inc.abandoned && (inc.replaced || a.newest() != nil):
 		return notify.Moved, fmt.Sprintf("%s still fires, and is now reported at another address", a.Rule)

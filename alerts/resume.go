@@ -1,6 +1,10 @@
 package alerts
 
-import "dlqwatch/rules"
+import (
+	"time"
+
+	"dlqwatch/rules"
+)
 
 // Skip is to be called after a gap, before the next Observe. The gap does not count as part of an outage,
 // and a jump of the clock neither hastens nor delays a retry, a repeat or a further incident.
@@ -17,6 +21,9 @@ func (p *Pager) Skip(gap rules.Gap) {
 		limiter.keepAges(gap)
 	}
 }
+
+// NoteNoState is to be called after NewPager if the process has started on an empty state folder.
+func (p *Pager) NoteNoState(now time.Time) { p.lastPosts.lostAt = now }
 
 // DistrustStored is to be called after NewPager if the earlier process may have sent events that it did not store.
 // An incident that is stored as open may have been resolved, so its trigger is sent again once the rule is seen true.

@@ -23,7 +23,11 @@ type routedRule struct {
 
 func (p *Pager) routeRules() {
 	former := map[ruleID][]*alert{}
+	p.formerOfSource = map[collectors.SourceName][]*alert{}
 	for _, a := range p.alerts {
+		if a.Source != "" && len(a.Incidents) > 0 && p.config.watchesBlindness(a.Source) && !slices.Contains(p.config.receiversOf(a.alertID), a.Receiver) {
+			p.formerOfSource[a.Source] = append(p.formerOfSource[a.Source], a)
+		}
 		if named := p.config.Families[a.Family].receiversOf(a.Rule); len(a.Incidents) > 0 && len(named) > 0 && !slices.Contains(named, a.Receiver) {
 			former[ruleID{a.Family, a.Rule}] = append(former[ruleID{a.Family, a.Rule}], a)
 		}

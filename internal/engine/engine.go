@@ -121,6 +121,9 @@ func New(cfg *config.Config, options Options) (*Engine, error) {
 	e.markRunning()
 	e.beginJournalWait(cfg)
 	e.restoreSilences(e.readClock())
+	if options.Store.Get(processSection, instanceKey) == nil {
+		e.pager.NoteNoState(e.now)
+	}
 	if err := e.configure(cfg, e.now); err != nil {
 		return nil, err
 	}
