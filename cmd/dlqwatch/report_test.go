@@ -64,6 +64,8 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 		"![x](https://example.com)":  `!\[x\](https\://example.com)`,
 		"`a` *b* ~c~ $d$ www.e.test": "\\`a\\` \\*b\\* \\~c\\~ \\$d\\$ www\\.e.test",
 		"_a_ __b__ no_longer_here":   `\_a\_ \_\_b\_\_ no_longer_here`,
+		"@ana, (@org/on_call@b) *":   "`@ana`, (`@org/on_call@b`) \\*",
+		"ana@e.test @ `@b":           "ana@e.test @ \\``@b`",
 		"red\x1b[31m":                `red \[31m`,
 	} {
 		if got := markdownText(text); got != want {

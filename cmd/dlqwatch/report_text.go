@@ -80,11 +80,24 @@ var (
 		"~", `\~`, "$", `\$`, "://", `\://`, "www.", `www\.`)
 	// An underscore has no meaning between two letters or digits.
 	underscores = regexp.MustCompile(`[\pL\pN](_[\pL\pN])+|_`)
+	// GitHub looks for mentions after it has undone escapes, so only a code span keeps @name from notifying somebody.
+	mentions = regexp.MustCompile(`(?:^|[^A-Za-z0-9])(@[A-Za-z0-9][\w@/-]*)`)
 )
 
 // markdownText is one line that Markdown shows as it is, inside a table's cell too.
 func markdownText(text string) string {
-	return underscores.ReplaceAllStringFunc(markup.Replace(uncut(text).text), func(found string) string {
+	text = uncut(text).text
+	var out strings.Builder
+	done := 0
+	for _, at := range mentions.FindAllStringSubmatchIndex(text, -1) {
+		out.WriteString(escapeMarkup(text[done:at[2]]) + "`" + text[at[2]:at[3]] + "`")
+		done = at[3]
+	}
+	return out.String() + escapeMarkup(text[done:])
+}
+
+func escapeMarkup(text string) string {
+	return underscores.ReplaceAllStringFunc(markup.Replace(text), func(found string) string {
 		if found == "_" {
 			return `\_`
 		}
