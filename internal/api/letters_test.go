@@ -53,7 +53,7 @@ func TestNobodyReadsOutsideTheirFamilies(t *testing.T) {
 		{"ana", "", http.StatusOK, "BK-1"},
 		{"ana", "family=", http.StatusOK, "BK-1"},
 		{"ana", "key=PAY-1", http.StatusOK, ""},
-		{"ana", "after=0.0&state=pending", http.StatusOK, "BK-1"},
+		{"ana", "after=0.0.0.0&state=pending", http.StatusOK, "BK-1"},
 		{"ana", "family=payment", http.StatusForbidden, ""},
 		{"ana", "family=booking&family=payment", http.StatusForbidden, ""},
 		{"ana", "family=none", http.StatusForbidden, ""},

@@ -5,6 +5,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	// lettersPerPass bounds the memory of sorting, at 32 bytes each. A longer list takes one scan for each so many.
+	// lettersPerPass bounds the memory of sorting, at 80 bytes each. A longer list takes one scan for each so many.
 	lettersPerPass = 1 << 20
 	lettersPerRead = 1000
 )
@@ -36,7 +37,10 @@ func Group(ctx context.Context, from *store.History, query Query, into *inspect.
 // or 0 for all. No read is open during a call of take.
 func List(ctx context.Context, from *store.History, query Query, expected int, take func(*Letter) bool) error {
 	perPass, keys := min(cmp.Or(expected, lettersPerPass), lettersPerPass), query.search().Keys
-	last := query.After
+	var last *place
+	if query.After != nil {
+		last = &place{*query.After, math.MaxInt64}
+	}
 	notes := recovery.NewNotes(func(key string) ([]byte, error) { return from.Entry(recovery.Section, key) }, nil)
 	for {
 		places, err := oldest(ctx, from, query, last, perPass)
@@ -66,18 +70,18 @@ func List(ctx context.Context, from *store.History, query Query, expected int, t
 }
 
 // oldest returns in order the first places of wanted letters, count of them at most, that come after last if that is set.
-func oldest(ctx context.Context, from *store.History, query Query, last *Cursor, count int) ([]Cursor, error) {
+func oldest(ctx context.Context, from *store.History, query Query, last *place, count int) ([]place, error) {
 	search := query.search()
 	if last != nil && last.failed != 0 {
 		search.Since = time.UnixMilli(last.failed)
 	}
-	var places []Cursor
+	var places []place
 	keepFirst := func() {
-		slices.SortFunc(places, Cursor.compare)
+		slices.SortFunc(places, place.compare)
 		places = places[:min(len(places), count)]
 	}
 	err := from.Scan(ctx, &search, func(record *store.Letter) {
-		at := cursorOf(record)
+		at := placeOf(record, from)
 		if _, wanted := query.passes(record, search.Keys); wanted && (last == nil || at.compare(*last) > 0) {
 			places = append(places, at)
 		}
@@ -90,12 +94,12 @@ func oldest(ctx context.Context, from *store.History, query Query, last *Cursor,
 	return places, err
 }
 
-func recordsAt(from *store.History, places []Cursor) ([]store.Letter, error) {
+func recordsAt(from *store.History, places []place) ([]store.Letter, error) {
 	ids := make([]ledger.RecordID, len(places))
 	for i, at := range places {
 		ids[i] = at.id
 	}
 	records, err := from.Letters(ids)
-	slices.SortFunc(records, func(a, b store.Letter) int { return cursorOf(&a).compare(cursorOf(&b)) })
+	slices.SortFunc(records, func(a, b store.Letter) int { return placeOf(&a, from).compare(placeOf(&b, from)) })
 	return records, err
 }

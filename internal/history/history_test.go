@@ -93,6 +93,52 @@ func TestEveryQueryListsItsLettersOnceAndOldestFirst(t *testing.T) {
 	})
 }
 
+// replicaOf records the same letters, all of one millisecond, in an order of its own. The first and the last share their place.
+func replicaOf(t *testing.T, seed uint64) *store.History {
+	t.Helper()
+	folder := t.TempDir()
+	s, err := store.Open(folder, slog.New(slog.DiscardHandler))
+	servers.Check(t, err)
+	t.Cleanup(s.Close)
+	books := []ledger.BookID{ledger.BookID(1 + seed%2), ledger.BookID(2 - seed%2)}
+	changes := ledger.Changes{Books: []ledger.Book{{ID: books[0], Source: "main", Store: "dlt"}, {ID: books[1], Source: "main", Store: "other"}}}
+	for id, n := range rand.New(rand.NewPCG(seed, 0)).Perm(41) {
+		changes.Written = append(changes.Written, ledger.Written{Record: ledger.Record{
+			ID: ledger.RecordID(3 + id), Book: books[n%2], At: collectors.Position{Partition: int32(n / 2 % 2), Offset: uint64(n / 8 % 5)},
+			Key: fmt.Sprint(n), Failed: time.Now(), Traits: ledger.Traits{Family: []collectors.Family{"a", "b"}[n/4%2]},
+		}})
+	}
+	s.Queue(changes)
+	<-s.Commit()
+	recorded, err := store.OpenHistory(folder)
+	servers.Check(t, err)
+	return recorded
+}
+
+func TestAnyReplicaCanGiveTheNextPage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		replicas := []*store.History{replicaOf(t, 1), replicaOf(t, 2)}
+		for _, size := range []int{1, 7} {
+			var query history.Query
+			listed := map[string]int{}
+			for turn := 0; turn == 0 || query.After != nil; turn++ {
+				page, err := history.ReadPage(t.Context(), replicas[turn%2], query, size)
+				servers.Check(t, err)
+				for _, l := range page.Letters {
+					if listed[l.Key]++; listed[l.Key] > 1 {
+						t.Fatalf("pages of %d list %s twice", size, l.Key)
+					}
+				}
+				query, err = history.ParseQuery(history.Query{After: page.Next}.Values(), time.Now())
+				servers.Check(t, err)
+			}
+			if len(listed) != 41 {
+				t.Errorf("pages of %d list %d letters, want 41", size, len(listed))
+			}
+		}
+	})
+}
+
 func TestAStalledListKeepsNoReadOpen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := t.TempDir()

@@ -71,7 +71,7 @@ func traitsOf(l *store.Letter) inspect.Letter {
 }
 
 func letterOf(l *store.Letter, book ledger.Book) *Letter {
-	letter := &Letter{Letter: traitsOf(l), Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l), keyHash: l.KeyHash}
+	letter := &Letter{Letter: traitsOf(l), Ended: l.Ended.UTC(), How: l.Ending, cursor: cursorOf(l, book), keyHash: l.KeyHash}
 	letter.Cautions = []recovery.Caution{}
 	letter.LetterID, letter.Frame, letter.TraceID = ledger.LetterID(book.Store, l.At, l.Stamp), l.Cause.Frame, l.TraceID
 	letter.Source, letter.DLQ, letter.Store, letter.ID = book.Source, l.DLQ, book.Store, l.EventID

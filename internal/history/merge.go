@@ -104,7 +104,7 @@ func (m *Merged) List(ctx context.Context, take func(*Letter) bool) {
 	}
 }
 
-// takeAllAt takes the letters that failed at one time off every stream. Each process has its own order for those.
+// takeAllAt takes the letters that failed at one time off every stream. One process may lack some of those.
 func (m *Merged) takeAllAt(ctx context.Context, failed time.Time) (letters []*Letter) {
 	places := map[letterKey]int{}
 	for _, s := range m.streams {

@@ -1,15 +1,9 @@
 package history
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
-	"strings"
 
 	"dlqwatch/collectors"
-	"dlqwatch/internal/ledger"
 	"dlqwatch/internal/store"
 )
 
@@ -24,12 +18,13 @@ type Page struct {
 	Families []collectors.Family `json:"families"`
 }
 
-// ReadPage returns the first wanted letters, size of them at most.
+// ReadPage returns the first wanted letters, size of them at most. It goes past that only for further records of the last
+// letter, since no cursor lies between those.
 func ReadPage(ctx context.Context, from *store.History, query Query, size int) (Page, error) {
 	page := Page{Letters: []*Letter{}}
 	err := List(ctx, from, query, size+1, func(letter *Letter) bool {
-		if len(page.Letters) == size {
-			page.Next = &page.Letters[size-1].cursor
+		if n := len(page.Letters); n >= size && page.Letters[n-1].cursor != letter.cursor {
+			page.Next = &page.Letters[n-1].cursor
 			return false
 		}
 		page.Letters = append(page.Letters, letter)
@@ -39,38 +34,4 @@ func ReadPage(ctx context.Context, from *store.History, query Query, size int) (
 		page.Coverage, err = CoverageOf(from, query)
 	}
 	return page, err
-}
-
-// Cursor is where a record comes in the lists of one process. Records are stored in the order of reading, which is not that of failing.
-type Cursor struct {
-	failed int64 // Unix milliseconds, or 0 if it is not known
-	id     ledger.RecordID
-}
-
-func cursorOf(record *store.Letter) Cursor {
-	if record.Failed.IsZero() {
-		return Cursor{0, record.ID}
-	}
-	return Cursor{record.Failed.UnixMilli(), record.ID}
-}
-
-func (c Cursor) compare(other Cursor) int {
-	return cmp.Or(cmp.Compare(c.failed, other.failed), cmp.Compare(c.id, other.id))
-}
-
-func (c Cursor) String() string { return fmt.Sprintf("%d.%d", c.failed, c.id) }
-
-// MarshalText gives the same as String.
-func (c Cursor) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
-
-// UnmarshalText is the reverse of String.
-func (c *Cursor) UnmarshalText(text []byte) error {
-	first, second, _ := strings.Cut(string(text), ".")
-	failed, firstErr := strconv.ParseInt(first, 10, 64)
-	id, secondErr := strconv.ParseInt(second, 10, 64)
-	if firstErr != nil || secondErr != nil {
-		return errors.New("after: give the `next` of the page before")
-	}
-	*c = Cursor{failed, ledger.RecordID(id)}
-	return nil
 }

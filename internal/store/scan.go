@@ -24,7 +24,8 @@ type Search struct {
 const blocksPerKeyRead = 32
 
 // Scan gives take the records that pass, in no useful order, each valid during the call. For speed they have only their
-// id, time of failure, key, traits and ending. It reads search anew before each read, so take may narrow it.
+// id, book, position, time of failure, key, traits and ending. It reads search anew before each read,
+// so take may narrow it.
 func (h *History) Scan(ctx context.Context, search *Search, take func(*Letter)) error {
 	blocks, err := h.blocks()
 	if err != nil {
@@ -43,6 +44,7 @@ func (h *History) Scan(ctx context.Context, search *Search, take func(*Letter)) 
 		for _, row := range found.rows {
 			l.ID, l.Failed, l.Key, l.KeyHash = ledger.RecordID(row.id), timeOf(row.failed), row.key, collectors.KeyHash(row.keyHash)
 			l.Traits, l.Ending = found.traits[row.traits], found.endings[row.ending]
+			l.Book, l.At = ledger.BookID(row.book), collectors.Position{Partition: int32(row.partition), Offset: uint64(row.offset)}
 			take(&l)
 		}
 		if ctx.Err() != nil {
@@ -76,6 +78,7 @@ type scanned struct {
 
 type scannedRow struct {
 	id, failed, traits, ending, keyHash int64
+	book, partition, offset             int64
 	key                                 string
 }
 
@@ -84,8 +87,8 @@ func (s *scanned) read(tx *sql.Tx, lastID int64, search *Search, blocks []int64)
 	var row scannedRow
 	var traits []int64
 	from, args := search.from(lastID, blocks)
-	into := []any{&row.id, &row.failed, &row.traits, &row.ending, &row.keyHash, &row.key}
-	err = eachRow(tx, "SELECT id, stamp + delay, traits, ending, key_hash, coalesce(key, '') FROM "+from, args, into, func() {
+	into := []any{&row.id, &row.failed, &row.traits, &row.ending, &row.keyHash, &row.key, &row.book, &row.partition, &row.offset}
+	err = eachRow(tx, "SELECT id, stamp + delay, traits, ending, key_hash, coalesce(key, ''), book, partition, offset FROM "+from, args, into, func() {
 		s.rows, traits = append(s.rows, row), append(traits, row.traits)
 	})
 	if err != nil || len(s.rows) == 0 {
