@@ -278,7 +278,7 @@ func TestOldRowsUnderANewNameDoNotPageAndNewColumnsAreFollowed(t *testing.T) {
 	db.Exec(t, `CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, body jsonb, failed_at timestamptz DEFAULT now())`)
 	exporter.Await(t, metrics{"family_complete family=vans_dlq": 1})
 	db.Exec(t, `DROP TABLE vans_dlq; CREATE TABLE vans_dlq (id bigserial PRIMARY KEY, payload jsonb, error text, created_at timestamptz DEFAULT now());
-		INSERT INTO vans_dlq (payload) VALUES ('{"van_id": "VAN-7"}')`)
+		INSERT INTO vans_dlq (payload, created_at) VALUES ('{"van_id": "VAN-7"}', now() - interval '1 day')`)
 	wantText(t, "the page", pd.Await(t, pagerdutytest.Trigger, incident("vans_dlq", "dlq-growth")).Payload.Summary, "VAN-7")
 	pd.wantHistory(incident("vans_dlq", "dlq-growth"))
 }
