@@ -257,6 +257,18 @@ func TestAReplayMustReachWhoeverMayHaveFailed(t *testing.T) {
 			equal(w.tb, "the stream", w.evidence[a].Stream, live)
 		})
 	}
+	timeline(t, "going by the letter's origin, if the original was not read", func(w *world) {
+		addStream(w)
+		a := w.deadLetter("a", func(f *ledger.Followed) { f.Origin = live })
+		w.wait(2 * time.Second)
+		w.publish(invoices, "a")
+		w.consume(biller)
+		w.wait(enough)
+		w.want(open, a)
+		w.replay("a")
+		w.wait(enough)
+		w.want(recovered, a)
+	})
 	timeline(t, "but for one that is no longer listed", func(w *world) {
 		a := w.fail("a")
 		w.wait(2 * time.Second)

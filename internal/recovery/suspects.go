@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dlqwatch/collectors"
+	"dlqwatch/internal/config"
 )
 
 // connectPrefix is what Kafka Connect puts before a connector's name to make its group.
@@ -79,7 +80,15 @@ func (f *family) reachesSuspects(l *letter, replay *sighting) bool {
 	if name := l.failedIn(func(name string) bool { return isListed(f.Consumers, name) }); name != "" {
 		return f.reaches(replay, name)
 	}
-	return !slices.ContainsFunc(f.Consumers, func(c collectors.ConsumerWatch) bool { return l.suspects(c.Name) && !f.reaches(replay, c.Name) })
+	suspects := l.suspects
+	if l.suspected == "" && l.store != "" && l.store != replay.stream.Store {
+		suspects = func(name string) bool { // The original was not read, so any consumer of its stream may have got it.
+			return slices.ContainsFunc(f.settings.streams, func(entry config.Stream) bool {
+				return !entry.Retry && entry.Covers(l.store) && isListed(entry.Consumers, name)
+			})
+		}
+	}
+	return !slices.ContainsFunc(f.Consumers, func(c collectors.ConsumerWatch) bool { return suspects(c.Name) && !f.reaches(replay, c.Name) })
 }
 
 // mustPass names the consumer in which a letter failed or, where that is not known, every listed one that gets the replay.
