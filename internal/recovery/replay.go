@@ -38,11 +38,11 @@ func (l *letter) precedes(s *sighting) bool {
 const mostSkew = 5 * time.Second
 
 // mayStemFrom reports whether a copy whose stamp is just after the failure may have made the letter all the same.
-// It is not suspected of that if the original came before the failure, and nearer to it.
+// It has not if it has a marker, which the letter would have too, or if the original came before the failure and nearer to it.
 func (l *letter) mayStemFrom(s *sighting) bool {
 	after := s.stamp() - l.failed
 	originalFits := l.eventAt <= l.failed && l.failed-l.eventAt <= after
-	return l.origin == firstFailure && after < millis(mostSkew.Milliseconds()) && !originalFits
+	return l.origin == firstFailure && !s.details().Marked && after < millis(mostSkew.Milliseconds()) && !originalFits
 }
 
 // mayHaveKey is false only if both keys are known. Events of different keys are different events, whatever their ids.

@@ -55,6 +55,12 @@ func TestAConsumedReplayEndsItsLetter(t *testing.T) {
 		w.wait(enough)
 		w.want(recovered, a)
 	})
+	timeline(t, "if it has the marker, however soon it comes after a letter without one", func(w *world) {
+		a := w.deadLetter("a")
+		w.replay("a", marked("ana", "fixed"))
+		w.wait(enough)
+		w.want(recovered, a)
+	})
 	timeline(t, "if it was read before the letter", func(w *world) {
 		w.held[collectors.LetterLane] = true
 		a := w.fail("a")
