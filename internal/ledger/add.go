@@ -20,6 +20,8 @@ type addition struct {
 	before, after []entry
 	// claimedBefore marks those of before whose family still claims the letter.
 	claimedBefore []bool
+	// claimedBy has the families that claim the letter now, whichever process reports them.
+	claimedBy []collectors.Family
 	// eventID and consumer say which event has failed where, as the first family to find its id sees it.
 	eventID, consumer string
 	arrived           bool
@@ -39,9 +41,8 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 		b.removeEntries(l.At, collectors.Because(collectors.Destroyed))
 		a.before, a.novelty = nil, fresh
 	}
-	views := a.views()
-	for _, view := range views {
-		a.takeDecided(view, views)
+	for _, view := range a.findClaims() {
+		a.takeDecided(view)
 	}
 	if len(a.after) == 0 && l.Ended == "" && (!b.ordered || l.Message.Undecided()) {
 		a.keepUnclaimed()
@@ -62,9 +63,16 @@ func (b *book) add(l *collectors.SeenLetter, n novelty) {
 	}
 }
 
-// views has one for each family that claims the letter.
-func (a *addition) views() (views []claim) {
-	a.each(a.letter, a.failureTime, func(view claim) { views = append(views, view) })
+// findClaims sets claimedBy, and returns a view of the letter for each of those families that this process reports.
+func (a *addition) findClaims() (views []claim) {
+	a.each(a.letter, a.failureTime, func(view claim) {
+		views, a.claimedBy = append(views, view), append(a.claimedBy, view.owner.family)
+	})
+	for _, w := range a.elsewhere {
+		if !slices.Contains(a.claimedBy, w.Family) && claimedBy(a.letter, w) {
+			a.claimedBy = append(a.claimedBy, w.Family)
+		}
+	}
 	return views
 }
 
@@ -243,6 +251,11 @@ func (a *addition) kindFor(view claim) kind {
 	}
 	if a.letter.Message.Undecided() {
 		k.Reading = provisional
+	}
+	for _, family := range a.claimedBy {
+		if family != k.Family {
+			k.SharedWith = k.SharedWith.with(family)
+		}
 	}
 	return k
 }

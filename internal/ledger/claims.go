@@ -152,8 +152,9 @@ func (c *claims) families() []collectors.Family {
 	return families
 }
 
-// familiesElsewhere lists the families that other processes report.
-func (c *claims) familiesElsewhere() (families []collectors.Family) {
+// allFamilies includes those that other processes report.
+func (c *claims) allFamilies() []collectors.Family {
+	families := c.families()
 	for _, w := range c.elsewhere {
 		families = append(families, w.Family)
 	}

@@ -177,8 +177,8 @@ type outcome struct {
 }
 
 // outcomeOf applies the settlements to a letter of a family. held is its entry, or nil if the book has none for it.
-// claims reports whether another family still claims the letter.
-func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.Family, held *entry, claims func(collectors.Family) bool) outcome {
+// claimedBy has at least the other families that claim the letter.
+func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.Family, held *entry, claimedBy []collectors.Family) outcome {
 	var was collectors.Ending
 	if held != nil {
 		was = b.kindOf(held).Ending
@@ -186,7 +186,7 @@ func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.
 	now := outcome{ending: was}
 	for _, s := range b.decided.covering(at, stamp) {
 		applied := held != nil && s.number <= b.head.Decided
-		concerned := s.Family == family || (!claims(s.Family) && !slices.Contains(s.OtherFamilies, family))
+		concerned := s.Family == family || (!slices.Contains(claimedBy, s.Family) && !slices.Contains(s.OtherFamilies, family))
 		// Evidence ends only what is pending, so that replicas agree whichever of two entries reaches them first.
 		if !applied && concerned && (s.Evidence == nil || now.ending == "") {
 			now.ending, now.by = s.Ending, s
@@ -201,11 +201,18 @@ func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.
 	return now
 }
 
-// outcomeOfHeld is for a letter that is not being read, of which only its store's claims are known.
+// outcomeOfHeld is for a letter that is not being read.
 func (b *book) outcomeOfHeld(at collectors.Position, e *entry) outcome {
-	return b.outcomeOf(at, b.runStamp(e.stamp, e.version), b.kindOf(e).Family, e, func(family collectors.Family) bool {
-		return b.claimant(family) != nil || slices.Contains(b.familiesElsewhere(), family)
-	})
+	k := &b.kindOf(e).kind
+	return b.outcomeOf(at, b.runStamp(e.stamp, e.version), k.Family, e, b.mayShare(k))
+}
+
+// mayShare returns the other families that claim the letters of a kind. Until they are placed anew, that may be any of the store's.
+func (b *book) mayShare(k *kind) []collectors.Family {
+	if b.stale(k) || k.Reading == provisional {
+		return b.allFamilies()
+	}
+	return k.SharedWith.all()
 }
 
 // releaseDecisions follows each read of the store to its end. After the second, which began when the settlements

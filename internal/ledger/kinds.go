@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"strings"
+
 	"dlqwatch/collectors"
 	"dlqwatch/internal/cause"
 )
@@ -19,6 +21,8 @@ type kind struct {
 	// It is empty if no resolver can end it.
 	Resolvers string `json:"resolvers,omitempty"`
 	Exhausted bool   `json:"exhausted,omitempty"`
+	// SharedWith has the other families that claim the letter, whichever process reports them.
+	SharedWith familyList `json:"shared_with,omitempty"`
 	// Ending is set for a letter that is settled.
 	Ending collectors.Ending `json:"ending,omitempty"`
 
@@ -31,6 +35,18 @@ type kind struct {
 	// Revision and Basis are those of the book when the letter was read.
 	Revision fingerprint `json:"revision,omitempty"`
 	Basis    fingerprint `json:"basis,omitempty"`
+}
+
+// familyList is names with a space after each, so that a kind can be the key of a map.
+type familyList string
+
+func (l familyList) with(family collectors.Family) familyList { return l + familyList(family) + " " }
+
+func (l familyList) all() (families []collectors.Family) {
+	for name := range strings.FieldsSeq(string(l)) {
+		families = append(families, collectors.Family(name))
+	}
+	return families
 }
 
 // standing is how a pending letter counts in its family.

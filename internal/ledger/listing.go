@@ -94,9 +94,8 @@ func (l *Listing) pending(b *book, seen *collectors.SeenLetter, n novelty) (list
 		a.before, a.novelty = nil, fresh
 	}
 	a.claimedBefore = make([]bool, len(a.before))
-	views := a.views()
-	for _, view := range views {
-		switch _, decided := a.outcomeIn(view, views); {
+	for _, view := range a.findClaims() {
+		switch _, decided := a.outcomeIn(view); {
 		case decided.ending != "", b.resolved(view.owner, view.resolvers, seen.At):
 		case view.standing == doubtful:
 			l.doubtful++

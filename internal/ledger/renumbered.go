@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"slices"
-
 	"dlqwatch/collectors"
 	"dlqwatch/internal/decision"
 )
@@ -114,7 +112,7 @@ func (b *book) reportCarried() {
 		for run := range rows.Runs().All() {
 			s.Count += int64(run.Last-run.First) + 1
 		}
-		for _, other := range slices.Concat(b.families(), b.familiesElsewhere()) {
+		for _, other := range b.allFamilies() {
 			s.alsoClaimedBy(other)
 		}
 		b.ledger.changes.CarriedOver = append(b.ledger.changes.CarriedOver, s.Settlement)

@@ -84,9 +84,6 @@ func (b *book) beginSelection(family collectors.Family, into *Selected) []int32 
 	b.loadDecisions()
 	onlyCounted := slices.ContainsFunc(b.claimant(family).dlqs, func(d *dlq) bool { return d.unread > 0 })
 	into.Incomplete = into.Incomplete || b.behind() || onlyCounted
-	for _, other := range b.familiesElsewhere() {
-		into.alsoClaimedBy(other)
-	}
 	return slices.Sorted(maps.Keys(b.index.partitions))
 }
 
@@ -146,9 +143,8 @@ func (b *book) candidates(rest *collectors.Range, s *Selection, into *Selected) 
 		}
 		record := Record{ID: e.record, Book: b.stored.ID, At: at, Stamp: e.stamp.time(), Failed: e.failed.time(), KeyHash: e.key, Traits: traits}
 		found = append(found, candidate{record, b.runStamp(e.stamp, e.version)})
-		first, past := (&block{entries: entries}).span(e.offset)
-		for j := first; j < past; j++ {
-			into.alsoClaimedBy(b.kindOf(&entries[j]).Family)
+		for _, other := range k.SharedWith.all() {
+			into.alsoClaimedBy(other)
 		}
 	}
 	return found, b.index.failure

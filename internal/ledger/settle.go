@@ -111,9 +111,9 @@ func (a *addition) withdrawIfFailedAgain(e entry) bool {
 	return failedAgain
 }
 
-// takeDecided is take for a letter that settlements may name. views is every family's view of the letter.
-func (a *addition) takeDecided(view claim, views []claim) {
-	before, o := a.outcomeIn(view, views)
+// takeDecided is take for a letter that settlements may name.
+func (a *addition) takeDecided(view claim) {
+	before, o := a.outcomeIn(view)
 	at, kept := a.letter.At, len(a.after)
 	switch {
 	case o.undone.IsZero() && a.carryOver(view):
@@ -148,13 +148,9 @@ func (a *addition) takeDecided(view claim, views []claim) {
 
 // outcomeIn says how the letter stands in a family by the settlements. before is the index of the entry
 // that it goes on from, or -1: the family's own, or else one of a family that an edit has taken the letter from.
-func (a *addition) outcomeIn(view claim, views []claim) (before int, o outcome) {
+func (a *addition) outcomeIn(view claim) (before int, o outcome) {
 	if a.loadDecisions(); !view.standing.pending() {
 		return -1, outcome{}
-	}
-	claims := func(family collectors.Family) bool {
-		return slices.ContainsFunc(views, func(v claim) bool { return v.owner.family == family }) ||
-			slices.ContainsFunc(a.elsewhere, func(w *collectors.DLQWatch) bool { return w.Family == family && claimedBy(a.letter, w) })
 	}
 	before = -1
 	for i := range a.before {
@@ -167,7 +163,7 @@ func (a *addition) outcomeIn(view claim, views []claim) (before int, o outcome) 
 			break
 		}
 		// Of several that have lost the letter, one in which it is pending decides: a duplicate is better than a loss.
-		if (a.stale(k) || k.Reading == provisional) && !claims(k.Family) && (before < 0 || k.Standing.pending()) {
+		if (a.stale(k) || k.Reading == provisional) && !slices.Contains(a.claimedBy, k.Family) && (before < 0 || k.Standing.pending()) {
 			before = i
 		}
 	}
@@ -175,5 +171,5 @@ func (a *addition) outcomeIn(view claim, views []claim) (before int, o outcome) 
 	if before >= 0 {
 		held = &a.before[before]
 	}
-	return before, a.outcomeOf(a.letter.At, a.runStamp(a.stamp, a.letter.Version), view.owner.family, held, claims)
+	return before, a.outcomeOf(a.letter.At, a.runStamp(a.stamp, a.letter.Version), view.owner.family, held, a.claimedBy)
 }

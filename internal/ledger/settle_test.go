@@ -92,6 +92,51 @@ func TestASettlementHoldsInItsOwnFamilyAndFollowsARename(t *testing.T) {
 	})
 }
 
+func TestASettlementFollowsALetterThatMovesBetweenTheFamiliesOfOneStore(t *testing.T) {
+	onLogAndTable(t, func(t *testing.T, table bool) {
+		for _, inShards := range []bool{false, true} {
+			other := entry("payments", "c", "")
+			other.Elsewhere = inShards
+			w := newWorld(t, entry(booking, "a|b", ""), other)
+			w.table = table
+			w.catchUp()
+			w.write("a", 2)
+			w.catchUp()
+			settlement := w.decide(booking, discarded, "a-0")
+
+			// The process reads the letters under their new family before it learns of the settlement.
+			former := entry(booking, "b", "")
+			former.Elsewhere = inShards
+			w.restart(former, entry("payments", "a|c", ""))
+			w.newVolume()
+			w.catchUp()
+			w.log(settlement)
+			w.catchUp()
+			equal(t, "pending in the family that has taken them over", w.pending("payments"), 1)
+		}
+	})
+}
+
+func TestASettlementThatComesLateLeavesAnotherShardsClaimPending(t *testing.T) {
+	onLogAndTable(t, func(t *testing.T, table bool) {
+		w := newWorld(t, entry(booking, "a", ""))
+		w.table = table
+		w.catchUp()
+		w.write("a", 1)
+		w.catchUp()
+		settlement := w.decide(booking, discarded)
+
+		former := entry(booking, "a", "")
+		former.Elsewhere = true
+		w.restart(former, entry("audit", "a", ""))
+		w.newVolume()
+		w.catchUp()
+		w.log(settlement)
+		w.catchUp()
+		equal(t, "pending in the family that claims it too", w.pending("audit"), 1)
+	})
+}
+
 func TestALetterThatIsReadAfterItsSettlementPagesNobody(t *testing.T) {
 	onLogAndTable(t, func(t *testing.T, table bool) {
 		w := newWorld(t, entry(booking, "a", ""))
