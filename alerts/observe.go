@@ -18,7 +18,9 @@ type Observation struct {
 	// Holds gives reasons to hold back a rule's triggers as a silence would.
 	Holds map[rules.Name]string
 	// Up and Down are the family's sources that answer, and that are wholly down. One in neither has not been tried yet.
-	Up, Down []collectors.SourceName
+	// Down has for how long each has been blind, across restarts.
+	Up   []collectors.SourceName
+	Down map[collectors.SourceName]time.Duration
 	// ResourceUnreadable means that something cannot be read on a source that is not down.
 	ResourceUnreadable bool
 	Backlog            Backlog

@@ -53,8 +53,8 @@ func lasted(began, now time.Time, length time.Duration) bool {
 
 // observeSources applies a family's `blind` verdict to the shared alert of each of its sources, so that a source that is down
 // opens one incident. The family's own trigger is held back unless something is unreadable on a source that answers.
-// Once one cause explains the verdict, a second pages only after it has lasted as long as the rule asks. Otherwise the
-// errors of a source's first moments after an outage would page.
+// The source that has been blind longest explains the verdict. A second cause pages only after it has lasted as long as
+// the rule asks. Otherwise the errors of a source's first moments after an outage would page.
 func (p *Pager) observeSources(seen *Observation, own *evaluation, receiver string) {
 	now, a := own.now, own.alert
 	var threshold time.Duration
@@ -67,14 +67,19 @@ func (p *Pager) observeSources(seen *Observation, own *evaluation, receiver stri
 	sources := p.config.Families[seen.Family].Sources
 	shared := make([]*alert, len(sources))
 	explained := ownCause || a.newest() != nil
+	var longest time.Duration
 	for i, source := range sources {
 		shared[i] = p.alert(alertID{Rule: rules.Blind, Source: source, Receiver: receiver})
-		shared[i].outage.record(now, seen.Family, slices.Contains(seen.Up, source), slices.Contains(seen.Down, source))
+		blindFor, down := seen.Down[source]
+		longest = max(longest, blindFor)
+		shared[i].outage.record(now, seen.Family, slices.Contains(seen.Up, source), down)
 		shared[i].outage.severe = shared[i].outage.severe || own.Severity.AtLeast(own.minSeverity)
 		explained = explained || shared[i].newest() != nil || lasted(shared[i].outage.downAt, now, threshold)
 	}
 	for _, source := range shared {
-		causesBlindness := slices.Contains(seen.Down, source.Source) && (!explained || lasted(source.outage.downAt, now, threshold))
+		blindFor, down := seen.Down[source.Source]
+		explains := !explained && blindFor >= min(longest, threshold)
+		causesBlindness := down && (explains || lasted(source.outage.downAt, now, threshold))
 		p.observeSource(seen, *own, source, causesBlindness)
 		if paged := source.paged(); own.Firing() && paged != "" {
 			a.pagedSeverity = paged

@@ -229,12 +229,13 @@ func (p *process) send(d alerts.Delivery) {
 func (p *process) observation(family collectors.Family) alerts.Observation {
 	seen := alerts.Observation{Family: family, Holds: p.holds, Facts: func(rules.Verdict) alerts.Facts { return p.facts(family) }}
 	seen.Backlog = alerts.Backlog{Depth: int64(len(p.w.store(family).pending())), Causes: p.w.store(family).causes}
+	seen.Down = map[collectors.SourceName]time.Duration{}
 	if family == "booking" {
 		seen.Endings = p.endings
 	}
 	for _, source := range p.config.Families[family].Sources {
 		if p.cutOff || p.w.down[source] {
-			seen.Down = append(seen.Down, source)
+			seen.Down[source] = 0
 		} else {
 			seen.Up = append(seen.Up, source)
 			seen.ResourceUnreadable = p.w.store(family).missing

@@ -64,7 +64,7 @@ func (e *Engine) facts(w *watchedFamily, v rules.Verdict, now time.Time) alerts.
 	facts := ConfiguredFacts(e.config, w.settings, e.options.Links, v)
 	w.readings.Describe(&facts, now)
 	facts.SourceErrors, facts.SourceSilenceURLs = map[collectors.SourceName]string{}, map[collectors.SourceName]string{}
-	for _, name := range w.readings.Reachability().Down {
+	for name := range w.readings.Reachability().Down {
 		facts.SourceErrors[name] = e.sources[name].health.Status().Error
 		facts.SourceSilenceURLs[name] = e.options.Links.SilenceSource(name, v.Name)
 	}

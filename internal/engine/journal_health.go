@@ -27,7 +27,7 @@ func (e *Engine) addJournalHealth(inputs rules.Inputs, reach *family.Reachabilit
 		reach.Up = append(reach.Up, config.JournalSource)
 		return
 	case s.last != nil:
-		reach.Down = append(reach.Down, config.JournalSource)
+		reach.NoteDown(config.JournalSource, s.stored.DownFor)
 		blind.Value = max(blind.Value, s.stored.DownFor.Seconds())
 		if blind.Quality != rules.Complete {
 			blind.Quality = rules.Partial

@@ -175,6 +175,30 @@ func TestWhileTheJournalIsDownPagesGoOnFromTheCopyAndBlindFollows(t *testing.T) 
 	})
 }
 
+func TestASourceThatHasJustGoneDownDoesNotPageWithTheJournal(t *testing.T) {
+	inReplicas(t, func(one, _ replica) {
+		one.cutOff.Store(true)
+		one.start(withJournal)
+		one.expect(25 * time.Second)
+		var busDown atomic.Bool
+		one.world.start(withJournal, one.connect, func(options *engine.Options) {
+			options.Open = memsource.Network{
+				Servers: map[string]*memsource.Server{"bus": one.bus},
+				Carry: func(_ context.Context, _ string, _ collectors.Lane, read func()) error {
+					if busDown.Load() {
+						return errors.New("connection refused")
+					}
+					read()
+					return nil
+				},
+			}.Open
+		})
+		one.expect(2 * time.Second)
+		busDown.Store(true)
+		one.expect(20*time.Second, "trigger "+journalBlind)
+	})
+}
+
 func TestAReloadAddsAJournalAndRemovesIt(t *testing.T) {
 	inReplicas(t, func(one, two replica) {
 		one.start(withoutJournal)

@@ -36,9 +36,19 @@ func (f *Family) blindInput(now time.Time) rules.Input {
 
 // Reachability says why a family is blind, if it is. A source that is in neither list has not been tried yet.
 type Reachability struct {
-	Up, Down []collectors.SourceName
+	Up []collectors.SourceName
+	// Down has for how long the family has been blind on each source that is down.
+	Down map[collectors.SourceName]time.Duration
 	// ResourceUnreadable means that a resource is unreadable or missing on a source that is up.
 	ResourceUnreadable bool
+}
+
+// NoteDown adds a source that is down.
+func (r *Reachability) NoteDown(source collectors.SourceName, blindFor time.Duration) {
+	if r.Down == nil {
+		r.Down = map[collectors.SourceName]time.Duration{}
+	}
+	r.Down[source] = blindFor
 }
 
 // Reachability reports which of the family's sources can be read.
@@ -47,7 +57,7 @@ func (f *Family) Reachability() Reachability {
 	for _, s := range f.sources {
 		switch {
 		case s.has(failed):
-			add(&reach.Down, s.name)
+			reach.NoteDown(s.name, f.stored.Blind[s.name])
 		case !s.awaitsReading():
 			add(&reach.Up, s.name)
 			reach.ResourceUnreadable = reach.ResourceUnreadable || s.hasUnreadable()

@@ -144,7 +144,7 @@ func TestAFailedReadKeepsGaugesForThreePollsAndFeedsNoRule(t *testing.T) {
 	equal(t, "total after 29 s", s.View(s.after(19*time.Second).now).Totals.DeadLetters, new(int64(5)))
 	equal(t, "total after 30 s", s.View(s.after(time.Second).now).Totals.DeadLetters, nil)
 	equal(t, "blind", s.input(rules.BlindSeconds), complete(20))
-	equal(t, "sight", s.Reachability(), family.Reachability{Down: []collectors.SourceName{"main"}})
+	equal(t, "sight", s.Reachability(), family.Reachability{Down: map[collectors.SourceName]time.Duration{"main": 20 * time.Second}})
 }
 
 func TestAPartialReadMayOpenAndShowsNoSmallerNumber(t *testing.T) {
