@@ -61,7 +61,8 @@ func (f *family) conclude(name collectors.Family, room *int) (all []Conclusion) 
 	through, places := f.readThrough(), map[conclusionKey]int{}
 	retries := slices.DeleteFunc(slices.Clone(f.Streams), func(s *stream) bool { return !s.Retry })
 	for l := range f.letters.underWay() {
-		if l.offered = l.offered && !again; l.offered || *room == 0 {
+		l.offered = l.offered && !again
+		if l.offered || *room == 0 {
 			continue
 		}
 		g := conclusionKey{ending: l.ending}

@@ -128,7 +128,8 @@ func (f *family) addLetters(p *part, from *lane, undone []ledger.Undo) {
 		}
 		own := traits{fact.Book, fact.Consumer, fact.ConsumerIsGroup, f.liveStore(fact.Origin), fact.ReplayGrace}
 		if shared[own] == nil {
-			if shared[own] = &own; !slices.Contains(f.Books, own.book) {
+			shared[own] = &own
+			if !slices.Contains(f.Books, own.book) {
 				f.Books = append(f.Books, own.book)
 			}
 		}
@@ -136,7 +137,8 @@ func (f *family) addLetters(p *part, from *lane, undone []ledger.Undo) {
 		if f.letters.mayHave(l.event) {
 			repeated = append(repeated, l.event)
 		}
-		if added = append(added, l); l.id != 0 {
+		added = append(added, l)
+		if l.id != 0 {
 			f.letters.put(l)
 		}
 	}
@@ -199,7 +201,8 @@ func (f *family) letterOf(fact *ledger.Followed, seen millis, from *lane) *lette
 func (f *family) newLetter(fact *ledger.Followed, seen millis, from *lane) *letter {
 	l := &letter{failed: millisOf(fact.Stamp), seen: seen}
 	if fact.Undated {
-		if l.marks |= undated; fact.Event != 0 {
+		l.marks |= undated
+		if fact.Event != 0 {
 			l.eventAt = l.failed
 		}
 		if fact.New {

@@ -98,7 +98,8 @@ func (f *family) remember(from *delivery, messages []collectors.Published) {
 func (f *family) matchNewMessages() {
 	r := &f.recent
 	batches := r.batches[len(r.batches)-r.unmatched:]
-	if r.unmatched, r.unmatchedWeight = 0, 0; f.letters.count == 0 || len(batches) == 0 {
+	r.unmatched, r.unmatchedWeight = 0, 0
+	if f.letters.count == 0 || len(batches) == 0 {
 		return
 	}
 	if found := findCandidates(batches, f.letters.filter); len(found.events)+len(found.keys) > 0 {

@@ -104,7 +104,8 @@ func (f *family) noteSuccessors(l *letter, successors []*letter) {
 		if next.origin == firstFailure {
 			next.origin = unknownCopy
 		}
-		if next.marks |= l.marks & (superseded | seenLate); f.missedBetween(l.failed, next.failed) {
+		next.marks |= l.marks & (superseded | seenLate)
+		if f.missedBetween(l.failed, next.failed) {
 			next.marks |= seenLate
 		}
 		next.changed()
@@ -163,7 +164,8 @@ func (l *letter) setReplay(s *sighting) {
 		return
 	}
 	p := l.progressed()
-	if p.replay, p.passedBy = nil, ""; s != nil {
+	p.replay, p.passedBy = nil, ""
+	if s != nil {
 		p.replay = new(*s)
 	}
 }

@@ -87,7 +87,8 @@ func (f *family) takeTraffic(r Report, p *part, l *lane) {
 		if s == nil {
 			s = f.addStream(r.Source, progress.Store, progress.Retry, now())
 		}
-		if reported[s], atEnd = true, atEnd && progress.AtEnd; !progress.AtEnd || r.Failed {
+		reported[s], atEnd = true, atEnd && progress.AtEnd
+		if !progress.AtEnd || r.Failed {
 			continue
 		}
 		passesLetter := s.Through <= f.lastLetter && f.lastLetter < started
@@ -96,7 +97,8 @@ func (f *family) takeTraffic(r Report, p *part, l *lane) {
 		}
 		s.Through = started
 	}
-	if f.noteRead(l, r, p, atEnd); l.readable {
+	f.noteRead(l, r, p, atEnd)
+	if l.readable {
 		f.dropStreams(func(s *stream) bool { return s.Source == r.Source && !reported[s] })
 	}
 	unreadable := false

@@ -57,8 +57,9 @@ func (f *family) noteSuspects(l *letter, copies []sighting) {
 			if l.suspects(c.Name) || !f.reaches(s, c.Name) {
 				continue
 			}
-			if l.suspected = strings.TrimPrefix(l.suspected+consumerSeparator+c.Name, consumerSeparator); l.progress != nil {
-				l.progress.passedBy = ""
+			l.suspected = strings.TrimPrefix(l.suspected+consumerSeparator+c.Name, consumerSeparator)
+			if l.progress != nil {
+				l.progress.passedBy = "" // The replay may miss this consumer.
 			}
 			l.changed()
 		}
