@@ -75,7 +75,7 @@ func (r *round) adopt(ctx context.Context) {
 	}
 	r.reading.CatchingUp = len(queue) > 0
 	r.flagFailures()
-	r.advanceBaseline(ctx)
+	r.advanceBaseline()
 	r.matches.trim(len(r.listed.Stores))
 }
 
@@ -207,7 +207,7 @@ func (r *round) flagFailures() {
 }
 
 // advanceBaseline makes the listing the one that the next is compared with.
-func (r *round) advanceBaseline(ctx context.Context) {
+func (r *round) advanceBaseline() {
 	b, known, someWait := &r.baseline, make([]uint64, 0, len(r.baseline.known)), false
 	for _, found := range r.listed.Stores {
 		waits := !r.isAdopted(found) && r.matches.takes(found)
