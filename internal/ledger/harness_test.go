@@ -120,6 +120,7 @@ type world struct {
 	records   map[ledger.RecordID]record
 	// carriedOver has the entries that the ledger has asked to be logged.
 	carriedOver []decision.Entry
+	undone      []ledger.Undo
 }
 
 func newWorld(t tester, entries ...collectors.DLQWatch) *world {
@@ -284,6 +285,7 @@ func (w *world) report() {
 
 // apply keeps the records as Changes says a storage has to.
 func (w *world) apply(changes ledger.Changes) {
+	w.undone = append(w.undone, changes.Undone...)
 	type story struct {
 		at     collectors.Position
 		stamp  int64

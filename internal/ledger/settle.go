@@ -113,6 +113,10 @@ func (a *addition) withdrawIfFailedAgain(e entry) bool {
 
 // takeDecided is take for a letter that settlements may name.
 func (a *addition) takeDecided(view claim) {
+	getsRecord := func(e entry) bool { return a.kindOf(&e).Reading == unrecorded && a.hasRoomAgain() }
+	if view.watch.Followed && !a.head.Recalling && slices.ContainsFunc(a.before, getsRecord) {
+		a.recallDecisions() // An undo is reported by the letter's record, so none has been yet.
+	}
 	before, o := a.outcomeIn(view)
 	at, kept := a.letter.At, len(a.after)
 	switch {

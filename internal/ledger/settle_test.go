@@ -221,6 +221,30 @@ func TestEvidenceDoesNotOverruleAPerson(t *testing.T) {
 	}
 }
 
+func TestAnUndoIsReportedForALetterThatGetsItsRecordLater(t *testing.T) {
+	onLogAndTable(t, func(t *testing.T, table bool) {
+		followed := entry(booking, "a", "")
+		followed.Followed = true
+		w := newWorld(t, followed)
+		w.table, w.storage.condition.NoRecords = table, "the disk is full"
+		w.catchUp()
+		w.write("a", 1)
+		w.catchUp()
+		for _, ending := range []collectors.Ending{discarded, ""} {
+			w.decide(booking, ending)
+			for range 3 {
+				w.catchUp()
+			}
+		}
+		w.storage.condition.NoRecords = ""
+		for range 3 {
+			w.now = w.now.Add(time.Minute)
+			w.catchUp()
+		}
+		equal(t, "letters whose evidence from before the undo is void", len(w.undone), 1)
+	})
+}
+
 func TestManyLettersAreSettledInShortSteps(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, entry(booking, "a", ""))
