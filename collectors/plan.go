@@ -34,6 +34,8 @@ type Plan struct {
 	Limits       limits.Limits
 	// Unassigned is whether this process reports the letters that no family claims.
 	Unassigned bool
+	// Sharded means that other processes run some of the families.
+	Sharded bool
 	// Adopter is set where the process looks for stores to adopt. It is the family that pages when that fails.
 	Adopter Family
 	// Once means that the source is read for one report, so that nothing needs to be prepared for later readings.

@@ -97,7 +97,7 @@ func (c *Config) Plans() []collectors.Plan {
 	planOf := func(name collectors.SourceName) *collectors.Plan {
 		if plans[name] == nil {
 			plans[name] = new(c.EmptyPlan(name, nil))
-			plans[name].Unassigned = unassigned
+			plans[name].Unassigned, plans[name].Sharded = unassigned, len(c.Elsewhere) > 0
 		}
 		return plans[name]
 	}

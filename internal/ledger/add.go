@@ -228,6 +228,9 @@ func (a *addition) changeHands(view claim) (arrived bool) {
 		a.inheritUnseen(view.dlq)
 		return true
 	}
+	if len(a.before) == 0 {
+		return a.ledger.plan.Sharded // It may have arrived in another shard.
+	}
 	for i := range a.before {
 		if was := a.kindOf(&a.before[i]); was.Arrived && was.Standing == counted && view.standing == counted {
 			view.dlq.inherit(was.Family)
