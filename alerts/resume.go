@@ -16,6 +16,10 @@ func (p *Pager) Skip(gap rules.Gap) {
 			gap.KeepAge(&inc.Triggered, &inc.attempt.started, &inc.attempt.failingSince, &inc.attempt.retryAt)
 			a.changed = true
 		}
+		// A replica has had the time to resolve the incident, and a level has no new events that would open it again.
+		if rule := a.verdict.Rule; rule != nil && !rule.CountsEvents() && gap.Length >= rule.KeepFiring() {
+			a.resendOnceTrue()
+		}
 	}
 	for _, limiter := range p.limiters {
 		limiter.keepAges(gap)
@@ -31,12 +35,17 @@ func (p *Pager) NoteNoState(now time.Time) { p.lastPosts.lostAt = now }
 // Neither is done for posts, which would show twice.
 func (p *Pager) DistrustStored() {
 	for _, a := range p.alerts {
-		switch newest := a.newest(); {
-		case len(a.Incidents) == 0:
+		if len(a.Incidents) == 0 {
 			set(a, &a.Reconciled, false)
-		case newest != nil && newest.pages() && newest.Trigger == nil && a.Deferred != deferredFurther:
-			set(a, &a.Deferred, deferredResend)
 		}
+		a.resendOnceTrue()
 		p.markActive(a)
+	}
+}
+
+// resendOnceTrue has the trigger of an open incident sent again when its rule is next seen true, if the receiver pages.
+func (a *alert) resendOnceTrue() {
+	if newest := a.newest(); newest != nil && newest.pages() && newest.Trigger == nil && a.Deferred != deferredFurther {
+		set(a, &a.Deferred, deferredResend)
 	}
 }

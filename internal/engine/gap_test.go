@@ -107,6 +107,18 @@ func TestALagThatEndsDuringAGapPagesNobody(t *testing.T) {
 	})
 }
 
+func TestALagIsTriggeredAgainAfterAPauseInWhichAReplicaCouldHaveResolvedIt(t *testing.T) {
+	for length, want := range map[time.Duration][]string{45 * time.Second: nil, time.Hour: {"trigger " + lagAge}} {
+		inWorld(t, func(w *world) {
+			m := w.startOnMachine()
+			w.setLag(10 * time.Minute)
+			w.expect(3*time.Minute, "trigger "+lagAge)
+			m.stopFor(w, length, 0, 0, func() {})
+			w.expect(5*time.Minute, want...)
+		})
+	}
+}
+
 func TestAGapMovesNoForKeepFiringForOrBlind(t *testing.T) {
 	// Each wait is half over when the gap comes. It may end two steps of the engine late, and never early.
 	const slack = 2 * time.Second
