@@ -1,9 +1,7 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
-	"sort"
 	"time"
 
 	"dlqwatch/collectors"
@@ -46,19 +44,12 @@ func (s *settlement) belongsBefore(applied latestOrders) bool {
 	return s.order != 0 && (s.order <= applied.ByPerson || (s.Evidence == nil && s.order <= applied.Any))
 }
 
-type decidedRun struct {
-	decision.Run
-	by *settlement
-	// reach is the highest offset of this run and of those before it in its partition.
-	reach uint64
-}
-
 // decided is the settlements that a book still needs.
 type decided struct {
 	// loaded is the last entry of the log that the book has looked at.
 	loaded decision.Number
 	latest latestOrders
-	runs   []decidedRun // by partition and first offset; they may overlap
+	runs   runIndex
 	// unapplied has the ranges whose held letters have yet to be compared with the runs.
 	unapplied []collectors.Range
 	// reopened means that letters have become pending again since the last report, and want to be read.
@@ -104,15 +95,7 @@ func (b *book) loadDecisions() {
 		}
 	}
 	d.loaded, d.fullReads = last, 0
-	slices.SortFunc(d.runs, func(a, b decidedRun) int {
-		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.First, b.First))
-	})
-	for i := range d.runs {
-		r := &d.runs[i]
-		if r.reach = r.Last; i > 0 && d.runs[i-1].Partition == r.Partition {
-			r.reach = max(r.reach, d.runs[i-1].reach)
-		}
-	}
+	d.runs.sort()
 }
 
 func (b *book) addRuns(number decision.Number, entry decision.Entry) *settlement {
@@ -124,7 +107,7 @@ func (b *book) addRuns(number decision.Number, entry decision.Entry) *settlement
 			continue
 		}
 		for run := range letters.Runs.All() {
-			d.runs = append(d.runs, decidedRun{Run: run, by: by})
+			d.runs.add(by, run)
 			if number > b.head.Decided {
 				d.markUnapplied(run)
 			}
@@ -142,20 +125,6 @@ func (d *decided) markUnapplied(run decision.Run) {
 		return
 	}
 	d.unapplied = append(d.unapplied, collectors.Range{Partition: run.Partition, From: run.First, To: to})
-}
-
-// covering returns the settlements that name a letter, in the order that every process gives them.
-func (d *decided) covering(at collectors.Position, stamp int64) (found []*settlement) {
-	past := sort.Search(len(d.runs), func(i int) bool {
-		return collectors.Position{Partition: d.runs[i].Partition, Offset: d.runs[i].First}.Compare(at) > 0
-	})
-	for i := past - 1; i >= 0 && d.runs[i].Partition == at.Partition && d.runs[i].reach >= at.Offset; i-- {
-		if d.runs[i].Has(at, stamp) {
-			found = append(found, d.runs[i].by)
-		}
-	}
-	slices.SortFunc(found, func(a, b *settlement) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.id, b.id)) })
-	return found
 }
 
 // runStamp is what tells a letter from a later one at its position. A row that has no time goes by its version,
@@ -184,7 +153,7 @@ func (b *book) outcomeOf(at collectors.Position, stamp int64, family collectors.
 		was = b.kindOf(held).Ending
 	}
 	now := outcome{ending: was}
-	for _, s := range b.decided.covering(at, stamp) {
+	for _, s := range b.decided.runs.covering(at, stamp) {
 		applied := held != nil && s.number <= b.head.Decided
 		concerned := s.Family == family || (!slices.Contains(claimedBy, s.Family) && !slices.Contains(s.OtherFamilies, family))
 		// Evidence ends only what is pending, so that replicas agree whichever of two entries reaches them first.
@@ -225,7 +194,7 @@ func (b *book) releaseDecisions() {
 		return
 	}
 	b.head.Latest = b.head.Latest.with(d.latest)
-	b.head.Decided, b.head.Recalling, d.runs = max(b.head.Decided, d.loaded), false, nil
+	b.head.Decided, b.head.Recalling, d.runs = max(b.head.Decided, d.loaded), false, runIndex{}
 }
 
 // applied reports whether the books have applied every settlement that was logged before this report.
