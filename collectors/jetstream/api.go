@@ -52,7 +52,7 @@ func (c *call) fields(ctx context.Context, take func(name string, value gjson.Re
 // a poll (BenchmarkLag), and takes a cycle of the JetStream estate from 0.12 to 0.16 times the NATS exporter's CPU.
 func decodeAnswer(data []byte, take func(name string, value gjson.Result)) error {
 	// Nothing writes to a reply, and the replies are a third of what a poll allocates, which a copy would add again.
-	answer := gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data))) //nolint:gosec // see above
+	answer := gjson.Parse(unsafe.String(unsafe.SliceData(data), len(data)))
 	if !answer.IsObject() {
 		return errMalformed
 	}

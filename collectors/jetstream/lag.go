@@ -203,4 +203,4 @@ func (r *lagReport) keep(stream, consumer string) {
 	}
 }
 
-func signed(count uint64) int64 { return int64(count) } //nolint:gosec // no stream holds 2^63 messages
+func signed(count uint64) int64 { return int64(count) }

@@ -93,7 +93,7 @@ const directBatchSize = 2048
 
 // directBatch reads as far as one direct get goes.
 func (sc *scanner) directBatch(ctx context.Context) {
-	count := int(min(directBatchSize, sc.rest.length())) //nolint:gosec // at most directBatchSize
+	count := int(min(directBatchSize, sc.rest.length()))
 	body := lookup{sequence: sc.rest.first, filter: sc.filter}.appendTo(nil)
 	body = fmt.Appendf(body, `,"batch":%d,"max_bytes":%d}`, count, maxBytesInFlight)
 	c := sc.session.send(request{endpoint: directGet, stream: sc.stream.name, body: body, batch: count})
@@ -113,12 +113,12 @@ func (sc *scanner) directBatch(ctx context.Context) {
 
 // leaderBatch asks for the next message from each of a run of sequences. Where there are gaps, several answers are the same.
 func (sc *scanner) leaderBatch(ctx context.Context) error {
-	first, count := sc.rest.first, int(min(uint64(sc.window), sc.rest.length())) //nolint:gosec // at most the window
+	first, count := sc.rest.first, int(min(uint64(sc.window), sc.rest.length()))
 	var failure error
 	var fresh int
 	pipeline(count, count,
 		func(i int) *call {
-			return sc.session.askMessage(messageGet, lookup{sc.stream, first + uint64(i), sc.filter}) //nolint:gosec // an index
+			return sc.session.askMessage(messageGet, lookup{sc.stream, first + uint64(i), sc.filter})
 		},
 		func(_ int, c *call) {
 			if failure != nil || sc.stopped || sc.rest.empty() {

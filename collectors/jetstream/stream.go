@@ -77,10 +77,10 @@ func (s streamState) extent() collectors.Range {
 	return collectors.Range{From: s.first, To: s.last + 1}
 }
 
-func (s streamState) meanSize() int { return int(s.bytes / max(1, s.messages)) } //nolint:gosec // a message is at most 64 MiB
+func (s streamState) meanSize() int { return int(s.bytes / max(1, s.messages)) }
 
 // generation is the time of creation, which tells a stream from an earlier one of the same name.
-func (s *stream) generation() uint64 { return uint64(s.created.UnixMicro()) } //nolint:gosec // only compared
+func (s *stream) generation() uint64 { return uint64(s.created.UnixMicro()) }
 
 // ageOf returns the age of a message that was stored at a time. It is never negative, whatever the clocks say.
 func (s *stream) ageOf(stored time.Time) time.Duration { return max(0, s.now.Sub(stored)) }

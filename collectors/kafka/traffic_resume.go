@@ -59,7 +59,7 @@ func (f *trafficTopic) restore(from collectors.Checkpoint, name string) {
 	f.idHash, f.origin = at.Generation, logStart
 	for i := range at.Partitions {
 		next, placed := at.Next[int32(i)]
-		f.logs = append(f.logs, &trafficLog{parent: f, origin: lastStable, placed: placed, next: int64(next)}) //nolint:gosec // It was an offset.
+		f.logs = append(f.logs, &trafficLog{parent: f, origin: lastStable, placed: placed, next: int64(next)})
 	}
 }
 
@@ -119,7 +119,7 @@ func (l *trafficLane) rereadSpans(now time.Time, failed map[*trafficLog]bool) (s
 		}
 		for _, wanted := range f.counts.Rereads(now, f.position()) {
 			if log := f.logs[wanted.Partition]; log.err == nil && !failed[log] {
-				spans = append(spans, log.span(int64(wanted.From), int64(wanted.To))) //nolint:gosec // They were offsets.
+				spans = append(spans, log.span(int64(wanted.From), int64(wanted.To)))
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func LastListed(checkpoint collectors.Checkpoint, source config.Source) time.Tim
 func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b baseline) {
 	if at := decodeNumbers(checkpoint[listedEntry]); len(at) == 1 && IsOf(checkpoint, source) {
 		b.known = decodeNumbers(checkpoint[knownEntry])
-		b.at = time.Unix(int64(at[0]), 0).UTC() //nolint:gosec // it was an int64
+		b.at = time.Unix(int64(at[0]), 0).UTC()
 	}
 	return b
 }
@@ -49,7 +49,7 @@ func decodeBaseline(checkpoint collectors.Checkpoint, source config.Source) (b b
 // encode rounds the time down to a minute, so that a poll seldom has anything to write.
 func (b *baseline) encode(source config.Source, into collectors.Checkpoint) {
 	into[serverEntry], into[knownEntry] = encodeNumbers(source.AddressHash()), encodeNumbers(b.known...)
-	into[listedEntry] = encodeNumbers(uint64(b.at.Truncate(time.Minute).Unix())) //nolint:gosec // it is decoded as an int64
+	into[listedEntry] = encodeNumbers(uint64(b.at.Truncate(time.Minute).Unix()))
 }
 
 func encodeNumbers(numbers ...uint64) []byte {

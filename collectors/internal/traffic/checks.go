@@ -75,7 +75,7 @@ func (w *window) shorten(start time.Time) {
 func newChecks(name string, envelope *message.Envelope, caps limits.Limits, now time.Time) checks {
 	return checks{
 		name:        name,
-		seed:        rand.Uint64(), //nolint:gosec // The generator is seeded by the system, and its output is never shown.
+		seed:        rand.Uint64(),
 		seen:        changeLog{prefix: name + "/seen/"},
 		byID:        len(envelope.ID) > 0,
 		byOperation: len(envelope.Operation) > 0,

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"crypto/md5" //nolint:gosec // It only scatters keys, in a way that PostgreSQL can repeat.
+	"crypto/md5"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -75,7 +75,7 @@ const (
 
 // scattered is 32 random hexadecimal digits that depend only on a letter's number.
 func scattered(letter int) string {
-	sum := md5.Sum([]byte(strconv.Itoa(letter))) //nolint:gosec // as above
+	sum := md5.Sum([]byte(strconv.Itoa(letter)))
 	return hex.EncodeToString(sum[:])
 }
 
