@@ -152,7 +152,7 @@ func TestAStreamThatWasOnlyHiddenBringsNoArrivals(t *testing.T) {
 
 func TestAServerRestartChangesNoNumber(t *testing.T) {
 	t.Parallel()
-	test := func(t *testing.T, url string, restart func() error) {
+	test := func(t *testing.T, url string, restart func(stream string) error) {
 		t.Helper()
 		b := brokerAt(t, url)
 		s := b.stream(natsjs.StreamConfig{})
@@ -163,7 +163,7 @@ func TestAServerRestartChangesNoNumber(t *testing.T) {
 		for range 2 { // an update between two restarts moves `created` on older servers
 			letters.poll()
 			lag.poll()
-			check(t, restart())
+			check(t, restart(s.name))
 			letters.until("the server back", func(v view) bool { return len(v.DLQs) > 0 })
 			letters.expect("booking", totals{pending: 3, arrived: 5, dealtWith: 2}).clean()
 			c := lag.until("the server back", func(v view) bool { return len(v.Consumers) > 0 }).consumer("redrive")
@@ -176,11 +176,14 @@ func TestAServerRestartChangesNoNumber(t *testing.T) {
 	}
 	t.Run("current", func(t *testing.T) {
 		server := natstest.New(t, natstest.Options{})
-		test(t, server.URL, server.Restart)
+		test(t, server.URL, func(string) error { return server.Restart() })
 	})
 	t.Run("2.9", func(t *testing.T) {
 		server := natstest.NewSystem(t, "")
-		test(t, server.URL, server.Restart)
+		test(t, server.URL, func(stream string) error {
+			servers.Until(t, "the acks to be on the disk", func() bool { return server.StoredAcks(stream, "redrive") == 2 })
+			return server.Restart()
+		})
 	})
 }
 

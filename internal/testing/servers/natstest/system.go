@@ -1,6 +1,7 @@
 package natstest
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,4 +57,13 @@ func StartSystem(config string) (*SystemServer, error) {
 		return nil, err
 	}
 	return &SystemServer{Daemon: daemon, Addr: addr, URL: "nats://" + addr}, nil
+}
+
+// StoredAcks returns a consumer's ack floor as the disk has it, or 0. The server writes it after it has answered
+// an ack, and even a clean stop loses what it has not written.
+func (s *SystemServer) StoredAcks(stream, consumer string) uint64 {
+	const header = 2
+	state, _ := os.ReadFile(filepath.Join(s.Dir, "jetstream", "$G", "streams", stream, "obs", consumer, "o.dat"))
+	floor, _ := binary.Uvarint(state[min(header, len(state)):])
+	return floor
 }
