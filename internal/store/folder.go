@@ -61,6 +61,8 @@ func (f *folder) lock() error {
 
 func (f *folder) unlock() {
 	if f.locked != nil {
+		// Closing is not enough while a child process that is starting has a copy of the descriptor.
+		_ = syscall.Flock(int(f.locked.Fd()), syscall.LOCK_UN)
 		_ = f.locked.Close()
 		f.locked = nil
 	}
