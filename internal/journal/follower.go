@@ -73,7 +73,7 @@ type Round struct {
 // Run follows the journal until ctx ends. It calls changed after the first round, and after each whose outcome differs from the last.
 func (f *Follower) Run(ctx context.Context, changed func(Round)) {
 	defer f.journal.Close()
-	for last := ""; ; {
+	for last := ""; ctx.Err() == nil; {
 		round := f.sync(ctx)
 		if ctx.Err() != nil {
 			return
