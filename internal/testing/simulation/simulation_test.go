@@ -10,12 +10,15 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"dlqwatch/internal/testing/norace"
 )
 
 var (
@@ -109,6 +112,10 @@ func explain(t *testing.T, line timeline, found finding) string {
 }
 
 func TestASeedGivesTheSameHistoryEveryTime(t *testing.T) {
+	// Goroutines that wake at the same instant keep their order only on one processor, as `make simulate` runs them,
+	// and without the race detector, which shuffles them.
+	norace.Defer(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	requests := func(seed uint64) (lines []string) {
 		for _, r := range play(t, generate(seed, seed%2 == 0)).requests {
 			lines = append(lines, fmt.Sprint(r, r.arrived, r.answered))
